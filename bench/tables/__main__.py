@@ -1,0 +1,31 @@
+"""Makes the named tables that are not there yet: python -m bench.tables FOLDER NAME..."""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+from bench.tables.equality import make_equality
+from bench.tables.events import make_cold, make_lookup, make_nested
+from bench.tables.lineitem import link_full, make_delta, make_full, make_one_group, make_source, make_vectors
+from bench.tables.workshop import Recipe, Workshop
+
+RECIPES: dict[str, Recipe] = {
+    "lineitem.parquet": make_source,
+    "full": make_full,
+    "one-group.parquet": make_one_group,
+    "nested": make_nested,
+    "lookup": make_lookup,
+    "cold": make_cold,
+    "vectors": make_vectors,
+    "equality": make_equality,
+    "delta": make_delta,
+    "full-x10": partial(link_full, copies=10),
+    "one-group-x10.parquet": partial(make_one_group, copies=10),
+    "equality-keys-x10": partial(make_equality, keys=1_000_000),
+    "equality-10-files": partial(make_equality, files=10),
+    "equality-100-files": partial(make_equality, keys=1_000_000, files=100),
+}
+
+with Workshop(Path(sys.argv[1]), RECIPES) as shop:
+    for name in sys.argv[2:]:
+        shop.ensure(name)
