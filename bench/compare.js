@@ -1,0 +1,107 @@
+import { coldEntrants, warmEntrants } from "./entrants.js";
+import { collectLines, measure } from "./measure.js";
+import { markdownTable, ratio, whole } from "./report.js";
+import { jobFor, WORKLOADS } from "./workloads.js";
+
+/** Runs workloads with lakekit and its peers in turn. Gives the report, and the problems that make it unsound. */
+export async function compare(names, setup) {
+  const results = [];
+  const problems = [];
+  for (const name of names) {
+    const ofWorkload = await runWorkload(name, setup);
+    results.push(...ofWorkload);
+    problems.push(...problemsIn(ofWorkload).map((problem) => `${name}: ${problem}`));
+  }
+  const header = ["Workload", "Engine", "ms", "To fastest peer", "Peak MB", "Rows", "Note"];
+  const rows = results.map((result) => reportRow(result, results));
+  return { report: markdownTable(header, rows), problems };
+}
+
+async function runWorkload(name, setup) {
+  const { wholeProcess, variants = {} } = WORKLOADS[name];
+  const job = { ...jobFor(WORKLOADS[name]), runs: setup.runs };
+  const entrants = wholeProcess ? coldEntrants(job, setup) : warmEntrants(job, variants, setup);
+  const results = [];
+  for (const entrant of entrants.filter(({ engine }) => setup.engines.includes(engine))) {
+    const result = { workload: name, ...entrant, ...(await fastestMethod(entrant, job, setup)) };
+    console.error(`${name}: ${entrant.label}: ${result.failure?.reason ?? `${whole(result.ms)} ms`}`);
+    // With one engine there is nothing to compare its values with.
+    if (!result.failure && entrant.rows && setup.engines.length > 1) {
+      result.check = await digestOf(entrant.rows(result.method), setup);
+    }
+    results.push(result);
+  }
+  return results;
+}
+
+async function fastestMethod(entrant, job, setup) {
+  const limit = entrant.engine === "lakekit" ? setup.ownLimit : setup.peerLimit;
+  const tried = [];
+  for (const [method, command] of Object.entries(entrant.time)) {
+    tried.push({ method, ...(await measure(command, job.warmUps, limit)) });
+    // Methods differ only in how batches are handed over, which cannot make up for a time-out.
+    if (tried.at(-1).failure?.timedOut) break;
+  }
+  const [fastest, ...slower] = tried.filter(({ failure }) => !failure).sort((a, b) => a.ms - b.ms);
+  return fastest ? { ...fastest, slower } : tried[0];
+}
+
+async function digestOf(command, { python, ownLimit }) {
+  const pipeline = ["bash", "-o", "pipefail", "-c", '"$@" | "$0" -m bench.runners.digest', python, ...command];
+  const { lines, failure } = await collectLines(pipeline, ownLimit);
+  return failure ? { failure } : lines[0];
+}
+
+const rowCount = (result) => result.rowCount ?? result.check?.rows;
+
+function problemsIn(results) {
+  const problems = [];
+  for (const { engine, label, failure, check } of results) {
+    if (failure && engine === "lakekit") problems.push(`${label} failed: ${failure.reason}`);
+    if (check?.failure) problems.push(`the rows of ${label} could not be checked: ${check.failure.reason}`);
+  }
+  for (const finding of [rowCount, (result) => result.check?.digest]) {
+    const known = results.filter((result) => finding(result) !== undefined);
+    if (new Set(known.map(finding)).size > 1) {
+      problems.push(`results differ${known.map((result) => `\n  ${result.label}: ${finding(result)}`).join("")}`);
+    }
+  }
+  return problems;
+}
+
+function reportRow(result, results) {
+  const { workload, label, failure } = result;
+  if (failure) {
+    const verdict = failure.timedOut ? "timed out" : result.engine === "lakekit" ? "failed" : "refused";
+    return [workload, label, verdict, "", "", "", failure.reason];
+  }
+  const peers = results.filter((other) => other.workload === workload && other.engine !== "lakekit" && !other.failure);
+  const comparable = peers.length > 0 && result.variant !== "count";
+  const toPeer = comparable ? ratio(result.ms, Math.min(...peers.map((peer) => peer.ms))) : "";
+  return [
+    workload,
+    label,
+    whole(result.ms),
+    toPeer,
+    whole(result.peakMb),
+    whole(rowCount(result)),
+    note(result, results),
+  ];
+}
+
+/** A peer's note has both its methods, as the faster may take far more memory. lakekit's compares it with itself. */
+function note(result, results) {
+  const own = (workload, variant) =>
+    results.find((other) => other.node === result.node && other.workload === workload && other.variant === variant)?.ms;
+  if (result.engine !== "lakekit") {
+    const others = result.slower.map(({ method, ms, peakMb }) => `${method}: ${whole(ms)} ms, ${whole(peakMb)} MB`);
+    return [result.method, ...others].join("; ");
+  }
+  if (result.variant === "2 threads" && own(result.workload, "1 thread")) {
+    return `${ratio(own(result.workload, "1 thread"), result.ms)} times as fast as 1 thread`;
+  }
+  if (["vectors", "equality", "delta"].includes(result.workload) && !result.variant && own("full", "")) {
+    return `${ratio(result.ms, own("full", ""))} times as long as full`;
+  }
+  return "";
+}

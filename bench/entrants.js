@@ -1,0 +1,85 @@
+// An entrant is one row of the report. `time` maps each of its methods to a command that prints timings, of which
+// the fastest counts. `rows` gives, for a method, the command that writes its result for the digest.
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { pythonEnv, root, runStep } from "../scripts/toolchain.js";
+
+const PEERS = [
+  { engine: "polars", label: "Polars", module: "polars", formats: ["iceberg", "delta", "parquet"] },
+  { engine: "duckdb", label: "DuckDB", module: "duckdb", formats: ["iceberg", "delta", "parquet"] },
+  { engine: "pyiceberg", label: "PyIceberg", module: "pyiceberg", formats: ["iceberg"] },
+  { engine: "delta-rs", label: "delta-rs", module: "deltalake", formats: ["delta"] },
+];
+export const ENGINES = ["lakekit", ...PEERS.map((peer) => peer.engine)];
+
+const runner = (file) => join(root, "bench", "runners", file);
+
+export const lakekitRunner = (node, job) => [node.path, runner("lakekit.js"), JSON.stringify(job)];
+
+function lakekitCommand(node, { path, select, where, threads }) {
+  const flags = Object.entries({ select, where, threads }).filter(([, value]) => value !== undefined);
+  const args = flags.flatMap(([name, value]) => [`--${name}`, String(value)]);
+  return [node.path, join(root, "bin", "lakekit.js"), "scan", path, "--format", "arrow", ...args];
+}
+
+/** The entrants of a workload that is timed inside a warm process. */
+export function warmEntrants(job, variants, { python, nodes }) {
+  const own = nodes.flatMap((node) =>
+    [["", {}], ...Object.entries(variants)].map(([variant, changes]) => ({
+      engine: "lakekit",
+      label: `lakekit${variant && `, ${variant}`} (Node ${node.version})`,
+      node,
+      variant,
+      time: { "": lakekitRunner(node, { ...job, ...changes }) },
+      rows: changes.count ? undefined : () => lakekitCommand(node, { ...job, ...changes }),
+    })),
+  );
+  const peers = PEERS.filter((peer) => peer.formats.includes(job.format)).map(({ engine, label, module }) => {
+    const run = (action, method) => [
+      python,
+      "-m",
+      "bench.runners.peer",
+      module,
+      action,
+      JSON.stringify({ ...job, method }),
+    ];
+    const time = { stream: run("time", "stream"), collect: run("time", "collect") };
+    return { engine, label, time, rows: (method) => run("rows", method) };
+  });
+  return [...own, ...peers];
+}
+
+/** The entrants of a workload that is timed from a process's start to its exit. */
+export function coldEntrants(job, { python, nodes, engines }) {
+  const entrant = (engine, label, command, rows) => ({
+    engine,
+    label,
+    time: { "": [python, "-m", "bench.runners.whole_process", String(job.warmUps + job.runs), ...command] },
+    rows: rows && (() => rows),
+  });
+  const own = nodes.flatMap((node) => {
+    const command = lakekitCommand(node, job);
+    return [
+      entrant("lakekit", `lakekit command (Node ${node.version})`, command, command),
+      entrant("lakekit", `lakekit library (Node ${node.version})`, [node.path, runner("cold-lakekit.js"), job.path]),
+    ];
+  });
+  if (!engines.includes("duckdb")) return own;
+  const duckdb = (label, command) => entrant("duckdb", label, command, [...command, "rows"]);
+  const extensions = prepareNodeDuckdb(python);
+  return [
+    ...own,
+    duckdb("Python with DuckDB", [python, "-m", "bench.runners.cold_duckdb", job.source]),
+    ...nodes.map((node) =>
+      duckdb(`@duckdb/node-api (Node ${node.version})`, [node.path, runner("cold-duckdb.js"), job.source, extensions]),
+    ),
+  ];
+}
+
+/** Installs DuckDB's Node client, and gives as JSON the extension files that it shares with Python. */
+function prepareNodeDuckdb(python) {
+  runStep("npm", ["install", "--silent", "--no-audit", "--no-fund"], { cwd: join(root, "bench") });
+  const code = `import json; from interop.engines.duckdb_connection import extension_files
+print(json.dumps(extension_files("iceberg")))`;
+  return execFileSync(python, ["-c", code], { env: pythonEnv, encoding: "utf8" });
+}

@@ -1,0 +1,13 @@
+"""delta-rs through DataFusion, since its PyArrow reader refuses deletion vectors and column mapping."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+from deltalake import DeltaTable, QueryBuilder
+
+from bench.peers.job import Job
+
+
+def read(job: Job) -> Iterable[pa.RecordBatch]:
+    result = QueryBuilder().register("t", DeltaTable(job.source)).execute(job.sql("t"))
+    return pa.RecordBatchReader.from_stream(result) if job.method == "stream" else pa.table(result).to_batches()

@@ -1,0 +1,17 @@
+"""PyIceberg, which decodes with PyArrow."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+from pyiceberg.manifest import clear_manifest_cache
+from pyiceberg.table import StaticTable
+
+from bench.peers.job import Job
+
+
+def read(job: Job) -> Iterable[pa.RecordBatch]:
+    clear_manifest_cache()
+    # Its parser has no DATE literal, but casts a string to the column's type.
+    row_filter = " AND ".join("{column} {operator} '{value}'".format(**condition) for condition in job.conditions)
+    scan = StaticTable.from_metadata(job.source).scan(row_filter or "true", tuple(job.select or ["*"]))
+    return scan.to_arrow_batch_reader() if job.method == "stream" else scan.to_arrow().to_batches()

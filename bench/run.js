@@ -1,0 +1,75 @@
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { ensurePython, ensureSpark, root, runMain, runStep, StepError } from "../scripts/toolchain.js";
+import { compare } from "./compare.js";
+import { ENGINES } from "./entrants.js";
+import { GROWTH_MODES, growth } from "./growth.js";
+import { describeSetup } from "./report.js";
+import { tablesFolder, WORKLOADS } from "./workloads.js";
+
+const USAGE = `Usage: node bench/run.js [workload or mode...] [options]
+
+Workloads, all by default: ${Object.keys(WORKLOADS).join(", ")}
+Modes, for lakekit alone:  ${Object.keys(GROWTH_MODES).join(", ")}
+
+  --engines a,b    Only these of ${ENGINES.join(", ")}
+  --node PATH      Also run lakekit under this Node; may be repeated
+  --runs N         Timed runs of each engine (5)
+  --limit SECONDS  Time that a peer gets for one run (60)`;
+
+const OPTIONS = {
+  engines: { type: "string", default: ENGINES.join(",") },
+  node: { type: "string", multiple: true, default: [] },
+  runs: { type: "string", default: "5" },
+  limit: { type: "string", default: "60" },
+  help: { type: "boolean", short: "h" },
+};
+
+function readArguments() {
+  try {
+    const { values, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true });
+    const names = positionals.length > 0 ? positionals : Object.keys(WORKLOADS);
+    const engines = values.engines.split(",");
+    const unknown =
+      names.find((name) => !(name in WORKLOADS || name in GROWTH_MODES)) ??
+      engines.find((engine) => !ENGINES.includes(engine));
+    if (unknown !== undefined) throw new Error(`Unknown name "${unknown}"`);
+    if (![values.runs, values.limit].every((text) => /^[1-9]\d*$/.test(text))) {
+      throw new Error("--runs and --limit take a whole number above 0");
+    }
+    const nodes = [process.execPath, ...values.node.map((path) => resolve(path))].map(describeNode);
+    return { help: values.help, names, engines, nodes, runs: Number(values.runs), peerLimit: Number(values.limit) };
+  } catch (error) {
+    throw new StepError(`${error.message}\n\n${USAGE}`);
+  }
+}
+
+function describeNode(path) {
+  const { status, stdout } = spawnSync(path, ["-p", "process.versions.node"], { encoding: "utf8" });
+  if (status !== 0) throw new Error(`Cannot run ${path} as Node`);
+  return { path, version: stdout.trim() };
+}
+
+await runMain(async () => {
+  const { help, names, ...options } = readArguments();
+  if (help) return console.log(USAGE);
+  if (options.engines.includes("lakekit") && !existsSync(join(root, "dist", "index.js"))) {
+    throw new StepError('lakekit is not built. Run "npm run build" first.');
+  }
+  const setup = { ...options, python: ensurePython(), ownLimit: 600 };
+  ensureSpark();
+
+  const workloads = names.filter((name) => name in WORKLOADS);
+  const modes = names.filter((name) => name in GROWTH_MODES);
+  const tables = workloads.map((name) => WORKLOADS[name].table);
+  for (const mode of modes) tables.push(...GROWTH_MODES[mode].flatMap((pair) => pair.tables));
+  runStep(setup.python, ["-m", "bench.tables", tablesFolder, ...tables]);
+
+  const sections = workloads.length > 0 ? [await compare(workloads, setup)] : [];
+  for (const mode of modes) sections.push(await growth(mode, setup));
+  console.log([...sections.map((section) => section.report), describeSetup(setup)].join("\n\n"));
+  const problems = sections.flatMap((section) => section.problems);
+  if (problems.length > 0) throw new StepError(`\n${problems.join("\n")}`);
+});
