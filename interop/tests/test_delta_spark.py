@@ -1,0 +1,29 @@
+"""Delta tables that Spark wrote must read as Spark reads them."""
+
+import pytest
+
+from interop.generators.delta_histories import HISTORIES
+from interop.generators.spark_table import SparkTable
+from interop.oracle.spark_rows import check_filters, check_state
+
+
+@pytest.fixture(scope="module", params=HISTORIES)
+def table(request, spark, warehouse):
+    table = SparkTable(spark, warehouse / f"delta_{request.param}", "delta", request.config.getoption("seed"))
+    HISTORIES[request.param](table)
+    return table
+
+
+def test_current_state(table):
+    check_state(table)
+
+
+def test_filters(table, random):
+    check_filters(random, table, 4)
+
+
+def test_time_travel(table, random):
+    history = table.spark.sql(f"DESCRIBE HISTORY {table.name}").selectExpr("version", "string(timestamp) AS time")
+    by_version, by_time = random.choices(history.collect()[1:], k=2)
+    check_state(table, f"VERSION AS OF {by_version.version}", "--version", by_version.version)
+    check_state(table, f"TIMESTAMP AS OF '{by_time.time}'", "--as-of", by_time.time)
