@@ -10,7 +10,8 @@ export async function compare(names, setup) {
   for (const name of names) {
     const ofWorkload = await runWorkload(name, setup);
     results.push(...ofWorkload);
-    problems.push(...problemsIn(ofWorkload).map((problem) => `${name}: ${problem}`));
+    const checked = [...ofWorkload, ...(await references(WORKLOADS[name], setup))];
+    problems.push(...problemsIn(checked).map((problem) => `${name}: ${problem}`));
   }
   const header = ["Workload", "Engine", "ms", "To fastest peer", "Peak MB", "Rows", "Note"];
   const rows = results.map((result) => reportRow(result, results));
@@ -32,6 +33,12 @@ async function runWorkload(name, setup) {
     results.push(result);
   }
   return results;
+}
+
+async function references(workload, setup) {
+  if (!workload.reference || setup.engines.length === 1) return [];
+  const command = [setup.python, "-m", workload.reference, jobFor(workload).path];
+  return [{ label: "the reference", check: await digestOf(command, setup) }];
 }
 
 async function fastestMethod(entrant, job, setup) {

@@ -15,7 +15,10 @@ const QUERY_6 = [
 
 const BY_THREADS = { "1 thread": { threads: 1 }, "2 threads": { threads: 2 } };
 
-/** `variants` are further measurements of lakekit alone, each a change to the job. */
+/**
+ * `variants` are further measurements of lakekit alone, each a change to the job.
+ * `reference` is a Python module that gives the right rows, for a table that no peer reads.
+ */
 export const WORKLOADS = {
   full: { table: "full", variants: BY_THREADS },
   "one-group": { table: "one-group.parquet", format: "parquet", variants: BY_THREADS },
@@ -24,7 +27,7 @@ export const WORKLOADS = {
   lookup: { table: "lookup", conditions: [{ column: "id", operator: "=", type: "long", value: "3141592" }] },
   cold: { table: "cold", wholeProcess: true },
   vectors: { table: "vectors", variants: { count: { count: true } } },
-  equality: { table: "equality" },
+  equality: { table: "equality", reference: "bench.runners.equality_reference" },
   delta: { table: "delta", format: "delta" },
 };
 
