@@ -1,0 +1,50 @@
+// Checks that a folder of src/ imports only from the rows above its own, and that only platform/ touches Node.
+import { readdirSync, readFileSync } from "node:fs";
+import { posix } from "node:path";
+
+const ROWS = [
+  ["core", "generated"],
+  ["platform"],
+  ["kernels"],
+  ["columns", "codecs", "storage"],
+  ["expr"],
+  ["parquet", "puffin"],
+  ["pool", "records"],
+  ["scan"],
+  ["deletes"],
+  ["table"],
+  ["iceberg", "delta", "bare"],
+  ["open-table.ts", "open-puffin.ts"],
+  ["index.ts", "worker.ts"],
+  ["cli"],
+];
+const CLI_MAY_IMPORT = /^(cli\/|index\.ts$|platform\/node-process\.ts$)/;
+
+const unitOf = (path) => path.split("/")[0];
+const rowOf = (path) => ROWS.findIndex((row) => row.includes(unitOf(path)));
+
+/** What is wrong with one source file, given its path under src/. */
+function importFaults(path, source) {
+  const code = source.replace(/^\s*(\/\/|\/?\*).*$/gm, "");
+  const faults = rowOf(path) < 0 ? ["is in no row of the layout"] : [];
+  const mayUseNode = path.startsWith("platform/node") || unitOf(path) === "cli";
+  if (!mayUseNode && /\b(Buffer[.(]|process\.[a-z])/.test(code)) faults.push("uses a global of Node");
+  for (const [, specifier] of code.matchAll(/(?:\bfrom |\bimport ?\(?)"([^"]+)"/g)) {
+    if (specifier.startsWith("node:") && !path.startsWith("platform/node")) faults.push(`imports ${specifier}`);
+    const local =
+      specifier === "#platform" ? "platform/" : specifier.startsWith(".") && posix.join(posix.dirname(path), specifier);
+    if (!local || unitOf(local) === unitOf(path)) continue;
+    const allowed = unitOf(path) === "cli" ? CLI_MAY_IMPORT.test(local) : rowOf(local) < rowOf(path);
+    if (!allowed) faults.push(`imports ${local}`);
+  }
+  return faults;
+}
+
+const paths = readdirSync("src", { recursive: true })
+  .map((path) => path.replaceAll("\\", "/"))
+  .filter((path) => path.endsWith(".ts") && unitOf(path) !== "generated");
+const faults = paths.flatMap((path) =>
+  importFaults(path, readFileSync(`src/${path}`, "utf8")).map((fault) => `src/${path} ${fault}`),
+);
+console.log(faults.join("\n") || `${paths.length} source files import only what they may`);
+process.exitCode = faults.length > 0 ? 1 : 0;

@@ -1,0 +1,89 @@
+// The groups of options that several commands share.
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { type OpenOptions, openTable, type ScanOptions, type ScanReport, type Table, vectorCache } from "../index.ts";
+import { formatBytes, formatCount, showProgress, warn } from "./messages.ts";
+import { FORMATS } from "./output.ts";
+
+export type TableFlags = Pick<OpenOptions, "snapshot" | "version" | "ref" | "asOf" | "tableFormat">;
+
+export interface ReadFlags extends Pick<ScanOptions, "threads" | "memory" | "batchSize" | "cache"> {
+  where?: string;
+  cacheSize?: number;
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError("Give a whole number, in digits alone.");
+  return Number(text);
+}
+
+function size(text: string): number {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?([kmgt]?)(?:i?b)?$/i.exec(text.trim()) ?? [];
+  if (amount === undefined) throw new InvalidArgumentError("Give a size such as 512MB or 2GiB.");
+  return Math.floor(Number(amount) * 1024 ** (unit ? "kmgt".indexOf(unit.toLowerCase()) + 1 : 0));
+}
+
+/** Otherwise the last would silently win, and give other rows than were meant. */
+function once(value: string, previous: string | undefined): string {
+  if (previous !== undefined) throw new InvalidArgumentError("Give it once, joining conditions with AND.");
+  return value;
+}
+
+export function withSelect(command: Command): Command {
+  const collect = (value: string, previous: string[] = []): string[] => [...previous, value];
+  return command.option("--select <columns>", 'columns, such as a,s.x,"odd name"', collect);
+}
+
+export function withWhere(command: Command): Command {
+  return command.option("--where <sql>", "a filter, such as \"total > 10 AND day >= DATE '2026-01-31'\"", once);
+}
+
+export function withTable(command: Command): Command {
+  return command
+    .argument("<table>", "an Iceberg folder or metadata file, a Delta folder, or a Parquet file or folder")
+    .optionsGroup("Which state:")
+    .option("--snapshot <id>", "an Iceberg snapshot")
+    .option("--ref <name>", "an Iceberg branch or tag")
+    .option("--version <n>", "a Delta version", wholeNumber)
+    .option("--as-of <time>", "the state at a time, such as 2026-01-31T12:00:00Z")
+    .addOption(new Option("--table-format <format>", "for a folder that is both").choices(["iceberg", "delta"]));
+}
+
+export function withOutput(command: Command, formats: readonly string[] = FORMATS): Command {
+  command
+    .optionsGroup("Output:")
+    .addOption(new Option("--format <format>", "table on a terminal, else jsonl").choices(formats))
+    .option("-o, --output <file>", "write to a file, whose extension picks the format");
+  return formats.includes("csv")
+    ? command.option("--escape-formulas", "in CSV, put ' before text that a spreadsheet would run")
+    : command;
+}
+
+export function withResources(command: Command): Command {
+  return command
+    .optionsGroup("Resources:")
+    .option("--threads <n>", "1 starts no worker (default: the cores available, up to 8)", wholeNumber)
+    .option("--memory <size>", "for batches in flight (default: an eighth of the limit)", size)
+    .option("--batch-size <rows>", "the most rows in a batch (default: 65536)", wholeNumber)
+    .option("--cache-size <size>", "for deletion vectors (default: 256MiB)", size)
+    .option("--no-cache", "do not cache deletion vectors");
+}
+
+export function open(location: string, { snapshot, version, ref, asOf, tableFormat }: TableFlags): Promise<Table> {
+  return openTable(location, { snapshot, version, ref, asOf, tableFormat, onWarning: warn });
+}
+
+/** `onReport` gets each report of progress, and so the final one last. */
+export function readOptions(
+  { where, threads, memory, batchSize, cache, cacheSize }: ReadFlags,
+  onReport?: (report: ScanReport) => void,
+): ScanOptions {
+  if (cacheSize !== undefined) vectorCache.resize(cacheSize);
+  const onProgress = (report: ScanReport): void => {
+    onReport?.(report);
+    showProgress(
+      report.progress,
+      () => `${formatCount(report.rowsScanned, "row")} scanned, ${formatBytes(report.dataBytesRead)} read`,
+    );
+  };
+  return { where, threads, memory, batchSize, cache, onProgress };
+}

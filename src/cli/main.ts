@@ -1,0 +1,55 @@
+import { Command, CommanderError } from "commander";
+import { LakeError } from "../index.ts";
+import { errorCodeOf } from "../platform/node-process.ts";
+import { runDemo } from "./demo.ts";
+import { clearProgress, UsageError, warn, writeNote } from "./messages.ts";
+import { writeText } from "./output.ts";
+import { addReadCommands } from "./read-commands.ts";
+
+export interface Installation {
+  readonly version: string;
+  readonly demoTable: string;
+}
+
+const FAILURE = 1;
+const WRONG_USAGE = 2;
+const USAGE_CODES = ["invalid-argument", "invalid-filter", "unknown-column"];
+
+function run(args: string[], installation: Installation): Promise<unknown> {
+  const program = new Command("lakekit")
+    .description("Read Apache Iceberg, Delta Lake and Parquet as Arrow, CSV or JSON Lines.")
+    .version(installation.version)
+    // So that a command's --version can mean a Delta version.
+    .enablePositionalOptions()
+    .exitOverride()
+    .showHelpAfterError("Add --help to see the options.")
+    .configureOutput({
+      writeOut: (text) => void writeText(text).catch(() => {}),
+      writeErr: (text) => writeNote(text.trimEnd()),
+    });
+  addReadCommands(program);
+  program
+    .command("demo")
+    .description("try lakekit on a small table that comes with it")
+    .action(() => runDemo(installation.demoTable, (step) => run(step, installation)));
+  return program.parseAsync(args, { from: "user" });
+}
+
+/** Returns the exit status. */
+export async function main(args: string[], installation: Installation): Promise<number> {
+  try {
+    await run(args, installation);
+    return 0;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_USAGE;
+    if (errorCodeOf(error) === "EPIPE") return 0;
+    const expected = error instanceof LakeError || error instanceof UsageError;
+    warn(expected ? error.message : `internal error: ${String(error)}`);
+    if (process.env.LAKEKIT_DEBUG) console.error(error);
+    return error instanceof UsageError || (error instanceof LakeError && USAGE_CODES.includes(error.code))
+      ? WRONG_USAGE
+      : FAILURE;
+  } finally {
+    clearProgress();
+  }
+}

@@ -1,0 +1,65 @@
+import { compareBytes, decodeUtf8, hasMagic, viewOf } from "../core/bytes.ts";
+import { parseJson } from "../core/json.ts";
+import { corrupt, unsupported } from "../core/lake-error.ts";
+import { checkLimit, LIMITS } from "../core/limits.ts";
+import { type AvroDecoder, type AvroType, avroDecoder, parseAvroSchema } from "./avro-decoder.ts";
+import { ByteCursor } from "./byte-cursor.ts";
+import { type Compression, crc32, decompressBytes, loadCompression } from "./compression.ts";
+
+const SYNC_BYTES = 16;
+const CODECS = new Map<string, Compression | undefined>([
+  ["null", undefined],
+  ["deflate", "deflate"],
+  ["snappy", "snappy"],
+  ["zstandard", "zstd"],
+]);
+
+export interface AvroFile {
+  readonly schema: AvroType;
+  metadata(key: string): string | undefined;
+  /** Decodes a block at a time. */
+  records<T>(decode: AvroDecoder<T>): Generator<T>;
+}
+
+function decompressBlock(block: Uint8Array, compression: Compression | undefined): Uint8Array {
+  if (!compression) return block;
+  const checked = compression === "snappy";
+  const bytes = decompressBytes(compression, checked ? block.subarray(0, -4) : block, LIMITS.metadataBytes, "a block");
+  if (checked && crc32(bytes) !== viewOf(block).getInt32(block.length - 4)) throw corrupt("a block fails its checksum");
+  return bytes;
+}
+
+/** The last schema seen. The manifests of one table mostly share theirs. */
+let recent: { text: string; schema: AvroType } | undefined;
+
+/** Opens an Avro object container file. */
+export async function openAvroFile(bytes: Uint8Array): Promise<AvroFile> {
+  if (!hasMagic(bytes, 0, "Obj\x01")) throw corrupt("not an Avro file: its magic is wrong or it is cut short");
+  const header = new ByteCursor(bytes, 4);
+  const entries = new Map(avroDecoder({ kind: "map", items: { kind: "bytes" } })(header) as [string, Uint8Array][]);
+  const sync = header.take(SYNC_BYTES);
+  const metadata = (key: string): string | undefined => {
+    const value = entries.get(key);
+    return value && decodeUtf8(value);
+  };
+  const codec = metadata("avro.codec") ?? "null";
+  if (!CODECS.has(codec)) throw unsupported(`the Avro codec ${codec} is not supported`);
+  const compression = CODECS.get(codec);
+  const text = metadata("avro.schema") ?? "";
+  if (recent?.text !== text) recent = { text, schema: parseAvroSchema(parseJson(text, "the Avro schema")) };
+  const { schema } = recent;
+  if (compression) await loadCompression(compression);
+
+  function* records<T>(decode: AvroDecoder<T>): Generator<T> {
+    for (const file = new ByteCursor(bytes, header.position); file.remaining > 0; ) {
+      const count = file.integer();
+      checkLimit("the number of records in a block", count, LIMITS.avroBlockItems);
+      const stored = file.take(file.integer());
+      if (compareBytes(file.take(SYNC_BYTES), sync) !== 0) throw corrupt("an Avro block's sync marker is wrong");
+      const block = new ByteCursor(decompressBlock(stored, compression));
+      for (let left = count; left > 0; left--) yield decode(block);
+      if (block.remaining > 0) throw corrupt("an Avro block holds more than its records");
+    }
+  }
+  return { schema, metadata, records };
+}

@@ -1,0 +1,18 @@
+import { corrupt } from "../core/lake-error.ts";
+
+const ALPHABET = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
+
+/** ZeroMQ's Base85: five characters for each four bytes. */
+export function decodeZ85(text: string): Uint8Array {
+  const view = new DataView(new ArrayBuffer(Math.ceil(text.length / 5) * 4));
+  for (let at = 0; at < text.length; at += 5) {
+    let word = 0;
+    for (let index = at; index < at + 5; index++) {
+      const digit = ALPHABET.indexOf(text[index] ?? " ");
+      word = digit < 0 ? Infinity : word * 85 + digit;
+    }
+    if (word >= 2 ** 32) throw corrupt("a deletion vector's Z85 text is invalid");
+    view.setUint32((at / 5) * 4, word);
+  }
+  return new Uint8Array(view.buffer);
+}

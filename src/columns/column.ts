@@ -1,0 +1,35 @@
+/** Values in Arrow's layout, as plain data that can be sent between threads. The type is kept apart, in a field. */
+export interface Column {
+  readonly length: number;
+  readonly nullCount: number;
+  /** Absent when nothing is null. */
+  readonly validity?: Uint8Array | undefined;
+  /** `length + 1` of them, from 0, for strings, binary, lists and maps. */
+  readonly offsets?: Int32Array | undefined;
+  readonly values?: Uint8Array | undefined;
+  /** One for each child of the type. */
+  readonly children?: readonly Column[] | undefined;
+}
+
+export interface Batch {
+  readonly rows: number;
+  readonly columns: readonly Column[];
+}
+
+export function isValid(column: Column, index: number): boolean {
+  if (!column.validity) return column.nullCount === 0;
+  return (column.validity[index >>> 3]! & (1 << (index & 7))) !== 0;
+}
+
+/** Every buffer behind the columns. No two columns share one. */
+export function buffersOf(columns: readonly Column[], found: ArrayBuffer[] = []): ArrayBuffer[] {
+  for (const { validity, offsets, values, children } of columns) {
+    for (const view of [validity, offsets, values]) if (view) found.push(view.buffer as ArrayBuffer);
+    if (children) buffersOf(children, found);
+  }
+  return found;
+}
+
+export function byteSizeOf(columns: readonly Column[]): number {
+  return buffersOf(columns).reduce((size, buffer) => size + buffer.byteLength, 0);
+}

@@ -1,0 +1,60 @@
+import type { PrimitiveType } from "../core/data-type.ts";
+import { checkLimit, LIMITS } from "../core/limits.ts";
+import type { Arena } from "../kernels/arena.ts";
+import type { Column } from "./column.ts";
+import { copyInColumn, type Values } from "./values.ts";
+
+/** The header, and for each key its rank and length. */
+const ENTRY_OVERHEAD = 8;
+
+/** Makes an empty hash set with room for `keys` keys of `bytes` bytes in all, and returns its address. */
+export function createKeySet(arena: Arena, keys: number, bytes: number): number {
+  // Most probes miss, and a miss is cheapest when its first slot is empty.
+  const slots = 2 ** Math.ceil(Math.log2(keys * 2 + 16));
+  const size = slots * 8 + (keys + 1) * ENTRY_OVERHEAD + bytes;
+  checkLimit("the size of a set of keys", size, LIMITS.keySetBytes);
+  const set = arena.take(size);
+  arena.heap.kernels.startKeySet(set, slots);
+  return set;
+}
+
+/** One column of a composite key. */
+export interface KeyColumn {
+  readonly type: PrimitiveType;
+  readonly column: Column;
+  /** The structs around it. Where one of them is null, so is the key. */
+  readonly parents: readonly Column[];
+}
+
+/** Each row's key as one byte string, equal exactly where all the columns are, with null equal to null. */
+export function encodeKeys(columns: readonly KeyColumn[], count: number, arena: Arena): Values {
+  const { heap } = arena;
+  const { kernels } = heap;
+  const inputs = columns.map(({ type, column, parents }) => {
+    let validity = 0;
+    for (const { nullCount, validity: bits } of [...parents, column]) {
+      if (nullCount === 0) continue;
+      const address = arena.copyIn(bits ?? new Uint8Array(Math.ceil(count / 8)));
+      if (validity) kernels.andBits(validity, address, count);
+      else validity = address;
+    }
+    return { ...copyInColumn(type, column, arena), validity };
+  });
+  const extend = (ends: number, keys: number): void => {
+    for (const { data, offsets, width, validity } of inputs) {
+      kernels.extendKeys(data, offsets, width, validity, count, ends, keys);
+    }
+  };
+
+  const lengths = arena.take(count * 4);
+  const offsets = arena.take((count + 2) * 4);
+  heap.bytes.fill(0, lengths, lengths + count * 4);
+  extend(lengths, 0);
+  // Each key's start is written one place late, and extending the key moves it to its end.
+  heap.setUint32(offsets, 0);
+  heap.setUint32(offsets + 4, 0);
+  kernels.lengthsToOffsets(lengths, count, offsets + 4);
+  const data = arena.take(heap.uint32(offsets + 4 + count * 4));
+  extend(offsets + 4, data);
+  return { count, data, width: 0, offsets };
+}

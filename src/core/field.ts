@@ -1,0 +1,70 @@
+import { type DataType, isNested } from "./data-type.ts";
+import type { Value } from "./scalar.ts";
+
+export interface Field {
+  /** Unique in its schema at every depth. Filters, statistics and constants refer to a field by it. */
+  readonly key: number;
+  readonly name: string;
+  readonly type: DataType;
+  readonly nullable: boolean;
+  /** Iceberg's field id, Delta's column mapping id, or a Parquet file's own. */
+  readonly id?: number | undefined;
+  /** The name in data files and statistics, where that is not `name`. */
+  readonly physicalName?: string | undefined;
+  /** What the field holds in a file that lacks it. */
+  readonly initialDefault?: Value | undefined;
+  readonly doc?: string | undefined;
+}
+
+/** A field after its ancestors, from the top level down. */
+export type FieldPath = readonly Field[];
+
+export function childrenOf(field: Field): readonly Field[] {
+  return isNested(field.type) ? field.type.children : [];
+}
+
+export function leafOf(path: FieldPath): Field {
+  return path[path.length - 1]!;
+}
+
+/** Every field at every depth, parents first. */
+export function* walkFields(fields: readonly Field[], parents: FieldPath = []): Generator<FieldPath> {
+  for (const field of fields) {
+    const path = [...parents, field];
+    yield path;
+    if (isNested(field.type)) yield* walkFields(field.type.children, path);
+  }
+}
+
+/** Whether the path goes through structs alone, so that it has one value in each row. */
+export function isSingular(path: FieldPath): boolean {
+  return path.slice(0, -1).every((field) => field.type.kind === "struct");
+}
+
+/** The path as `--select` and filters spell it. */
+export function pathName(path: readonly { readonly name: string }[]): string {
+  return path
+    .map(({ name }) => (/^[\p{L}_][\p{L}\p{N}_]*$/u.test(name) ? name : `"${name.replaceAll('"', '""')}"`))
+    .join(".");
+}
+
+/** The one item with this name, or else with this name in any letter case. Several matches are all returned. */
+export function findByName<T extends { readonly name: string }>(items: readonly T[], name: string): T[] {
+  const exact = items.filter((item) => item.name === name);
+  const lower = name.toLowerCase();
+  return exact.length > 0 ? exact : items.filter((item) => item.name.toLowerCase() === lower);
+}
+
+// Fields of lakekit's own results, which nothing refers to by key.
+
+export function field(name: string, type: DataType, nullable = true): Field {
+  return { key: 0, name, type, nullable };
+}
+
+export function listOf(element: DataType): DataType {
+  return { kind: "list", children: [field("element", element)] };
+}
+
+export function mapOf(key: DataType, value: DataType): DataType {
+  return { kind: "map", children: [field("key", key, false), field("value", value)] };
+}

@@ -1,0 +1,83 @@
+/** What went wrong, for programs to act on. A code never changes its meaning; later releases may add codes. */
+export type LakeErrorCode =
+  | "invalid-argument"
+  | "invalid-filter"
+  | "unknown-column"
+  | "not-found"
+  | "not-a-table"
+  | "corrupt-file"
+  | "schema-mismatch"
+  | "unsupported"
+  | "limit-exceeded"
+  | "io"
+  | "aborted"
+  | "closed"
+  | "internal";
+
+export interface LakeErrorOptions {
+  file?: string | undefined;
+  cause?: unknown;
+  retryable?: boolean | undefined;
+}
+
+/** The one error class that lakekit throws. */
+export class LakeError extends Error {
+  override readonly name = "LakeError";
+  readonly code: LakeErrorCode;
+  /** The message without the file. */
+  readonly reason: string;
+  /** The file or folder at fault, where there is one. */
+  readonly file: string | undefined;
+  /** Whether the same call may succeed later. */
+  readonly retryable: boolean;
+
+  constructor(code: LakeErrorCode, reason: string, options: LakeErrorOptions = {}) {
+    const file = options.file && withoutSecrets(options.file);
+    super(file ? `${file}: ${reason}` : reason, options.cause === undefined ? undefined : { cause: options.cause });
+    this.code = code;
+    this.reason = reason;
+    this.file = file;
+    this.retryable = options.retryable ?? false;
+  }
+}
+
+/** A URL may carry a password, or a signature in its query. */
+function withoutSecrets(file: string): string {
+  if (!/^[a-z][a-z0-9+.-]*:\/\//i.test(file)) return file;
+  return file.replace(/\/\/[^/]*:[^/]*@/, "//***@").replace(/\?.*=.*/s, "?***");
+}
+
+export function corrupt(reason: string, file?: string): LakeError {
+  return new LakeError("corrupt-file", reason, { file });
+}
+
+export function unsupported(reason: string, file?: string): LakeError {
+  return new LakeError("unsupported", reason, { file });
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Names the file on an error from a decoder, which knows only bytes. The innermost file wins. */
+export function inFile(error: unknown, file: string): LakeError {
+  if (!(error instanceof LakeError)) {
+    return new LakeError("corrupt-file", `cannot be decoded (${messageOf(error)})`, { file, cause: error });
+  }
+  if (error.file !== undefined || error.code === "aborted" || error.code === "closed") return error;
+  return new LakeError(error.code, error.reason, { file, cause: error.cause, retryable: error.retryable });
+}
+
+/** Runs a decoder of `file`, so that whatever it throws names the file. */
+export function decodingFile<T>(file: string, decode: () => T): T {
+  try {
+    return decode();
+  } catch (error) {
+    throw inFile(error, file);
+  }
+}
+
+export function abortError(signal: AbortSignal): LakeError {
+  const cause: unknown = signal.reason;
+  return cause instanceof LakeError ? cause : new LakeError("aborted", "the operation was aborted", { cause });
+}

@@ -1,0 +1,72 @@
+import { childrenOf, type Field, type FieldPath } from "../core/field.ts";
+import { decodingFile } from "../core/lake-error.ts";
+import { asObject, asString, type Properties } from "../core/shape.ts";
+import { projectFields } from "../expr/select-fields.ts";
+import { fieldsOf } from "../parquet/schema.ts";
+import { rowReader } from "../records/object-reader.ts";
+import { openParquet, readParquet } from "../scan/read-file.ts";
+import { joinPath, parentOf } from "../storage/location.ts";
+import type { Store } from "../storage/store.ts";
+import { readActions, resolvePath } from "./actions.ts";
+import type { Checkpoint } from "./log-listing.ts";
+
+/** Columns of a checkpoint, each as the names that lead to it. */
+export type Wanted = readonly (readonly string[])[];
+
+export interface ActionGroup {
+  readonly source: string;
+  readonly actions: readonly Properties[];
+}
+
+function findPath(fields: readonly Field[], [name, ...rest]: readonly string[]): FieldPath | undefined {
+  const field = fields.find((candidate) => candidate.name === name);
+  if (!field || rest.length === 0) return field && [field];
+  const inner = findPath(childrenOf(field), rest);
+  return inner && [field, ...inner];
+}
+
+/** Reads those of the wanted columns that the file has, in the types that it has them in. */
+async function* readFile(store: Store, source: string, wanted: Wanted): AsyncGenerator<ActionGroup> {
+  if (source.endsWith(".json")) {
+    for await (const actions of readActions(store, source)) yield { source, actions };
+    return;
+  }
+  const stored = fieldsOf((await openParquet(store, source)).nodes);
+  const fields = projectFields(wanted.map((names) => findPath(stored, names)).filter((path) => path !== undefined));
+  for await (const batch of readParquet(store, source, fields, { by: "name" })) {
+    if (batch.columns.every((column) => column.nullCount === batch.rows)) continue;
+    const read = rowReader(fields, batch, false);
+    yield { source, actions: Array.from({ length: batch.rows }, (_, row) => read(row)) };
+  }
+}
+
+/** The actions of a checkpoint's own files. */
+export async function* readCheckpoint(
+  store: Store,
+  { files }: Checkpoint,
+  wanted: Wanted,
+): AsyncGenerator<ActionGroup> {
+  for (const file of files) yield* readFile(store, file, wanted);
+}
+
+/** The actions of a checkpoint and of the sidecars that it names. */
+export async function* readWithSidecars(
+  store: Store,
+  checkpoint: Checkpoint,
+  wanted: Wanted,
+): AsyncGenerator<ActionGroup> {
+  const folder = joinPath(parentOf(checkpoint.files[0]!), "_sidecars");
+  const sidecars: string[] = [];
+  for await (const group of readCheckpoint(store, checkpoint, [...wanted, ["sidecar", "path"]])) {
+    for (const { sidecar } of group.actions) {
+      if (sidecar)
+        sidecars.push(
+          decodingFile(group.source, () =>
+            resolvePath(folder, asString(asObject(sidecar, "a sidecar").path, "a sidecar's path")),
+          ),
+        );
+    }
+    yield group;
+  }
+  for (const sidecar of sidecars) yield* readFile(store, sidecar, wanted);
+}

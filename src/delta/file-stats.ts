@@ -1,0 +1,96 @@
+import { concatBytes, encodeUtf8 } from "../core/bytes.ts";
+import { isNested, type PrimitiveType } from "../core/data-type.ts";
+import { type FieldPath, leafOf } from "../core/field.ts";
+import { parseFloatOf } from "../core/float.ts";
+import { JsonNumber, parseJson } from "../core/json.ts";
+import { floorDivide, type Scalar } from "../core/scalar.ts";
+import { parseUnits } from "../core/scalar-text.ts";
+import { own, type Properties } from "../core/shape.ts";
+import { type ColumnStats, nullsFromCounts } from "../expr/prune.ts";
+
+const LEADING_COUNT = /^\{"numRecords": ?(\d{1,15})[,}]/;
+/** A double holds every decimal of this many digits. */
+const DOUBLE_DIGITS = 15;
+
+export function physicalPath(path: FieldPath): string[] {
+  return path.map((field) => field.physicalName ?? field.name);
+}
+
+/** Statistics are optional, so damaged ones are no statistics, as in Spark. */
+export function parseStats({ stats, stats_parsed }: Properties): unknown {
+  try {
+    return typeof stats === "string" ? parseJson(stats, "statistics") : stats_parsed;
+  } catch {
+    return undefined;
+  }
+}
+
+function countOf(value: unknown): number | undefined {
+  const count = typeof value === "bigint" ? Number(value) : value;
+  return Number.isSafeInteger(count) && (count as number) >= 0 ? (count as number) : undefined;
+}
+
+/** The rows in the file, deleted ones included. */
+export function rowCountOf(add: Properties): number | undefined {
+  const leading = typeof add.stats === "string" ? LEADING_COUNT.exec(add.stats) : null;
+  return leading ? Number(leading[1]) : countOf(own(parseStats(add), "numRecords"));
+}
+
+/** A recorded bound, moved outward (`side` is -1 or 1) by as much as writers are known to lose. */
+function boundOf(recorded: unknown, type: PrimitiveType, side: -1 | 1): Scalar | undefined {
+  if (
+    recorded === undefined ||
+    recorded === null ||
+    (typeof recorded === "object" && !(recorded instanceof JsonNumber))
+  )
+    return undefined;
+  const text = String(recorded);
+  switch (type.kind) {
+    case "string": {
+      // A long string is cut to a prefix, by old writers even in the middle of a surrogate pair.
+      const sound = encodeUtf8(text.split(/[\p{Surrogate}\uFFFD]/u, 1)[0]!.replace(/\?$/, ""));
+      if (side < 0) return sound;
+      // The marks that writers add to a cut maximum are not above every character.
+      return concatBytes([
+        text.length > 32 ? encodeUtf8([...text].slice(0, 31).join("")).subarray(0, sound.length) : sound,
+        Uint8Array.of(255),
+      ]);
+    }
+    case "float": {
+      const value = parseFloatOf(text, type.bytes);
+      if (value === undefined || Number.isNaN(value)) return undefined;
+      // The file may be from when the column was a float, whose shortest text is not the same double.
+      const narrow = type.bytes === 8 ? Math.fround(value) : value;
+      return Number.isFinite(narrow) ? (side < 0 ? Math.min : Math.max)(value, narrow) : value;
+    }
+    case "boolean":
+    case "integer":
+    case "decimal":
+    case "date":
+    case "timestamp": {
+      const units = parseUnits(text, type);
+      if (!units) return undefined;
+      const outward = BigInt(side);
+      const value = -outward * floorDivide(-outward * units.numerator, units.denominator);
+      // Timestamps are cut to milliseconds, and some writers pass decimals through a double.
+      if (type.kind === "timestamp") return value + outward * 999n;
+      return type.kind === "decimal"
+        ? value + outward * ((value < 0n ? -value : value) / 10n ** BigInt(DOUBLE_DIGITS))
+        : value;
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** What a file's statistics prove about a column. With a deletion vector they may be wide, and are still bounds. */
+export function columnStatsOf(stats: unknown, path: FieldPath, names: readonly string[]): ColumnStats | undefined {
+  const { type } = leafOf(path);
+  if (isNested(type)) return undefined;
+  const find = (statistic: string): unknown => names.reduce(own, own(stats, statistic));
+  return {
+    min: boundOf(find("minValues"), type, -1),
+    max: boundOf(find("maxValues"), type, 1),
+    nulls: nullsFromCounts(countOf(find("nullCount")), countOf(own(stats, "numRecords"))),
+  };
+}

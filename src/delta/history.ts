@@ -1,0 +1,114 @@
+import { LONG, STRING, TIMESTAMPTZ } from "../core/data-type.ts";
+import { field, mapOf } from "../core/field.ts";
+import { corrupt, LakeError, unsupported } from "../core/lake-error.ts";
+import { prefetch } from "../core/prefetch.ts";
+import type { Value } from "../core/scalar.ts";
+import { asStrings, isObject, type Properties } from "../core/shape.ts";
+import { formatTimestamp } from "../core/temporal.ts";
+import { millisecondsCell, textCell, textMapCell } from "../records/cells.ts";
+import type { Store } from "../storage/store.ts";
+import { readActions } from "./actions.ts";
+import type { LogListing } from "./log-listing.ts";
+
+const FILES_AHEAD = 16;
+
+export const HISTORY_FIELDS = [
+  field("version", LONG, false),
+  field("committed_at", TIMESTAMPTZ),
+  field("operation", STRING),
+  field("parameters", mapOf(STRING, STRING), false),
+  field("summary", mapOf(STRING, STRING), false),
+];
+
+interface Commit {
+  readonly version: number;
+  /** Absent if the store does not know when its files were written. */
+  readonly timestamp: number | undefined;
+  readonly info: Properties;
+}
+
+/** The first version that records its own time, which is after every version if none does. */
+function firstRecorded(configuration: ReadonlyMap<string, string>): number {
+  if (configuration.get("delta.enableInCommitTimestamps")?.toLowerCase() !== "true") return Infinity;
+  return Number(configuration.get("delta.inCommitTimestampEnablementVersion") ?? 0);
+}
+
+async function readCommitInfo(store: Store, file: string): Promise<Properties> {
+  for await (const actions of readActions(store, file)) {
+    const info = actions.map((action) => action.commitInfo).find(isObject);
+    if (info) return info;
+  }
+  return {};
+}
+
+/** As in Spark, a commit's time is the one it records if the table has in-commit timestamps, and else its file's. */
+async function readCommits(
+  store: Store,
+  listing: LogListing,
+  last: number,
+  recordedFrom: number,
+  withInfo: boolean,
+): Promise<Commit[]> {
+  const load = async ([version, file]: [number, string]): Promise<Commit> => {
+    const info = withInfo || version >= recordedFrom ? await readCommitInfo(store, file) : {};
+    if (version < recordedFrom) return { version, info, timestamp: (await store.stat(file)).modified };
+    if (!Number.isSafeInteger(info.inCommitTimestamp)) throw corrupt("the commit lacks its inCommitTimestamp", file);
+    return { version, info, timestamp: info.inCommitTimestamp as number };
+  };
+  const commits: Commit[] = [];
+  for await (const commit of prefetch(
+    [...listing.commits].filter(([version]) => version <= last),
+    FILES_AHEAD,
+    load,
+  )) {
+    const previous = commits.at(-1)?.timestamp;
+    // File times are made to increase, since clocks differ between writers.
+    const lags =
+      commit.version < recordedFrom &&
+      previous !== undefined &&
+      commit.timestamp !== undefined &&
+      commit.timestamp <= previous;
+    commits.push(lags ? { ...commit, timestamp: previous + 1 } : commit);
+  }
+  return commits;
+}
+
+export async function historyOf(
+  store: Store,
+  listing: LogListing,
+  last: number,
+  configuration: ReadonlyMap<string, string>,
+): Promise<Value[][]> {
+  return (await readCommits(store, listing, last, firstRecorded(configuration), true)).map(
+    ({ version, timestamp, info }) => [
+      BigInt(version),
+      millisecondsCell(timestamp),
+      textCell(typeof info.operation === "string" ? info.operation : null),
+      ...[info.operationParameters, info.operationMetrics].map((entries) =>
+        textMapCell(isObject(entries) ? asStrings(entries, "commitInfo") : []),
+      ),
+    ],
+  );
+}
+
+/** The version that was current at `time`. `configuration` is the latest version's. */
+export async function versionAsOf(
+  store: Store,
+  listing: LogListing,
+  configuration: ReadonlyMap<string, string>,
+  time: number,
+): Promise<number> {
+  const recordedFrom = firstRecorded(configuration);
+  const all = await readCommits(store, listing, listing.latest, recordedFrom, false);
+  // File times may be those of a copy, so they count only for a time before the table began to record its own.
+  const recorded = all.filter(({ version }) => version >= recordedFrom);
+  const commits = recorded[0] && recorded[0].timestamp! <= time ? recorded : all;
+  if (commits.some(({ timestamp }) => timestamp === undefined))
+    throw unsupported("the store does not tell when files were written; choose a version instead", listing.folder);
+  const found = commits.findLast(({ timestamp }) => timestamp! <= time);
+  if (found) return found.version;
+  const start = commits[0]
+    ? `; its history starts at ${formatTimestamp(BigInt(Math.floor(commits[0].timestamp!)), "ms", true)}`
+    : "";
+  throw new LakeError("not-found", `the table has no version that old${start}`, { file: listing.folder });
+}

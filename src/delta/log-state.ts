@@ -1,0 +1,120 @@
+import { corrupt, decodingFile } from "../core/lake-error.ts";
+import { prefetch } from "../core/prefetch.ts";
+import { asObject, optional, type Properties } from "../core/shape.ts";
+import type { Store } from "../storage/store.ts";
+import { type AddFile, fileOf, identityOf, readActions } from "./actions.ts";
+import { readCheckpoint } from "./checkpoint.ts";
+import type { Checkpoint, LogFile, LogListing } from "./log-listing.ts";
+
+const FILES_AHEAD = 16;
+const STATE_COLUMNS = [
+  ["protocol"],
+  ...["id", "format", "schemaString", "partitionColumns", "configuration"].map((name) => ["metaData", name]),
+];
+
+/** An action, and the log file that it came from. */
+export interface Sourced {
+  readonly action: Properties;
+  readonly source: string;
+}
+
+interface Changes {
+  protocol?: Sourced | undefined;
+  metadata?: Sourced | undefined;
+  /** By identity; `null` for a file that was removed. */
+  readonly files: Map<string, AddFile | null>;
+}
+
+/** A version of a table: a checkpoint, which each scan streams, and what has changed since it. */
+export interface LogState extends Changes {
+  readonly version: number;
+  readonly checkpoint: Checkpoint | undefined;
+  protocol: Sourced;
+  metadata: Sourced;
+}
+
+function noteState(changes: Changes, line: Properties, source: string): void {
+  if (line.protocol) changes.protocol = { action: asObject(line.protocol, "the protocol action"), source };
+  if (line.metaData) changes.metadata = { action: asObject(line.metaData, "the metaData action"), source };
+}
+
+/** Within one file the order of actions means nothing. `reconciled` is false if it mentions anything twice. */
+async function readChanges(store: Store, root: string, source: string): Promise<Changes & { reconciled: boolean }> {
+  const changes = { files: new Map<string, AddFile | null>(), reconciled: true } as Changes & { reconciled: boolean };
+  const note = (line: Properties): void => {
+    if ((line.protocol && changes.protocol) || (line.metaData && changes.metadata)) changes.reconciled = false;
+    noteState(changes, line, source);
+    const action = optional(asObject, line.add ?? line.remove, "a file action");
+    if (!action) return;
+    const file = fileOf(root, action);
+    const identity = identityOf(file, action);
+    const repeated = changes.files.has(identity);
+    if (repeated) changes.reconciled = false;
+    if (line.add || !repeated) changes.files.set(identity, line.add ? { file, action, source } : null);
+  };
+  for await (const lines of readActions(store, source)) decodingFile(source, () => lines.forEach(note));
+  return changes;
+}
+
+async function applyLog(
+  state: Changes,
+  files: readonly LogFile[],
+  listing: LogListing,
+  store: Store,
+  root: string,
+): Promise<void> {
+  const load = async (file: LogFile): Promise<[LogFile, Changes & { reconciled: boolean }]> => [
+    file,
+    await readChanges(store, root, file.file),
+  ];
+  for await (const [{ file, first, last }, changes] of prefetch(files, FILES_AHEAD, load)) {
+    if (last > first && !changes.reconciled) {
+      // Some writers compact by joining commits, which loses their order.
+      if (!listing.hasCommits(first, last))
+        throw corrupt("this log compaction is not reconciled, and the commits that it stands for are gone", file);
+      await applyLog(state, listing.filesFor(first, last, false), listing, store, root);
+      continue;
+    }
+    state.protocol = changes.protocol ?? state.protocol;
+    state.metadata = changes.metadata ?? state.metadata;
+    for (const [identity, add] of changes.files) state.files.set(identity, add);
+  }
+}
+
+/** Builds on `previous`, reading only the commits since, unless a newer checkpoint has been written. */
+export async function loadState(
+  store: Store,
+  root: string,
+  listing: LogListing,
+  version: number,
+  previous?: LogState,
+): Promise<LogState> {
+  const checkpoint = await listing.checkpointFor(version, store);
+  const base =
+    previous && previous.version <= version && previous.checkpoint?.files[0] === checkpoint?.files[0]
+      ? previous
+      : undefined;
+  const changes: Changes = { protocol: base?.protocol, metadata: base?.metadata, files: new Map(base?.files) };
+  await applyLog(
+    changes,
+    listing.filesFor(((base ?? checkpoint)?.version ?? -1) + 1, version, true),
+    listing,
+    store,
+    root,
+  );
+
+  const older: Changes = { files: new Map() };
+  if (checkpoint && !(changes.protocol && changes.metadata)) {
+    for await (const { source, actions } of readCheckpoint(store, checkpoint, STATE_COLUMNS)) {
+      for (const line of actions) decodingFile(source, () => noteState(older, line, source));
+      if (older.protocol && older.metadata) break;
+    }
+  }
+  const [protocol, metadata] = [changes.protocol ?? older.protocol, changes.metadata ?? older.metadata];
+  if (!protocol || !metadata)
+    throw corrupt(
+      `the log has no ${protocol ? "metaData" : "protocol"} action up to version ${version}`,
+      listing.folder,
+    );
+  return { version, checkpoint, protocol, metadata, files: changes.files };
+}

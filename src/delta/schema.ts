@@ -1,0 +1,140 @@
+import { findCast } from "../columns/cast.ts";
+import {
+  BINARY,
+  BOOLEAN,
+  BYTE,
+  DATE,
+  type DataType,
+  DOUBLE,
+  FLOAT,
+  INT,
+  LONG,
+  NULL,
+  type PrimitiveType,
+  parseDecimalType,
+  SHORT,
+  STRING,
+  TIMESTAMP,
+  TIMESTAMPTZ,
+  widthOf,
+} from "../core/data-type.ts";
+import type { Field } from "../core/field.ts";
+import { parseJson } from "../core/json.ts";
+import { corrupt, unsupported } from "../core/lake-error.ts";
+import { checkLimit, LIMITS } from "../core/limits.ts";
+import { asInteger, asObject, asObjects, asString, own, type Properties } from "../core/shape.ts";
+
+export type MappingMode = "none" | "name" | "id";
+
+const ID = "delta.columnMapping.id";
+const PHYSICAL_NAME = "delta.columnMapping.physicalName";
+const PRIMITIVES = new Map<string, PrimitiveType>([
+  ["void", NULL],
+  ["null", NULL],
+  ["boolean", BOOLEAN],
+  ["byte", BYTE],
+  ["short", SHORT],
+  ["integer", INT],
+  ["long", LONG],
+  ["float", FLOAT],
+  ["double", DOUBLE],
+  ["decimal", { kind: "decimal", precision: 10, scale: 0 }],
+  ["date", DATE],
+  ["timestamp", TIMESTAMPTZ],
+  ["timestamp_ntz", TIMESTAMP],
+  ["string", STRING],
+  ["binary", BINARY],
+]);
+
+function parsePrimitive(name: string): PrimitiveType {
+  return (
+    PRIMITIVES.get(name) ??
+    parseDecimalType(name) ??
+    (/^(var)?char\(\d+\)$/.test(name) ? STRING : { kind: "unreadable", name })
+  );
+}
+
+/** The protocol asks readers to fail on a recorded change of type that they do not support. */
+function checkTypeChanges(metadata: Properties, name: string): void {
+  for (const change of asObjects(metadata["delta.typeChanges"] ?? [], `the type changes of column ${name}`)) {
+    const [from, to] = [parsePrimitive(String(change.fromType)), parsePrimitive(String(change.toType))];
+    if (from.kind !== "null" && (!findCast(from, to) || widthOf(to) < widthOf(from))) {
+      throw unsupported(
+        `column ${name} changed its type from ${String(change.fromType)} to ${String(change.toType)}, which is not supported`,
+      );
+    }
+  }
+}
+
+export function mappingModeOf(
+  configuration: ReadonlyMap<string, string>,
+  schemaText: string,
+  supported: boolean,
+): MappingMode {
+  const mode = configuration.get("delta.columnMapping.mode")?.toLowerCase() ?? "none";
+  // The protocol says to ignore the property without the feature, but Spark obeys it, and has then written physical names.
+  if (!supported && !schemaText.includes(PHYSICAL_NAME)) return "none";
+  if (mode === "none" || mode === "name" || mode === "id") return mode;
+  throw unsupported(`the column mapping mode ${mode} is not supported; none, name and id are`);
+}
+
+export function parseSchema(text: string, mode: MappingMode): Field[] {
+  let keys = 0;
+  const owners = new Map<number, string>();
+
+  const mappingOf = (metadata: Properties, path: string, siblings: Set<string>): Pick<Field, "id" | "physicalName"> => {
+    const [missing] = [ID, PHYSICAL_NAME].filter((key) => metadata[key] === undefined || metadata[key] === null);
+    if (missing) throw corrupt(`column mapping is on, but column ${path} has no ${missing}`);
+    const id = asInteger(metadata[ID], `the column mapping id of ${path}`);
+    const physicalName = asString(metadata[PHYSICAL_NAME], `the physical name of ${path}`);
+    if (owners.has(id)) throw corrupt(`column mapping gives the same id, ${id}, to ${owners.get(id)} and ${path}`);
+    if (siblings.has(physicalName))
+      throw corrupt(`column mapping gives the same physical name, ${physicalName}, to ${path} and another column`);
+    owners.set(id, path);
+    siblings.add(physicalName);
+    return { id, physicalName };
+  };
+
+  const toField = (name: string, json: unknown, nullable: unknown, path: string, depth: number): Field => {
+    const key = keys++;
+    const type = toType(json, path, depth + 1);
+    return { key, name, type, nullable: nullable !== false || type.kind === "null" };
+  };
+
+  const toStruct = (json: unknown, prefix: string, depth: number): Field[] => {
+    const siblings = new Set<string>();
+    return asObjects(own(json, "fields"), "a struct's fields").map((item) => {
+      const name = asString(item.name, "a column's name");
+      const path = prefix + name;
+      const metadata = asObject(item.metadata ?? {}, `the metadata of column ${path}`);
+      checkTypeChanges(metadata, path);
+      const mapping = mode === "none" ? {} : mappingOf(metadata, path, siblings);
+      const doc = typeof metadata.comment === "string" ? metadata.comment : undefined;
+      return { ...toField(name, item.type, item.nullable, path, depth), ...mapping, doc };
+    });
+  };
+
+  const toType = (json: unknown, path: string, depth: number): DataType => {
+    checkLimit("the nesting of the schema", depth, LIMITS.nestingDepth);
+    if (typeof json === "string") return parsePrimitive(json);
+    const type = asObject(json, `the type of column ${path}`);
+    const part = (name: string, inner: unknown, nullable: unknown): Field =>
+      toField(name, inner, nullable, `${path}.${name}`, depth);
+    switch (type.type) {
+      case "struct":
+        return { kind: "struct", children: toStruct(type, `${path}.`, depth) };
+      case "array":
+        return { kind: "list", children: [part("element", type.elementType, type.containsNull)] };
+      case "map":
+        return {
+          kind: "map",
+          children: [part("key", type.keyType, false), part("value", type.valueType, type.valueContainsNull)],
+        };
+      case "udt":
+        return toType(type.sqlType, path, depth + 1);
+      default:
+        return { kind: "unreadable", name: String(type.type) };
+    }
+  };
+  return toStruct(parseJson(text, "the table's schema"), "", 0);
+}

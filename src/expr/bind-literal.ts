@@ -1,0 +1,58 @@
+import { parseHex } from "../core/bytes.ts";
+import { familyOf, isSigned, type PrimitiveType, widthOf } from "../core/data-type.ts";
+import { parseFloatOf } from "../core/float.ts";
+import { floorDivide, integerRange, type Scalar } from "../core/scalar.ts";
+import { parseScalar, parseUnits } from "../core/scalar-text.ts";
+import { ANY_OUTCOME, EQUAL, GREATER, LESS } from "./filter.ts";
+import type { Literal } from "./sql.ts";
+
+/**
+ * A literal in a column's own terms. If it is not `exact`, the type has no such value, and it lies just above
+ * `value`; or below every value, if there is none.
+ */
+export interface BoundLiteral {
+  readonly value: Scalar | undefined;
+  readonly exact: boolean;
+}
+
+const ACCEPTED: Partial<Record<PrimitiveType["kind"], readonly Literal["type"][]>> = {
+  boolean: ["boolean"],
+  integer: ["number"],
+  decimal: ["number"],
+  float: ["number"],
+  date: ["date", "timestamp", "string"],
+  timestamp: ["date", "timestamp", "string"],
+  time: ["time", "string"],
+};
+
+function bindUnits(text: string, type: PrimitiveType): BoundLiteral | undefined {
+  const [least, greatest] = integerRange(widthOf(type), isSigned(type));
+  const units = parseUnits(text, type);
+  if (!units) {
+    // A program may pass NaN or an infinity, which compare by value too.
+    const special = type.kind === "integer" || type.kind === "decimal" ? parseFloatOf(text, 8) : undefined;
+    return special === undefined ? undefined : { value: special < 0 ? undefined : greatest, exact: false };
+  }
+  const value = floorDivide(units.numerator, units.denominator);
+  if (value < least || value > greatest) return { value: value < least ? undefined : greatest, exact: false };
+  return { value, exact: value * units.denominator === units.numerator };
+}
+
+/** `undefined` if the literal cannot be compared with the type. */
+export function bindLiteral({ type: given, text }: Literal, type: PrimitiveType): BoundLiteral | undefined {
+  const namesFloat = type.kind === "float" && given === "string" && !/\d/.test(text);
+  if (!namesFloat && !(ACCEPTED[type.kind] ?? ["string", "bytes"]).includes(given)) return undefined;
+  if (familyOf(type) === "integer") return bindUnits(text, type);
+  const asText = type.kind === "float" || type.kind === "uuid" ? type : ({ kind: "string" } as const);
+  const value = given === "bytes" ? parseHex(text) : parseScalar(text, asText);
+  return value === undefined ? undefined : { value, exact: true };
+}
+
+/** The same comparison, against a value that the type has and that is not NaN. */
+export function restate(accept: number, { value, exact }: BoundLiteral): { accept: number; value: Scalar | undefined } {
+  const upToValue = accept & LESS ? LESS | EQUAL : 0;
+  if (value === undefined) return { accept: accept & GREATER ? ANY_OUTCOME : 0, value };
+  // Only NaN is greater than infinity.
+  if (Number.isNaN(value)) return { accept: upToValue | (accept & EQUAL ? GREATER : 0), value: Infinity };
+  return { accept: exact ? accept : upToValue | (accept & GREATER), value };
+}

@@ -1,0 +1,67 @@
+import type { PrimitiveType } from "../core/data-type.ts";
+import type { Scalar } from "../core/scalar.ts";
+
+/** How a value stands to a literal. A comparison is the set of outcomes that it accepts. */
+export const LESS = 1;
+export const EQUAL = 2;
+export const GREATER = 4;
+export const ANY_OUTCOME = LESS | EQUAL | GREATER;
+
+/** In a LIKE pattern, where every other token is a byte. The kernel has the same numbers. */
+export const ANY_TEXT = 256;
+export const ONE_CHARACTER = 257;
+
+interface Test {
+  /** The field's key. */
+  readonly key: number;
+  readonly type: PrimitiveType;
+  /** Unique in its filter, so that what is derived from the test can be cached on any thread. */
+  readonly id: number;
+}
+
+/** A test of a value. It is never true of null, negated or not. */
+export type ValueTest =
+  | (Test & { readonly op: "compare"; readonly accept: number; readonly value: Scalar })
+  /** `values` ascend, and none is NaN. */
+  | (Test & { readonly op: "in"; readonly values: readonly Scalar[]; readonly negated: boolean })
+  | (Test & { readonly op: "like"; readonly pattern: Uint16Array; readonly negated: boolean });
+
+export type Predicate = ValueTest | { readonly op: "null"; readonly key: number; readonly negated: boolean };
+
+/**
+ * A bound filter, as plain data. NOT has been pushed into the predicates, so "unknown" behaves as "false"
+ * everywhere and three-valued logic needs no third value.
+ */
+export type Filter = boolean | Predicate | { readonly op: "and" | "or"; readonly operands: readonly Filter[] };
+
+export function combine(op: "and" | "or", filters: readonly Filter[]): Filter {
+  const decisive = op === "or";
+  if (filters.includes(decisive)) return decisive;
+  const operands = filters.flatMap((filter) => {
+    if (typeof filter === "boolean") return [];
+    return filter.op === op && "operands" in filter ? filter.operands : [filter];
+  });
+  return operands.length > 1 ? { op, operands } : (operands[0] ?? !decisive);
+}
+
+/** Replaces each predicate, and simplifies. Operands after a decisive one are not visited. */
+export function rewrite(filter: Filter, replace: (predicate: Predicate) => Filter): Filter {
+  if (typeof filter === "boolean") return filter;
+  if (!("operands" in filter)) return replace(filter);
+  const operands: Filter[] = [];
+  for (const operand of filter.operands) {
+    const replaced = rewrite(operand, replace);
+    if (replaced === (filter.op === "or")) return replaced;
+    operands.push(replaced);
+  }
+  return combine(filter.op, operands);
+}
+
+export function predicatesOf(filter: Filter): Predicate[] {
+  if (typeof filter === "boolean") return [];
+  return "operands" in filter ? filter.operands.flatMap(predicatesOf) : [filter];
+}
+
+export function keysOf(filter: Filter): number[] {
+  return [...new Set(predicatesOf(filter).map((predicate) => predicate.key))];
+}

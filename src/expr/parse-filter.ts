@@ -1,0 +1,237 @@
+import { encodeUtf8, parseHex } from "../core/bytes.ts";
+import { isNested, type PrimitiveType, typeName } from "../core/data-type.ts";
+import { type FieldPath, isSingular, leafOf, pathName } from "../core/field.ts";
+import { LIMITS } from "../core/limits.ts";
+import { compareScalars, type Scalar } from "../core/scalar.ts";
+import { parseTime, parseTimestamp } from "../core/temporal.ts";
+import { type BoundLiteral, bindLiteral, restate } from "./bind-literal.ts";
+import { ANY_OUTCOME, ANY_TEXT, combine, EQUAL, type Filter, GREATER, LESS, ONE_CHARACTER } from "./filter.ts";
+import { refuseUnreadable, resolveColumn, type Scope } from "./resolve-column.ts";
+import type { Literal, Sql } from "./sql.ts";
+import { Tokens } from "./tokens.ts";
+
+export interface BoundFilter {
+  readonly filter: Filter;
+  /** The fields that it refers to. */
+  readonly paths: readonly FieldPath[];
+}
+
+const OPERATORS = new Map([
+  ["=", EQUAL],
+  ["==", EQUAL],
+  ["!=", LESS | GREATER],
+  ["<>", LESS | GREATER],
+  ["<", LESS],
+  ["<=", LESS | EQUAL],
+  [">", GREATER],
+  [">=", GREATER | EQUAL],
+]);
+const TYPED_LITERALS = new Map<string, Literal["type"]>([
+  ["DATE", "date"],
+  ["TIME", "time"],
+  ["TIMESTAMP", "timestamp"],
+  ["TIMESTAMPTZ", "timestamp"],
+]);
+/** Two literals are compared as this, which holds any number that a person writes. */
+const WIDEST: PrimitiveType = { kind: "decimal", precision: 76, scale: 38 };
+
+type Placed = Literal & { readonly at: number };
+
+function mirror(accept: number): number {
+  return (accept & EQUAL) | (accept & LESS ? GREATER : 0) | (accept & GREATER ? LESS : 0);
+}
+
+/** Parses and binds in one pass. Each rule takes `not`, and gives the negation of what it read if that is set. */
+class FilterParser {
+  readonly paths = new Map<number, FieldPath>();
+  readonly #tokens: Tokens;
+  readonly #scope: Scope;
+  #depth = 0;
+  #tests = 0;
+
+  constructor(tokens: Tokens, scope: Scope) {
+    this.#tokens = tokens;
+    this.#scope = scope;
+  }
+
+  disjunction(not: boolean): Filter {
+    const operands = [this.#conjunction(not)];
+    while (this.#tokens.accept("OR")) operands.push(this.#conjunction(not));
+    return combine(not ? "and" : "or", operands);
+  }
+
+  #conjunction(not: boolean): Filter {
+    const operands = [this.#term(not)];
+    while (this.#tokens.accept("AND")) operands.push(this.#term(not));
+    return combine(not ? "or" : "and", operands);
+  }
+
+  #term(outerNot: boolean): Filter {
+    const tokens = this.#tokens;
+    let not = outerNot;
+    while (tokens.accept("NOT")) not = !not;
+    if (!tokens.accept("(")) {
+      const literal = this.#literal();
+      return literal ? this.#afterLiteral(literal, not) : this.#afterColumn(this.#column(), not);
+    }
+    if (++this.#depth > LIMITS.filterDepth)
+      throw tokens.error(`brackets nest deeper than the limit of ${LIMITS.filterDepth}`);
+    const inner = this.disjunction(not);
+    tokens.expect(")");
+    this.#depth--;
+    return inner;
+  }
+
+  #afterLiteral(literal: Placed, not: boolean): Filter {
+    const accept = this.#operator();
+    if (accept === undefined) {
+      if (literal.type === "boolean" || literal.type === "null")
+        return literal.text.toUpperCase() === (not ? "FALSE" : "TRUE");
+      throw this.#tokens.error("expected a comparison, such as = or <");
+    }
+    const other = this.#literal();
+    if (!other) return this.#compare(this.#column(), mirror(accept), literal, not);
+    const [left, right] = [bindLiteral(literal, WIDEST), bindLiteral(other, WIDEST)];
+    if (!left?.exact || !right?.exact)
+      throw this.#tokens.error("one side of a comparison must be a column", literal.at);
+    return ((accept & (1 << (Math.sign(compareScalars(left.value!, right.value!)) + 1))) !== 0) !== not;
+  }
+
+  #afterColumn(path: FieldPath, outerNot: boolean): Filter {
+    const tokens = this.#tokens;
+    const accept = this.#operator();
+    if (accept !== undefined) return this.#compare(path, accept, this.#expectLiteral(), outerNot);
+    if (tokens.accept("IS")) {
+      const negated = tokens.accept("NOT") !== outerNot;
+      tokens.expect("NULL");
+      return { op: "null", key: leafOf(path).key, negated };
+    }
+    const not = tokens.accept("NOT") !== outerNot;
+    if (tokens.accept("IN")) return this.#list(path, not);
+    if (tokens.accept("LIKE")) return this.#like(path, not);
+    if (tokens.accept("BETWEEN")) {
+      const low = this.#compare(path, GREATER | EQUAL, this.#expectLiteral(), not);
+      tokens.expect("AND");
+      return combine(not ? "or" : "and", [low, this.#compare(path, LESS | EQUAL, this.#expectLiteral(), not)]);
+    }
+    if (not !== outerNot) throw tokens.error("expected IN, BETWEEN or LIKE");
+    if (leafOf(path).type.kind !== "boolean") throw tokens.error("expected a comparison, IN, BETWEEN, LIKE or IS NULL");
+    return this.#compare(path, EQUAL, { type: "boolean", text: "true", at: 0 }, not);
+  }
+
+  #column(): FieldPath {
+    const { at } = this.#tokens.peek();
+    const path = resolveColumn(this.#tokens.path(), this.#scope, this.#tokens);
+    if (!isSingular(path)) throw this.#tokens.error("a filter cannot look inside a list or map", at);
+    refuseUnreadable(path);
+    this.paths.set(leafOf(path).key, path);
+    return path;
+  }
+
+  #operator(): number | undefined {
+    const { kind, text } = this.#tokens.peek();
+    return kind === "symbol" && OPERATORS.has(text) ? OPERATORS.get(this.#tokens.take().text) : undefined;
+  }
+
+  #literal(): Placed | undefined {
+    const tokens = this.#tokens;
+    const { kind, type, text, at } = tokens.peek();
+    const typed = kind === "word" && tokens.peek(1).type === "string" && TYPED_LITERALS.get(text.toUpperCase());
+    if (typed) {
+      tokens.take();
+      const value = tokens.take();
+      const parsed = typed === "time" ? parseTime(value.text) : parseTimestamp(value.text);
+      if (parsed === undefined || (typed === "date" && value.text.includes(":"))) {
+        const example = { time: "12:00:00.5", date: "2026-01-31" }[typed as string] ?? "2026-01-31T12:00:00Z";
+        throw tokens.error(`this is not a ${typed}; write it like '${example}'`, value.at);
+      }
+      return { type: typed, text: value.text, at };
+    }
+    if (type === "bytes" && !parseHex(text)) throw tokens.error("expected pairs of hexadecimal digits");
+    if (type) return { type, text: tokens.take().text, at };
+    if (tokens.accept("TRUE") || tokens.accept("FALSE")) return { type: "boolean", text, at };
+    return tokens.accept("NULL") ? { type: "null", text, at } : undefined;
+  }
+
+  #expectLiteral(): Placed {
+    const literal = this.#literal();
+    if (literal) return literal;
+    const { kind } = this.#tokens.peek();
+    throw this.#tokens.error(
+      `expected a value${kind === "word" || kind === "name" ? "; put text in 'single quotes'" : ""}`,
+    );
+  }
+
+  /** `undefined` where the comparison is unknown for every row. */
+  #bind(path: FieldPath, literal: Placed): BoundLiteral | undefined {
+    const { type } = leafOf(path);
+    if (literal.type === "null" || type.kind === "null") return undefined;
+    const bound = isNested(type) ? undefined : bindLiteral(literal, type);
+    if (bound) return bound;
+    throw this.#tokens.error(
+      `${pathName(path)} is of type ${typeName(type)}, and this ${literal.type} is not`,
+      literal.at,
+    );
+  }
+
+  #test(path: FieldPath): { key: number; type: PrimitiveType; id: number } {
+    const { key, type } = leafOf(path);
+    return { key, type: type as PrimitiveType, id: this.#tests++ };
+  }
+
+  #compare(path: FieldPath, outcomes: number, literal: Placed, not: boolean): Filter {
+    const bound = this.#bind(path, literal);
+    if (!bound) return false;
+    const { accept, value } = restate(not ? outcomes ^ ANY_OUTCOME : outcomes, bound);
+    if (accept === ANY_OUTCOME) return { op: "null", key: leafOf(path).key, negated: true };
+    return accept !== 0 && { op: "compare", ...this.#test(path), accept, value: value! };
+  }
+
+  #list(path: FieldPath, negated: boolean): Filter {
+    const tokens = this.#tokens;
+    const values: Scalar[] = [];
+    const others: Filter[] = [];
+    tokens.expect("(");
+    if (tokens.accept(")")) return negated;
+    do {
+      const literal = this.#expectLiteral();
+      const bound = this.#bind(path, literal);
+      if (bound?.exact && !Number.isNaN(bound.value)) values.push(bound.value!);
+      else others.push(this.#compare(path, EQUAL, literal, negated));
+    } while (tokens.accept(","));
+    tokens.expect(")");
+    if (values.length > 0) others.push({ op: "in", ...this.#test(path), values: values.sort(compareScalars), negated });
+    return combine(negated ? "and" : "or", others);
+  }
+
+  #like(path: FieldPath, negated: boolean): Filter {
+    const tokens = this.#tokens;
+    const { type } = leafOf(path);
+    const literal = this.#expectLiteral();
+    const escaper = tokens.accept("ESCAPE") ? this.#expectLiteral() : undefined;
+    if (escaper && (escaper.type !== "string" || [...escaper.text].length !== 1)) {
+      throw tokens.error("ESCAPE takes one character", escaper.at);
+    }
+    if (literal.type === "null" || type.kind === "null") return false;
+    if (type.kind !== "string" || literal.type !== "string")
+      throw tokens.error("LIKE compares text with text", literal.at);
+    const pattern: number[] = [];
+    let escaped = false;
+    for (const character of literal.text) {
+      const wildcard = escaped ? undefined : { "%": ANY_TEXT, _: ONE_CHARACTER }[character];
+      escaped = !escaped && character === escaper?.text;
+      if (!escaped) pattern.push(...(wildcard ? [wildcard] : encodeUtf8(character)));
+    }
+    if (escaped) throw tokens.error("the pattern ends with its escape character", literal.at);
+    return { op: "like", ...this.#test(path), pattern: Uint16Array.from(pattern), negated };
+  }
+}
+
+export function parseFilter(where: string | Sql | undefined, scope: Scope): BoundFilter {
+  if (where === undefined) return { filter: true, paths: [] };
+  const tokens = new Tokens(typeof where === "string" ? [where] : where.pieces, "filter");
+  const parser = new FilterParser(tokens, scope);
+  const filter = parser.disjunction(false);
+  tokens.expectEnd("AND, OR or the end of the filter");
+  return { filter, paths: [...parser.paths.values()] };
+}

@@ -1,0 +1,49 @@
+import { toHex } from "../core/bytes.ts";
+import { LakeError } from "../core/lake-error.ts";
+
+/** Numbers and times stay text until the column's type is known. Bytes are in hexadecimal. */
+export interface Literal {
+  readonly type: "null" | "boolean" | "number" | "string" | "bytes" | "date" | "time" | "timestamp";
+  readonly text: string;
+}
+
+export type SqlValue = string | number | bigint | boolean | null | Date | Uint8Array | Sql | readonly SqlValue[];
+
+/** Filter text, a value that is never read as text, or a column's name. */
+export type Piece = string | Literal | { readonly name: string };
+
+/** A filter made by `sql`. */
+export class Sql {
+  /** @internal */
+  readonly pieces: readonly Piece[];
+
+  /** @internal */
+  constructor(pieces: readonly Piece[]) {
+    this.pieces = pieces;
+  }
+}
+
+function piecesOf(value: SqlValue): readonly Piece[] {
+  if (value instanceof Sql) return value.pieces;
+  if (value === null) return [{ type: "null", text: "NULL" }];
+  if (typeof value === "string") return [{ type: "string", text: value }];
+  if (typeof value === "boolean") return [{ type: "boolean", text: String(value) }];
+  if (typeof value === "number" || typeof value === "bigint") return [{ type: "number", text: String(value) }];
+  if (value instanceof Uint8Array) return [{ type: "bytes", text: toHex(value) }];
+  if (value instanceof Date && !Number.isNaN(value.getTime()))
+    return [{ type: "timestamp", text: value.toISOString() }];
+  if (Array.isArray(value)) return ["(", ...value.flatMap((item, at) => [at > 0 ? "," : "", ...piecesOf(item)]), ")"];
+  const kind = value instanceof Date ? "an invalid Date" : `a value of type ${typeof value}`;
+  throw new LakeError("invalid-filter", `${kind} cannot be used in a filter`);
+}
+
+/**
+ * A filter with values in it: sql`kind = ${kind} AND id IN ${ids}`. A value is never parsed as part of the filter,
+ * whatever it holds. An array becomes a list in brackets, and another `sql` is inserted as it is.
+ */
+export function sql(text: TemplateStringsArray, ...values: readonly SqlValue[]): Sql {
+  return new Sql(text.flatMap((part, at) => (at < values.length ? [part, ...piecesOf(values[at]!)] : [part])));
+}
+
+/** A column chosen at run time, with a name for each level of struct: sql`${sql.column(name)} > 3`. */
+sql.column = (...path: readonly string[]): Sql => new Sql(path.flatMap((name, at) => [at > 0 ? "." : "", { name }]));

@@ -1,0 +1,76 @@
+import { scalarBytes } from "../columns/build-column.ts";
+import { createKeySet } from "../columns/key-set.ts";
+import { convertValues, toComparable, type Values } from "../columns/values.ts";
+import { littleEndianBytes } from "../core/bytes.ts";
+import { DOUBLE, FLOAT, familyOf } from "../core/data-type.ts";
+import { remember } from "../core/remember.ts";
+import type { Scalar } from "../core/scalar.ts";
+import type { Arena } from "../kernels/arena.ts";
+import { EQUAL, type ValueTest } from "./filter.ts";
+
+/** Up to this many values of an IN list, comparing with each is faster than hashing. */
+const FEW_VALUES = 4;
+
+function literalBytes(value: Scalar, width: number): Uint8Array {
+  return typeof value === "bigint" ? littleEndianBytes(value, width) : scalarBytes(value, width === 4 ? FLOAT : DOUBLE);
+}
+
+function compare(values: Values, test: ValueTest, value: Scalar, accept: number, arena: Arena): number {
+  const { kernels } = arena.heap;
+  const { data, offsets, width, count } = values;
+  const bytes = literalBytes(value, width);
+  const literal = arena.copyIn(bytes);
+  const bits = arena.takeBits(count);
+  const family = familyOf(test.type);
+  if (family === "bytes") kernels.compareBytes(data, offsets, width, count, literal, bytes.length, accept, bits);
+  else
+    (family === "float" ? kernels.compareFloats : kernels.compareIntegers)(data, width, count, literal, accept, bits);
+  return bits;
+}
+
+/** Evaluates the value tests of one filter with kernels. */
+export class ValueTester {
+  readonly #lasting: Arena;
+  readonly #sets = new Map<number, number>();
+
+  /** `lasting` holds the hash sets of IN lists. */
+  constructor(lasting: Arena) {
+    this.#lasting = lasting;
+  }
+
+  /** A bitmap, taken from `arena`, of the values that pass. They are in the test's type. */
+  test(test: ValueTest, input: Values, arena: Arena): number {
+    const { kernels } = arena.heap;
+    const values = convertValues(input, toComparable(test.type), arena);
+    if (test.op === "compare") return compare(values, test, test.value, test.accept, arena);
+    const { data, offsets, width, count } = values;
+    const bits = arena.takeBits(count);
+    if (test.op === "like") {
+      const pattern = arena.copyIn(new Uint8Array(test.pattern.buffer));
+      kernels.matchLike(data, offsets, count, pattern, test.pattern.length, bits);
+    } else if (test.values.length <= FEW_VALUES) {
+      kernels.fillBits(bits, count, false);
+      for (const value of test.values) kernels.orBits(bits, compare(values, test, value, EQUAL, arena), count);
+    } else {
+      const set = remember(this.#sets, test.id, () => this.#buildSet(test.values, width, arena));
+      kernels.probeKeys(set, data, offsets, width, count, 0, bits);
+    }
+    if (test.negated) kernels.invertBits(bits, count);
+    return bits;
+  }
+
+  #buildSet(values: readonly Scalar[], width: number, arena: Arena): number {
+    // The two zeros are equal but have different bytes.
+    const keys = values
+      .flatMap((value) => (value === 0 ? [0, -0] : [value]))
+      .map((value) => literalBytes(value, width));
+    const set = createKeySet(
+      this.#lasting,
+      keys.length,
+      keys.reduce((size, key) => size + key.length, 0),
+    );
+    for (const key of keys)
+      arena.scoped(() => arena.heap.kernels.insertKeys(set, arena.copyIn(key), 0, key.length, 1, 0));
+    return set;
+  }
+}

@@ -1,0 +1,49 @@
+import { BOOLEAN, LONG, STRING, TIMESTAMPTZ } from "../core/data-type.ts";
+import { field, listOf, mapOf } from "../core/field.ts";
+import { remember } from "../core/remember.ts";
+import type { Value } from "../core/scalar.ts";
+import { asStrings } from "../core/shape.ts";
+import { integerCell, millisecondsCell, textCell, textMapCell } from "../records/cells.ts";
+import type { SnapshotEntry, TableMetadata } from "./metadata.ts";
+
+export const HISTORY_FIELDS = [
+  field("snapshot_id", LONG, false),
+  field("committed_at", TIMESTAMPTZ, false),
+  field("operation", STRING),
+  field("refs", listOf(STRING), false),
+  field("is_ancestor", BOOLEAN, false),
+  field("parent_id", LONG),
+  field("sequence_number", LONG, false),
+  field("summary", mapOf(STRING, STRING), false),
+];
+
+/** A snapshot and those it descends from, newest first. */
+export function ancestryOf({ snapshots }: TableMetadata, id: bigint | undefined): Set<SnapshotEntry> {
+  const ancestry = new Set<SnapshotEntry>();
+  for (let next = snapshots.get(id!); next && !ancestry.has(next); next = snapshots.get(next.parentId!))
+    ancestry.add(next);
+  return ancestry;
+}
+
+/** Every snapshot that the table keeps. `is_ancestor` marks those that lead to `opened`. */
+export function historyOf(metadata: TableMetadata, opened: bigint | undefined): Value[][] {
+  const ancestry = ancestryOf(metadata, opened);
+  const refs = new Map<bigint, Value[]>();
+  for (const [name, { snapshotId }] of metadata.refs) remember(refs, snapshotId, () => []).push(textCell(name));
+  const ordered = [...metadata.snapshots.values()].sort(
+    (a, b) => Number(a.sequenceNumber - b.sequenceNumber) || a.timestamp - b.timestamp,
+  );
+  return ordered.map((snapshot) => {
+    const summary = asStrings(snapshot.summary, "a snapshot's summary");
+    return [
+      snapshot.id,
+      millisecondsCell(snapshot.timestamp),
+      textCell(summary.get("operation")),
+      refs.get(snapshot.id) ?? [],
+      integerCell(ancestry.has(snapshot)),
+      integerCell(snapshot.parentId),
+      snapshot.sequenceNumber,
+      textMapCell([...summary].filter(([key]) => key !== "operation")),
+    ];
+  });
+}

@@ -1,0 +1,109 @@
+// Taking values by index serves dictionaries, row selection and the spacing of nulls. Indexes were checked before.
+import { wildCopy } from "./copy";
+
+function indexAt(indexes: usize, at: usize): usize {
+  return <usize>load<u32>(indexes + at * 4);
+}
+
+function gatherLanes<T>(values: usize, indexes: usize, count: usize, to: usize): void {
+  const end = indexes + count * 4;
+  for (; indexes + 16 <= end; indexes += 16, to += 4 * sizeof<T>()) {
+    const a = load<T>(values + <usize>load<u32>(indexes) * sizeof<T>());
+    const b = load<T>(values + <usize>load<u32>(indexes, 4) * sizeof<T>());
+    const c = load<T>(values + <usize>load<u32>(indexes, 8) * sizeof<T>());
+    const d = load<T>(values + <usize>load<u32>(indexes, 12) * sizeof<T>());
+    store<T>(to, a);
+    store<T>(to, b, sizeof<T>());
+    store<T>(to, c, sizeof<T>() * 2);
+    store<T>(to, d, sizeof<T>() * 3);
+  }
+  for (; indexes < end; indexes += 4, to += sizeof<T>()) {
+    store<T>(to, load<T>(values + <usize>load<u32>(indexes) * sizeof<T>()));
+  }
+}
+
+/** `to` may be `values` when the indexes ascend. */
+export function gatherFixed(values: usize, width: usize, indexes: usize, count: usize, to: usize): void {
+  if (width === 4) gatherLanes<u32>(values, indexes, count, to);
+  else if (width === 8) gatherLanes<u64>(values, indexes, count, to);
+  else if (width === 16) gatherLanes<v128>(values, indexes, count, to);
+  else if (width === 1) gatherLanes<u8>(values, indexes, count, to);
+  else if (width === 2) gatherLanes<u16>(values, indexes, count, to);
+  else
+    for (let at: usize = 0; at < count; at++)
+      memory.copy(to + at * width, values + indexAt(indexes, at) * width, width);
+}
+
+/** How many bytes `gatherBytes` would write, as a float because it may pass 32 bits. */
+export function measureBytes(offsets: usize, indexes: usize, count: usize): f64 {
+  let total: u64 = 0;
+  for (let at: usize = 0; at < count; at++) {
+    const entry = offsets + indexAt(indexes, at) * 4;
+    total += <u64>(load<u32>(entry, 4) - load<u32>(entry));
+  }
+  return <f64>total;
+}
+
+export function longestValue(offsets: usize, count: usize): u32 {
+  let longest: u32 = 0;
+  for (const end = offsets + count * 4; offsets < end; offsets += 4) {
+    longest = max<u32>(longest, load<u32>(offsets, 4) - load<u32>(offsets));
+  }
+  return longest;
+}
+
+/** Appends values behind the offset that `toOffsets` points at. Returns the last offset. */
+export function gatherBytes(
+  offsets: usize,
+  data: usize,
+  indexes: usize,
+  count: usize,
+  toOffsets: usize,
+  toData: usize,
+): u32 {
+  let size = load<u32>(toOffsets);
+  for (const end = indexes + count * 4; indexes < end; indexes += 4, toOffsets += 4) {
+    const entry = offsets + <usize>load<u32>(indexes) * 4;
+    const start = load<u32>(entry);
+    const length = load<u32>(entry, 4) - start;
+    inline.always(copyValue(toData + <usize>size, data + <usize>start, <usize>length));
+    size += length;
+    store<u32>(toOffsets, size, 4);
+  }
+  return size;
+}
+
+/** Always moves 32 bytes, since a branch on the length of ordinary strings is mispredicted half the time. */
+export function copyValue(to: usize, from: usize, length: usize): void {
+  v128.store(to, v128.load(from));
+  v128.store(to, v128.load(from, 16), 16);
+  if (length > 32) inline.always(wildCopy(to + 32, from + 32, length - 32));
+}
+
+/** Looks each index up in a table of one byte, 0 or 1, for each dictionary entry. */
+export function gatherBits(table: usize, indexes: usize, count: usize, bits: usize): void {
+  store<u64>(bits + ((count >> 6) << 3), 0);
+  const end = indexes + count * 4;
+  for (; indexes + 32 <= end; indexes += 32) {
+    const low = lookUp(table, indexes) | (lookUp(table, indexes + 8) << 2);
+    const high = lookUp(table, indexes + 16) | (lookUp(table, indexes + 24) << 2);
+    store<u8>(bits++, <u8>(low | (high << 4)));
+  }
+  let last: u32 = 0;
+  for (let at: usize = 0; at < (count & 7); at++) last |= (<u32>load<u8>(table + indexAt(indexes, at))) << (<u32>at);
+  store<u8>(bits, <u8>last);
+}
+
+function lookUp(table: usize, pair: usize): u32 {
+  return <u32>load<u8>(table + <usize>load<u32>(pair)) | ((<u32>load<u8>(table + <usize>load<u32>(pair, 4))) << 1);
+}
+
+/** 64-bit values from `first` on, `step` apart. */
+export function fillSequence(to: usize, count: usize, first: i64, step: i64): void {
+  for (const end = to + count * 8; to < end; to += 8, first += step) store<i64>(to, first);
+}
+
+/** Writes successive 64-bit values to the given indexes. */
+export function scatterLongs(values: usize, indexes: usize, count: usize, to: usize): void {
+  for (let at: usize = 0; at < count; at++) store<u64>(to + indexAt(indexes, at) * 8, load<u64>(values + at * 8));
+}

@@ -1,0 +1,117 @@
+// A hash set of byte strings in one flat buffer that holds no addresses, so it can be sent to another thread.
+// It is a header (slot mask, bytes used), the slots (hash, entry offset) and the entries (rank, length, key).
+import { bitAt } from "./bitmap";
+import { PRIME_1 } from "./checksum";
+import { orderBytes, startOf } from "./compare";
+import { copyValue } from "./gather";
+
+const HEADER: usize = 8;
+
+function hashKey(at: usize, length: usize): u32 {
+  let hash = <u64>length;
+  for (; length > 8; length -= 8, at += 8) hash = rotl<u64>((hash ^ load<u64>(at)) * PRIME_1, 29);
+  hash = (hash ^ (length ? load<u64>(at) << (<u64>(64 - length * 8)) : 0)) * PRIME_1;
+  hash = (hash ^ (hash >> 32)) * PRIME_1;
+  return <u32>(hash >> 32);
+}
+
+function holds(entry: usize, key: usize, length: usize): bool {
+  return orderBytes(entry + 8, <usize>load<u32>(entry, 4), key, length) === 1;
+}
+
+/** The slot that holds the key, or the empty one where it belongs. */
+function findSlot(set: usize, key: usize, length: usize, hash: u32): usize {
+  const mask = load<u32>(set);
+  let index = hash;
+  let slot: usize;
+  let entry: usize;
+  do {
+    slot = set + HEADER + <usize>(index & mask) * 8;
+    entry = <usize>load<u32>(slot, 4);
+    index++;
+  } while (entry && !(load<u32>(slot) === hash && holds(set + entry, key, length)));
+  return slot;
+}
+
+/** `slots` is a power of two, above the number of keys to come. */
+export function startKeySet(set: usize, slots: u32): void {
+  store<u32>(set, slots - 1);
+  store<u32>(set, <u32>HEADER + slots * 8, 4);
+  memory.fill(set + HEADER, 0, <usize>slots * 8);
+}
+
+/** A key keeps the highest rank it was given. Returns the size of the set in bytes. */
+export function insertKeys(set: usize, data: usize, offsets: usize, width: usize, count: usize, rank: u32): u32 {
+  let used = load<u32>(set, 4);
+  for (let index: usize = 0; index < count; index++) {
+    const key = data + startOf(offsets, width, index);
+    const length = data + startOf(offsets, width, index + 1) - key;
+    const hash = hashKey(key, length);
+    const slot = findSlot(set, key, length, hash);
+    if (load<u32>(slot, 4) === 0) {
+      store<u32>(slot, hash);
+      store<u32>(slot, used, 4);
+      store<u64>(set + <usize>used, (<u64>length) << 32);
+      copyValue(set + <usize>used + 8, key, length);
+      used += 8 + <u32>length;
+    }
+    const entry = set + <usize>load<u32>(slot, 4);
+    store<u32>(entry, max<u32>(load<u32>(entry), rank));
+  }
+  store<u32>(set, used, 4);
+  return used;
+}
+
+/** Marks the keys that are in the set with a rank of at least `rank`. */
+export function probeKeys(
+  set: usize,
+  data: usize,
+  offsets: usize,
+  width: usize,
+  count: usize,
+  rank: u32,
+  bits: usize,
+): void {
+  for (let base: usize = 0; base < count; base += 64) {
+    let word: u64 = 0;
+    for (let index = base, end = min<usize>(base + 64, count); index < end; index++) {
+      const key = data + startOf(offsets, width, index);
+      const length = data + startOf(offsets, width, index + 1) - key;
+      const slot = inline.always(findSlot(set, key, length, inline.always(hashKey(key, length))));
+      const entry = <usize>load<u32>(slot, 4);
+      if (entry && load<u32>(set + entry) >= rank) word |= (<u64>1) << (<u64>index);
+    }
+    store<u64>(bits + (base >> 3), word);
+  }
+}
+
+/**
+ * Adds one column to the key of each row: a byte that says whether it is null, then its length if that varies, then
+ * the value. `ends` holds each key's end so far. With `keys` 0 it only measures.
+ */
+export function extendKeys(
+  data: usize,
+  offsets: usize,
+  width: usize,
+  validity: usize,
+  count: usize,
+  ends: usize,
+  keys: usize,
+): void {
+  const prefix: usize = offsets ? 5 : 1;
+  for (let index: usize = 0; index < count; index++, ends += 4) {
+    const valid = !validity || bitAt(validity, index) !== 0;
+    const start = startOf(offsets, width, index);
+    const length = startOf(offsets, width, index + 1) - start;
+    const end = <usize>load<u32>(ends);
+    store<u32>(ends, <u32>(end + (valid ? prefix + length : 1)));
+    if (!keys) continue;
+    store<bool>(keys + end, valid);
+    if (!valid) continue;
+    if (offsets) store<u32>(keys + end, <u32>length, 1);
+    // The next row's key is partly written already, so the copy must be exact.
+    if (length === 8) store<u64>(keys + end + prefix, load<u64>(data + start));
+    else if (length === 4) store<u32>(keys + end + prefix, load<u32>(data + start));
+    else memory.copy(keys + end + prefix, data + start, length);
+  }
+}

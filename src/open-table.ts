@@ -1,0 +1,108 @@
+import { openBareParquet } from "./bare/open-parquet.ts";
+import { LakeError } from "./core/lake-error.ts";
+import { floorDivide } from "./core/scalar.ts";
+import { parseTimestamp } from "./core/temporal.ts";
+import { LOG_FOLDER, openDelta } from "./delta/open-delta.ts";
+import { isMetadataFile } from "./iceberg/find-metadata.ts";
+import { openIceberg } from "./iceberg/open-iceberg.ts";
+import { resolveLocation } from "./storage/local-storage.ts";
+import { baseName, joinPath, parentOf } from "./storage/location.ts";
+import type { Storage } from "./storage/storage.ts";
+import { Store } from "./storage/store.ts";
+import { checkOptionNames, checkWholeNumber, invalidArgument } from "./table/scan-options.ts";
+import type { OpenContext, Snapshot, StateChoice, TableFormat } from "./table/snapshot.ts";
+import { OpenTable, type Table } from "./table/table.ts";
+
+export interface OpenOptions {
+  /** An Iceberg snapshot's id. Most do not fit a number, so give a bigint or a string. */
+  snapshot?: bigint | string | number | undefined;
+  /** A Delta version. */
+  version?: number | bigint | undefined;
+  /** An Iceberg branch or tag. */
+  ref?: string | undefined;
+  /** The state that was current then. Text without a zone is in UTC. */
+  asOf?: Date | string | undefined;
+  /** For a folder that is both, which is otherwise read as Delta. */
+  tableFormat?: "iceberg" | "delta" | undefined;
+  /** Where the files are; by default, the local file system. */
+  storage?: Storage | undefined;
+  /** Cancels the opening only. A scan takes a signal of its own. */
+  signal?: AbortSignal | undefined;
+  onWarning?: ((message: string) => void) | undefined;
+}
+
+const STATES: Record<TableFormat, readonly string[]> = {
+  iceberg: ["snapshot", "ref", "asOf"],
+  delta: ["version", "asOf"],
+  parquet: [],
+};
+const STATE_NAMES = { snapshot: "a snapshot", version: "a version", ref: "a ref", asOf: "a time" } as const;
+const FORMAT_NAMES = { iceberg: "an Iceberg table", delta: "a Delta table", parquet: "plain Parquet" } as const;
+
+function parseState({ snapshot, version, ref, asOf }: OpenOptions): StateChoice {
+  if ([snapshot, version, ref, asOf].filter((given) => given !== undefined).length > 1) {
+    throw invalidArgument("choose only one of a snapshot, a version, a ref and a time");
+  }
+  checkWholeNumber("the version", version, 0);
+  if (snapshot !== undefined) {
+    if (typeof snapshot === "number" && !Number.isSafeInteger(snapshot))
+      throw invalidArgument("this snapshot id has been rounded; pass it as a bigint or a string");
+    if (!/^-?\d{1,19}$/.test(String(snapshot)))
+      throw invalidArgument(`a snapshot id is a whole number, not ${snapshot}`);
+    return { snapshot: BigInt(snapshot) };
+  }
+  if (asOf === undefined) return version === undefined ? { ref } : { version: Number(version) };
+  const nanos = typeof asOf === "string" ? parseTimestamp(asOf.trim()) : undefined;
+  const time =
+    asOf instanceof Date ? asOf.getTime() : Number(nanos === undefined ? undefined : floorDivide(nanos, 1_000_000n));
+  if (Number.isNaN(time)) throw invalidArgument(`${String(asOf)} is not a time; write it like 2026-01-31T12:00:00Z`);
+  return { asOf: time };
+}
+
+interface Detected {
+  readonly format: TableFormat;
+  open(): Promise<Snapshot>;
+}
+
+async function detect(location: string, wanted: OpenOptions["tableFormat"], context: OpenContext): Promise<Detected> {
+  const { store } = context;
+  if (await store.find(location)) {
+    if (isMetadataFile(location) || location.endsWith(".json"))
+      return { format: "iceberg", open: () => openIceberg(location, undefined, context) };
+    return { format: "parquet", open: () => openBareParquet(location, undefined, context) };
+  }
+  const log = wanted === "iceberg" ? [] : await store.list(joinPath(location, LOG_FOLDER));
+  if (log.length > 0) return { format: "delta", open: () => openDelta(location, log, context) };
+  const metadata = await store.list(joinPath(location, "metadata"));
+  if (metadata.some(({ name }) => isMetadataFile(name)))
+    return { format: "iceberg", open: () => openIceberg(location, metadata, context) };
+  const entries = await store.list(location);
+  if (entries.length === 0 && !(await store.list(parentOf(location))).some(({ name }) => name === baseName(location))) {
+    throw new LakeError("not-found", "there is no such file or folder", { file: location });
+  }
+  return { format: "parquet", open: () => openBareParquet(location, entries, context) };
+}
+
+/** Opens an Iceberg folder or metadata file, a Delta folder, a Parquet file or a folder of them. */
+export async function openTable(location: string | URL, options: OpenOptions = {}): Promise<Table> {
+  checkOptionNames(options, [...Object.keys(STATE_NAMES), "tableFormat", "storage", "signal", "onWarning"]);
+  const { tableFormat, signal, onWarning } = options;
+  if (![undefined, "iceberg", "delta"].includes(tableFormat))
+    throw invalidArgument(`the table format must be iceberg or delta, not ${tableFormat}`);
+  const state = parseState(options);
+  const { storage, path } = resolveLocation(location, options.storage);
+  const context: OpenContext = { store: new Store(storage, signal), state, warn: (message) => onWarning?.(message) };
+  const { format, open } = await detect(path, tableFormat, context);
+  if (tableFormat && format !== tableFormat)
+    throw new LakeError("not-a-table", `this is not ${FORMAT_NAMES[tableFormat]}`, { file: path });
+  for (const [name, phrase] of Object.entries(STATE_NAMES)) {
+    if (state[name as keyof StateChoice] === undefined || STATES[format].includes(name)) continue;
+    const choices = STATES[format].map((choice) => STATE_NAMES[choice as keyof StateChoice]).join(" or ");
+    throw new LakeError(
+      "invalid-argument",
+      `${FORMAT_NAMES[format]} cannot be read at ${phrase}${choices && `; choose ${choices}`}`,
+      { file: path },
+    );
+  }
+  return new OpenTable(path, await open(), context);
+}

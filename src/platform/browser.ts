@@ -1,0 +1,82 @@
+import { concatBytes } from "../core/bytes.ts";
+import { GIB } from "../core/limits.ts";
+import type { Platform, Port, StreamCodecs } from "./platform.ts";
+
+type Inflater = new (listener: (chunk: Uint8Array) => void) => { push(chunk: Uint8Array, final: boolean): void };
+
+/** Deflate expands at most a thousandfold, so feeding it in steps bounds how far the output can pass the limit. */
+const INFLATE_STEP = 16 * 1024;
+
+function bounded(Stream: Inflater): StreamCodecs["gunzip"] {
+  return (input, limit) => {
+    const chunks: Uint8Array[] = [];
+    let size = 0;
+    const stream = new Stream((chunk) => {
+      chunks.push(chunk);
+      size += chunk.length;
+    });
+    for (let at = 0; at < input.length && size <= limit; at += INFLATE_STEP) {
+      stream.push(input.subarray(at, at + INFLATE_STEP), at + INFLATE_STEP >= input.length);
+    }
+    return size > limit ? undefined : concatBytes(chunks);
+  };
+}
+
+function portOf(target: Worker): Port {
+  return {
+    post: (message, transfer) => target.postMessage(message, transfer),
+    onMessage: (listener) => target.addEventListener("message", (event) => listener(event.data)),
+  };
+}
+
+export const platform: Platform = {
+  files: undefined,
+
+  async loadCodecs() {
+    const [{ Gunzip, Inflate }, { decompress }] = await Promise.all([import("fflate"), import("brotli/decompress")]);
+    return {
+      gunzip: bounded(Gunzip),
+      inflateRaw: bounded(Inflate),
+      brotli(input, limit) {
+        const output = decompress(input);
+        return output.length > limit ? undefined : output;
+      },
+    };
+  },
+
+  async startThread(script) {
+    const url = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
+    const worker = new Worker(url, { name: "lakekit" });
+    return {
+      ...portOf(worker),
+      onFailure: (listener) => worker.addEventListener("error", (event) => listener(new Error(event.message))),
+      hold() {},
+      stop() {
+        worker.terminate();
+        URL.revokeObjectURL(url);
+      },
+    };
+  },
+
+  parentPort: async () => portOf(globalThis as unknown as Worker),
+
+  resources: async () => ({ cores: globalThis.navigator?.hardwareConcurrency ?? 1, memory: 2 * GIB }),
+
+  nextTurn: () =>
+    new Promise((resolve) => {
+      // A timer would be held back for milliseconds.
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = () => {
+        port1.close();
+        resolve();
+      };
+      port2.postMessage(undefined);
+    }),
+
+  later(milliseconds, action) {
+    const timer = setTimeout(action, milliseconds);
+    return () => clearTimeout(timer);
+  },
+
+  decodeBase64: (text) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0)),
+};

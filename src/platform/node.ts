@@ -1,0 +1,95 @@
+import { nodeFiles } from "./node-files.ts";
+import type { Platform, StreamCodecs } from "./platform.ts";
+
+type Zlib = (input: Uint8Array, options: { maxOutputLength: number; chunkSize: number }) => Uint8Array;
+
+function bounded(decompress: Zlib): StreamCodecs["gunzip"] {
+  return (input, limit) => {
+    try {
+      // One chunk that holds the whole output spares a concatenation.
+      const chunkSize = Math.min(limit, input.length * 16) + 64;
+      const output = decompress(input, { maxOutputLength: Math.max(limit, 1), chunkSize });
+      return output.length > limit ? undefined : new Uint8Array(output.buffer, output.byteOffset, output.length);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") return undefined;
+      throw error;
+    }
+  };
+}
+
+/** The container's share of the processor, which Node 20 does not take into account. */
+function cgroupCores(): number {
+  const read = (name: string): string => {
+    try {
+      const file = nodeFiles.open(`/sys/fs/cgroup/${name}`);
+      const text = Buffer.alloc(64);
+      const length = file.read(text, 0);
+      file.close();
+      return text.toString("latin1", 0, length);
+    } catch {
+      return "";
+    }
+  };
+  const limit = read("cpu.max") || `${read("cpu/cpu.cfs_quota_us")} ${read("cpu/cpu.cfs_period_us")}`;
+  const [quota = 0, period = 0] = limit.split(/\s+/).map(Number);
+  return quota > 0 && period > 0 ? Math.ceil(quota / period) : Infinity;
+}
+
+/** Lambda gives a function one core for each of these. */
+const LAMBDA_BYTES_PER_CORE = 1769 * 2 ** 20;
+
+export const platform: Platform = {
+  files: nodeFiles,
+
+  async loadCodecs() {
+    const { default: zlib } = await import("node:zlib");
+    return {
+      gunzip: bounded(zlib.gunzipSync),
+      inflateRaw: bounded(zlib.inflateRawSync),
+      brotli: bounded(zlib.brotliDecompressSync),
+      crc32: zlib.crc32,
+    };
+  },
+
+  async startThread(script) {
+    const { Worker } = await import("node:worker_threads");
+    // The parent's loaders and flags are for the parent's code.
+    const worker = new Worker(script, { eval: true, execArgv: [], env: {}, name: "lakekit" });
+    return {
+      post: (message, transfer) => worker.postMessage(message, transfer),
+      onMessage: (listener) => worker.on("message", listener),
+      onFailure(listener) {
+        worker.on("error", listener);
+        worker.on("exit", (code) => listener(new Error(`exit code ${code}`)));
+      },
+      hold: (held) => (held ? worker.ref() : worker.unref()),
+      stop: () => void worker.terminate(),
+    };
+  },
+
+  async parentPort() {
+    const port = (await import("node:worker_threads")).parentPort!;
+    return {
+      post: (message, transfer) => port.postMessage(message, transfer),
+      onMessage: (listener) => port.on("message", listener),
+    };
+  },
+
+  async resources() {
+    const { default: os } = await import("node:os");
+    const lambda = Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) * 2 ** 20 || Infinity;
+    return {
+      cores: Math.min(os.availableParallelism(), cgroupCores(), Math.ceil(lambda / LAMBDA_BYTES_PER_CORE)),
+      memory: Math.min(os.totalmem(), process.constrainedMemory() || Infinity, lambda),
+    };
+  },
+
+  nextTurn: () => new Promise((resolve) => setImmediate(resolve)),
+
+  later(milliseconds, action) {
+    const timer = setTimeout(action, milliseconds).unref();
+    return () => clearTimeout(timer);
+  },
+
+  decodeBase64: (text) => new Uint8Array(Buffer.from(text, "base64")),
+};

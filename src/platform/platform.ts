@@ -1,0 +1,58 @@
+/** One end of a message channel to another thread. */
+export interface Port {
+  post(message: unknown, transfer: ArrayBuffer[]): void;
+  onMessage(listener: (message: unknown) => void): void;
+}
+
+export interface Thread extends Port {
+  /** Called when the thread dies. */
+  onFailure(listener: (cause: unknown) => void): void;
+  /** Whether the thread keeps the process alive. */
+  hold(held: boolean): void;
+  stop(): void;
+}
+
+export interface LocalFile {
+  readonly size: number;
+  /** Changes whenever the content may have. */
+  readonly etag: string;
+  /** Fills `target` from `offset` on, and returns how many bytes there were. */
+  read(target: Uint8Array, offset: number): number;
+  close(): void;
+}
+
+/** Failures are the system's own errors, with their `code`. */
+export interface FileSystem {
+  resolve(path: string): string;
+  /** `undefined` if there is no regular file. `modified` is in milliseconds since 1970. */
+  stat(path: string): { size: number; etag: string; modified: number } | undefined;
+  open(path: string): LocalFile;
+  read(path: string, offset: number, length: number): Promise<Uint8Array>;
+  list(path: string): Promise<{ name: string; folder: boolean }[]>;
+}
+
+/** Each throws if the input is damaged, and gives `undefined` if the output would be longer than `limit`. */
+export interface StreamCodecs {
+  gunzip(input: Uint8Array, limit: number): Uint8Array | undefined;
+  inflateRaw(input: Uint8Array, limit: number): Uint8Array | undefined;
+  brotli(input: Uint8Array, limit: number): Uint8Array | undefined;
+  /** Present where it is faster than the kernel. */
+  crc32?: ((input: Uint8Array) => number) | undefined;
+}
+
+/** What differs between Node and browsers. `#platform` resolves to one or the other. */
+export interface Platform {
+  readonly files: FileSystem | undefined;
+  loadCodecs(): Promise<StreamCodecs>;
+  /** Starts a thread that runs `script`. Throws where threads are forbidden. */
+  startThread(script: string): Promise<Thread>;
+  /** Inside such a thread, the way back. */
+  parentPort(): Promise<Port>;
+  /** The cores and bytes that this process may use. */
+  resources(): Promise<{ cores: number; memory: number }>;
+  /** Lets timers, signals and I/O run. */
+  nextTurn(): Promise<void>;
+  /** A timer that does not keep the process alive. Returns the function that cancels it. */
+  later(milliseconds: number, action: () => void): () => void;
+  decodeBase64(text: string): Uint8Array<ArrayBuffer>;
+}

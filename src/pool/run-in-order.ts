@@ -1,0 +1,120 @@
+import { abortError } from "../core/lake-error.ts";
+
+export interface Outcome<W, R> {
+  readonly results: readonly R[];
+  /** The memory that the results hold. */
+  readonly bytes: number;
+  /** Work that comes right after these results, before anything else. */
+  readonly next: readonly W[];
+}
+
+export interface Schedule<W, R> {
+  /** Starts the work if there is a free hand for it. Something must start when nothing is running. */
+  start(work: W): Promise<Outcome<W, R>> | undefined;
+  /** The memory that the work's results are expected to hold. */
+  bytesOf(work: W): number;
+  /** How much may be running or waiting for the consumer. */
+  readonly budget: number;
+  /** More work is drawn from the source while there is less than this. */
+  readonly lookahead: number;
+  readonly ordered: boolean;
+  readonly signal: AbortSignal;
+}
+
+interface Slot<W, R> {
+  work: W | undefined;
+  bytes: number;
+  results?: R[];
+  failure?: { error: unknown };
+}
+
+/**
+ * Runs work concurrently and gives its results in order. Only what comes before a piece of work counts against the
+ * budget when it is to start, so the head of the line can always run, and a slow consumer stops the rest.
+ */
+export async function* runInOrder<W, R>(
+  source: AsyncIterator<readonly W[]>,
+  schedule: Schedule<W, R>,
+): AsyncGenerator<R> {
+  const { signal, ordered } = schedule;
+  let slots: Slot<W, R>[] = [];
+  let sourceState: "idle" | "drawing" | "done" = "idle";
+  let stopped = false;
+  let wake = (): void => {};
+  const slotFor = (work: W): Slot<W, R> => ({ work, bytes: schedule.bytesOf(work) });
+
+  const draw = (): void => {
+    sourceState = "drawing";
+    source
+      .next()
+      .then(
+        ({ done, value }) => {
+          sourceState = done ? "done" : "idle";
+          if (!done) for (const work of value) slots.push(slotFor(work));
+        },
+        (error: unknown) => {
+          // What could not be planned may affect every row, so this failure does not wait its turn.
+          sourceState = "done";
+          slots.unshift({ work: undefined, bytes: 0, failure: { error } });
+        },
+      )
+      .then(advance);
+  };
+
+  const watch = (slot: Slot<W, R>, running: Promise<Outcome<W, R>>): void => {
+    slot.work = undefined;
+    running
+      .then(
+        ({ results, bytes, next }) => {
+          Object.assign(slot, { results: [...results], bytes });
+          const after = slots.indexOf(slot) + 1;
+          if (next.length > 0) slots = [...slots.slice(0, after), ...next.map(slotFor), ...slots.slice(after)];
+        },
+        (error: unknown) => {
+          slot.failure = { error };
+        },
+      )
+      .then(advance);
+  };
+
+  const advance = (): void => {
+    if (stopped) return;
+    let held = 0;
+    for (const slot of slots) {
+      if (slot.failure) break;
+      if (slot.work !== undefined) {
+        const running = held === 0 || held + slot.bytes <= schedule.budget ? schedule.start(slot.work) : undefined;
+        if (!running) break;
+        watch(slot, running);
+      }
+      held += slot.bytes;
+    }
+    if (sourceState === "idle" && slots.length < schedule.lookahead) draw();
+    wake();
+  };
+
+  const isSettled = (slot: Slot<W, R> | undefined): boolean => Boolean(slot?.results ?? slot?.failure);
+  const onAbort = (): void => {
+    stopped = true;
+    wake();
+  };
+  signal.addEventListener("abort", onAbort);
+  try {
+    for (advance(); ; ) {
+      if (signal.aborted) throw abortError(signal);
+      const at = ordered ? 0 : slots.findIndex(isSettled);
+      const slot = slots[at];
+      if (slot?.failure) throw slot.failure.error;
+      if (slot?.results?.length) yield slot.results.shift()!;
+      else if (slot?.results) {
+        slots.splice(at, 1);
+        advance();
+      } else if (slots.length === 0 && (sourceState as string) === "done") return;
+      else await new Promise<void>((resolve) => (wake = resolve));
+    }
+  } finally {
+    stopped = true;
+    signal.removeEventListener("abort", onAbort);
+    source.return?.().catch(() => {});
+  }
+}

@@ -1,0 +1,77 @@
+// The only module that imports apache-arrow. That takes longer than a small scan, so it is loaded on first use.
+import * as arrow from "apache-arrow";
+import type { Batch, Column } from "../columns/column.ts";
+import { widthOf } from "../core/data-type.ts";
+import type { Field } from "../core/field.ts";
+import { ARROW_TIME_UNITS, arrowChildren, arrowMetadata, widenOffsets } from "./arrow-field.ts";
+
+const SIGNED = { 1: arrow.Int8, 2: arrow.Int16, 4: arrow.Int32, 8: arrow.Int64 };
+const UNSIGNED = { 1: arrow.Uint8, 2: arrow.Uint16, 4: arrow.Uint32, 8: arrow.Uint64 };
+const FLOATS = { 2: arrow.Float16, 4: arrow.Float32, 8: arrow.Float64 };
+const TIMES = { ms: arrow.TimeMillisecond, us: arrow.TimeMicrosecond, ns: arrow.TimeNanosecond };
+
+function toType({ type }: Field, children: arrow.Field[], largeLists: boolean): arrow.DataType {
+  switch (type.kind) {
+    case "boolean":
+      return new arrow.Bool();
+    case "integer":
+      return new (type.signed ? SIGNED : UNSIGNED)[type.bytes]();
+    case "float":
+      return new FLOATS[type.bytes]();
+    case "decimal":
+      return new arrow.Decimal(type.scale, type.precision, widthOf(type) * 8);
+    case "date":
+      return new arrow.DateDay();
+    case "time":
+      return new TIMES[type.unit]();
+    case "timestamp":
+      return new arrow.Timestamp(ARROW_TIME_UNITS[type.unit], type.utc ? "UTC" : null);
+    case "string":
+      return new arrow.Utf8();
+    case "binary":
+    case "geometry":
+      return new arrow.Binary();
+    case "fixed":
+    case "uuid":
+      return new arrow.FixedSizeBinary(widthOf(type));
+    case "struct":
+      return new arrow.Struct(children);
+    case "list":
+      return new (largeLists ? arrow.LargeList : arrow.List)(children[0]!);
+    case "map":
+      return new arrow.Map_(children[0]!, false);
+    default:
+      return new arrow.Null();
+  }
+}
+
+function toField(field: Field, largeLists: boolean): arrow.Field {
+  const children = arrowChildren(field).map((child) => toField(child, largeLists));
+  return new arrow.Field(field.name, toType(field, children, largeLists), field.nullable, arrowMetadata(field));
+}
+
+export function toSchema(fields: readonly Field[], largeLists: boolean): arrow.Schema {
+  return new arrow.Schema(fields.map((field) => toField(field, largeLists)));
+}
+
+function toData(type: arrow.DataType, column: Column): arrow.Data {
+  const { length, nullCount, validity, offsets, values, children = [] } = column;
+  const inner = type.typeId === arrow.Type.Map ? [{ length: children[0]!.length, nullCount: 0, children }] : children;
+  const childData = inner.map((child, at) => toData(type.children[at]!.type, child));
+  const valueOffsets = offsets && type.typeId === arrow.Type.LargeList ? widenOffsets(offsets) : offsets;
+  const data =
+    values && new type.ArrayType(values.buffer, values.byteOffset, values.length / type.ArrayType.BYTES_PER_ELEMENT);
+  const buffers = [valueOffsets, data, validity ?? new Uint8Array()] as unknown as arrow.Data["buffers"];
+  return new arrow.Data(type, 0, length, nullCount, buffers as never, childData);
+}
+
+/** Wraps the batch's buffers without copying them. */
+export function toRecordBatch(schema: arrow.Schema, { rows, columns }: Batch): arrow.RecordBatch {
+  const data = toData(new arrow.Struct(schema.fields), { length: rows, nullCount: 0, children: columns });
+  // The constructor would merge the fields into a new schema, in time quadratic in their number.
+  return Object.assign(new arrow.RecordBatch(new arrow.Schema(), undefined), { schema, data });
+}
+
+export function toTable(schema: arrow.Schema, batches: readonly arrow.RecordBatch[]): arrow.Table {
+  return new arrow.Table(schema, batches as arrow.RecordBatch[]);
+}

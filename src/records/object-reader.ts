@@ -1,0 +1,71 @@
+import type { Batch, Column } from "../columns/column.ts";
+import { itemsReader, numberReader, orNull, type Reader, scalarReader } from "../columns/read-value.ts";
+import { type DataType, isNested, type PrimitiveType } from "../core/data-type.ts";
+import type { Field } from "../core/field.ts";
+import { formatFloat } from "../core/float.ts";
+import { textReader } from "./text-reader.ts";
+
+/** One row as a plain object. docs/library.md lists what each type becomes. */
+export type Row = Record<string, unknown>;
+
+function primitiveReader(type: PrimitiveType, column: Column, json: boolean): Reader<unknown> {
+  const { values = new Uint8Array() } = column;
+  switch (type.kind) {
+    case "boolean": {
+      const read = numberReader(type, values);
+      return (index) => read(index) === 1;
+    }
+    case "integer":
+      if (type.bytes < 8) return numberReader(type, values);
+      return json ? textReader(type, column) : scalarReader(type, column);
+    case "float": {
+      const read = numberReader(type, values);
+      if (!json) return read;
+      return (index) => {
+        const value = read(index);
+        if (!Number.isFinite(value)) return String(value);
+        return type.bytes === 4 ? Number(formatFloat(value, 4)) : value;
+      };
+    }
+    case "binary":
+    case "fixed":
+    case "geometry": {
+      const read = scalarReader(type, column);
+      return json ? textReader(type, column) : (index) => (read(index) as Uint8Array).slice();
+    }
+    default:
+      return textReader(type, column);
+  }
+}
+
+function structReader(fields: readonly Field[], columns: readonly Column[], json: boolean): Reader<Row> {
+  const names = fields.map((field) => field.name);
+  const readers = fields.map((field, at) => objectReader(field.type, columns[at]!, json));
+  // Copying a template gives every row one shape, and makes `__proto__` an ordinary property.
+  const template: Row = Object.fromEntries(names.map((name) => [name, null]));
+  return (index) => {
+    const row = { ...template };
+    for (let at = 0; at < names.length; at++) row[names[at]!] = readers[at]!(index);
+    return row;
+  };
+}
+
+function objectReader(type: DataType, column: Column, json: boolean): Reader<unknown> {
+  if (!isNested(type)) return orNull(column, primitiveReader(type, column, json), null);
+  if (type.kind === "struct") return orNull(column, structReader(type.children, column.children!, json), null);
+  const [first, second] = type.children.map((child, at) => objectReader(child.type, column.children![at]!, json));
+  if (!second) return orNull(column, itemsReader(column, first!), null);
+  const entries = itemsReader(column, (at) => [first!(at), second(at)] as const);
+  if (!json) return orNull(column, (index) => new Map(entries(index)), null);
+  const keyText = (key: unknown): string => (typeof key === "string" ? key : JSON.stringify(key));
+  return orNull(
+    column,
+    (index) => Object.fromEntries(entries(index).map(([key, value]) => [keyText(key), value])),
+    null,
+  );
+}
+
+/** With `json`, every value survives `JSON.stringify`. */
+export function rowReader(fields: readonly Field[], { columns }: Batch, json: boolean): Reader<Row> {
+  return structReader(fields, columns, json);
+}

@@ -1,0 +1,112 @@
+import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
+import { buildBatch } from "../columns/build-column.ts";
+import type { Batch } from "../columns/column.ts";
+import { typeName } from "../core/data-type.ts";
+import type { Field } from "../core/field.ts";
+import { LakeError } from "../core/lake-error.ts";
+import type { Value } from "../core/scalar.ts";
+import { END_OF_STREAM, encodeBatch, encodeSchema } from "./arrow-ipc.ts";
+import { type Row, rowReader } from "./object-reader.ts";
+import { encodeCsv, encodeCsvHeader, encodeJsonLines } from "./text-formats.ts";
+
+export type EncodeFormat = "arrow" | "csv" | "jsonl";
+
+export interface EncodeOptions {
+  /** In CSV, puts `'` before text that a spreadsheet would run as a formula. */
+  escapeFormulas?: boolean | undefined;
+}
+
+export interface RowOptions {
+  /** Gives only values that survive `JSON.stringify`: longs as strings, binary in hexadecimal, maps as objects. */
+  json?: boolean | undefined;
+}
+
+export interface ColumnInfo {
+  name: string;
+  /** As `lakekit schema` shows it, such as `decimal(10, 2)` or `list<string>`. */
+  type: string;
+  nullable: boolean;
+}
+
+/** Rows with one schema. Nothing is read until one of the methods asks, and each call reads afresh. */
+export interface RowStream extends AsyncIterable<RecordBatch> {
+  /** The top-level columns, known without loading Arrow. */
+  readonly columns: readonly ColumnInfo[];
+  /** The schema of every batch. Each call gives a copy of its own. */
+  schema(): Promise<Schema>;
+  rows(options?: RowOptions): AsyncIterable<Row>;
+  toArrow(): Promise<ArrowTable>;
+  /** The rows as the bytes of an Arrow IPC stream, a CSV file or a JSON Lines file. */
+  encode(format: EncodeFormat, options?: EncodeOptions): AsyncIterable<Uint8Array>;
+}
+
+export class BatchStream implements RowStream {
+  readonly columns: readonly ColumnInfo[];
+  readonly #fields: readonly Field[];
+  readonly #largeLists: boolean;
+  readonly #batches: () => AsyncIterable<Batch>;
+
+  constructor(fields: readonly Field[], batches: () => AsyncIterable<Batch>, largeLists = false) {
+    this.columns = fields.map(({ name, type, nullable }) => ({ name, type: typeName(type), nullable }));
+    this.#fields = fields;
+    this.#largeLists = largeLists;
+    this.#batches = batches;
+  }
+
+  async schema(): Promise<Schema> {
+    return (await import("./arrow-objects.ts")).toSchema(this.#fields, this.#largeLists);
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<RecordBatch> {
+    // Arrow loads while the first batch is being read.
+    const loading = import("./arrow-objects.ts");
+    loading.catch(() => {});
+    let schema: Schema | undefined;
+    for await (const batch of this.#batches()) {
+      schema ??= await this.schema();
+      yield (await loading).toRecordBatch(schema, batch);
+    }
+  }
+
+  async *rows({ json = false }: RowOptions = {}): AsyncGenerator<Row> {
+    for await (const batch of this.#batches()) {
+      const read = rowReader(this.#fields, batch, json);
+      for (let index = 0; index < batch.rows; index++) yield read(index);
+    }
+  }
+
+  async toArrow(): Promise<ArrowTable> {
+    const batches: RecordBatch[] = [];
+    for await (const batch of this) batches.push(batch);
+    return (await import("./arrow-objects.ts")).toTable(await this.schema(), batches);
+  }
+
+  async *encode(format: EncodeFormat, { escapeFormulas = false }: EncodeOptions = {}): AsyncGenerator<Uint8Array> {
+    const fields = this.#fields;
+    if (!["arrow", "csv", "jsonl"].includes(format))
+      throw new LakeError("invalid-argument", `the format must be arrow, csv or jsonl, not ${format}`);
+    // The header waits for the first batch, so that a table which is refused writes nothing at all.
+    let header =
+      format === "jsonl"
+        ? []
+        : [format === "csv" ? encodeCsvHeader(fields, escapeFormulas) : encodeSchema(fields, this.#largeLists)];
+    for await (const batch of this.#batches()) {
+      yield* header;
+      header = [];
+      if (format === "arrow") yield* encodeBatch(fields, batch, this.#largeLists);
+      else yield* format === "csv" ? encodeCsv(fields, batch, escapeFormulas) : encodeJsonLines(fields, batch);
+    }
+    yield* header;
+    if (format === "arrow") yield END_OF_STREAM.slice();
+  }
+}
+
+/** A stream of a few rows of metadata, which `load` gives in groups. */
+export function listing(
+  fields: readonly Field[],
+  load: () => AsyncIterable<readonly (readonly Value[])[]> | Iterable<readonly (readonly Value[])[]>,
+): RowStream {
+  return new BatchStream(fields, async function* () {
+    for await (const rows of load()) if (rows.length > 0) yield buildBatch(fields, rows);
+  });
+}

@@ -1,0 +1,146 @@
+// From the levels and values of leaves to Arrow columns, each copied once into buffers of its own.
+import { constantColumn } from "../columns/build-column.ts";
+import { byteSizeOf, type Column } from "../columns/column.ts";
+import { ValueBuffer } from "../columns/value-buffer.ts";
+import { convertValues, dataSizeOf, type Values } from "../columns/values.ts";
+import { corrupt, LakeError } from "../core/lake-error.ts";
+import type { Arena } from "../kernels/arena.ts";
+import { gatherEntries, type LeafBatch } from "../parquet/leaf-batch.ts";
+import type { Levels } from "../parquet/schema.ts";
+import type { Binding, LeafBinding, SequenceBinding } from "./bind-fields.ts";
+import type { LeafSet } from "./leaf-set.ts";
+
+const FLAT: Levels = { slot: 0, repetition: 0, definition: 0 };
+
+function copyOffsets(address: number, length: number, arena: Arena): Int32Array {
+  return new Int32Array(arena.heap.copyOut(address, (length + 1) * 4).buffer);
+}
+
+/** A value for each of `length` slots, where those that `validity` leaves out are zero or empty. */
+function spacedValues(
+  binding: LeafBinding | SequenceBinding,
+  length: number,
+  validity: number,
+  leaves: LeafSet,
+  arena: Arena,
+): Values {
+  const { heap } = arena;
+  const batch = leaves.batchOf(binding);
+  const { dictionary } = batch;
+  const coded = dictionary && binding.kind === "leaf";
+  const steps = binding.kind === "leaf" ? binding.steps : [];
+  const source = coded
+    ? leaves.convertDictionary(binding, dictionary)
+    : convertValues(batch.values.values, steps, arena);
+  if (!coded && !validity) return source;
+  if (!coded && !source.width) {
+    const offsets = arena.take((length + 1) * 4);
+    heap.kernels.spreadOffsets(validity, length, source.offsets, offsets);
+    return { ...source, count: length, offsets };
+  }
+
+  let indexes = coded ? batch.indexes.data.address : 0;
+  if (validity) {
+    // Nulls are gathered from one more entry, an empty one behind the last.
+    const end = source.data + dataSizeOf(source, arena);
+    if (source.width) heap.bytes.fill(0, end, end + source.width);
+    else heap.setUint32(source.offsets + (source.count + 1) * 4, end - source.data);
+    const spread = arena.take(length * 4);
+    heap.kernels.spreadIndexes(validity, length, indexes, source.count, spread);
+    indexes = spread;
+  }
+  const spaced = new ValueBuffer(arena, source.width);
+  gatherEntries(source, dictionary?.longest ?? 0, indexes, length, spaced, leaves.budget);
+  return spaced.values;
+}
+
+function copyValues(
+  binding: LeafBinding | SequenceBinding,
+  values: Values,
+  arena: Arena,
+): Pick<Column, "offsets" | "values"> {
+  const { heap } = arena;
+  const { data, offsets, count } = values;
+  const { type, name } = binding.field;
+  if (type.kind === "boolean") {
+    const bits = arena.takeBits(count);
+    heap.kernels.markLevels(data, count, 1, 1, bits);
+    return { values: heap.copyOut(bits, Math.ceil(count / 8)) };
+  }
+  if (type.kind === "string" && !heap.kernels.isUtf8(data, offsets, count)) {
+    throw corrupt(`column ${name} holds a string that is not valid UTF-8`);
+  }
+  return {
+    values: heap.copyOut(data, dataSizeOf(values, arena)),
+    offsets: offsets ? copyOffsets(offsets, count, arena) : undefined,
+  };
+}
+
+/** Which of a node's slots are not null, or 0 if all are. */
+function markValid(
+  batch: LeafBatch,
+  slots: number,
+  length: number,
+  definition: number,
+  arena: Arena,
+): { bits: number; nulls: number } {
+  if (batch.allDefined || definition === 0) return { bits: 0, nulls: 0 };
+  const bits = batch.markPresent(slots, definition, arena);
+  const nulls = length - arena.heap.kernels.countBits(bits, length);
+  return { bits: nulls ? bits : 0, nulls };
+}
+
+/** The column of a loaded binding. Its parent has `length` slots, and is not null from `parentDefinition` on. */
+export function assemble(
+  binding: Binding,
+  length: number,
+  leaves: LeafSet,
+  arena: Arena,
+  parentDefinition = 0,
+): Column {
+  const { field } = binding;
+  if (binding.kind === "constant") {
+    leaves.budget.charge(byteSizeOf([constantColumn(field.type, binding.value, 8)]) * Math.floor(length / 8));
+    return constantColumn(field.type, binding.value, length);
+  }
+  return arena.scoped(() => {
+    const { kernels } = arena.heap;
+    const batch = leaves.batchOf(binding);
+    const levels = binding.kind === "sequence" ? FLAT : binding.node.levels;
+    const slots = batch.markSlots(levels, arena);
+    if ((slots ? kernels.countBits(slots, batch.count) : batch.count) !== length) {
+      throw corrupt(`the levels of column ${field.name} disagree with those of the columns beside it`);
+    }
+    const { bits, nulls } = markValid(batch, slots, length, levels.definition, arena);
+    if (!field.nullable && nulls > 0 && nulls > markValid(batch, slots, length, parentDefinition, arena).nulls) {
+      throw new LakeError("schema-mismatch", `column ${field.name} is required, but the file has nulls in it`);
+    }
+    // A required field has no validity, even under a null struct.
+    const nullCount = field.nullable ? nulls : 0;
+    const base = {
+      length,
+      nullCount,
+      validity: nullCount ? arena.heap.copyOut(bits, Math.ceil(length / 8)) : undefined,
+    };
+    if (binding.kind !== "group")
+      return { ...base, ...copyValues(binding, spacedValues(binding, length, bits, leaves, arena), arena) };
+    if (field.type.kind === "struct") {
+      return {
+        ...base,
+        children: binding.children.map((child) => assemble(child, length, leaves, arena, levels.definition)),
+      };
+    }
+
+    const inner = { slot: levels.definition + 1, repetition: levels.repetition + 1, definition: levels.definition + 1 };
+    const offsets = arena.take((length + 1) * 4);
+    const [outer, elements] = [slots, batch.markSlots(inner, arena)].map(
+      (marked) => marked || batch.markDefined(0, arena),
+    );
+    const items = kernels.rankBits(outer!, elements!, batch.count, offsets);
+    return {
+      ...base,
+      offsets: copyOffsets(offsets, length, arena),
+      children: binding.children.map((child) => assemble(child, items, leaves, arena, inner.definition)),
+    };
+  });
+}

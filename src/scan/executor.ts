@@ -1,0 +1,224 @@
+import { loadCompression, loadStreamCodecs } from "../codecs/compression.ts";
+import type { Batch } from "../columns/column.ts";
+import { inFile } from "../core/lake-error.ts";
+import { KIB, MIB } from "../core/limits.ts";
+import { remember } from "../core/remember.ts";
+import { ValueTester } from "../expr/value-tester.ts";
+import { Arena } from "../kernels/arena.ts";
+import { acquireHeap, releaseHeap } from "../kernels/instances.ts";
+import { readFooter } from "../parquet/footer.ts";
+import { type BoundFile, bindFile } from "./bound-file.ts";
+import { type FileInput, openInput } from "./file-input.ts";
+import { DELETE_BLOCK_ROWS, type Host, type Job, type JobResult, type JobTask, type Part } from "./job.ts";
+import { pruneByBloomFilters, pruneByDictionaries, pruneByPageIndex, pruneByStatistics } from "./prune-row-group.ts";
+import { type Counters, emptyReport } from "./report.ts";
+import { type Deletes, RowGroupReader } from "./row-group-reader.ts";
+import { countRows, splitRowGroup } from "./split-row-group.ts";
+import type { ScanSpec } from "./task.ts";
+
+/** A file's first job also reads it, if it decodes to no more than this. */
+export const SMALL_FILE_BYTES = 4 * MIB;
+/** A job that has made this many batches, or decoded this many times its share, hands the rest back. */
+const JOB_BATCHES = 64;
+const JOB_OVERRUN = 1.5;
+/** Position deletes are fetched for at most this many rows at once. */
+const DELETE_SPAN_ROWS = 2 ** 26;
+/** From this size on, the native checksum repays loading it. */
+const NATIVE_CHECKSUM_BYTES = 4 * MIB;
+const KEPT_FILES = 4;
+const KEPT_READERS = 2;
+
+/** What one job works with. */
+interface Work {
+  readonly task: JobTask;
+  readonly input: FileInput;
+  readonly bound: BoundFile;
+  readonly counters: Counters;
+}
+
+function packJobs(parts: readonly Part[], jobBytes: number): Part[][] {
+  const jobs: Part[][] = [];
+  let room = 0;
+  for (const part of parts) {
+    if (part.bytes > room) {
+      jobs.push([]);
+      room = jobBytes;
+    }
+    jobs.at(-1)!.push(part);
+    room -= part.bytes;
+  }
+  return jobs;
+}
+
+/** Runs the jobs of one scan on one thread. Between jobs it keeps footers, dictionaries and its place in pages. */
+export class Executor {
+  readonly #spec: ScanSpec;
+  readonly #host: Host;
+  readonly #isLocal: boolean;
+  readonly #heap = acquireHeap();
+  readonly #lasting = new Arena(this.#heap);
+  readonly #tester = new ValueTester(this.#lasting);
+  readonly #keySets = new Map<number, Promise<number>>();
+  readonly #files = new Map<number, BoundFile>();
+  /** Readers not in use, the most recent last. */
+  readonly #idle: { task: number; rowGroup: number; reader: RowGroupReader }[] = [];
+  #running = 0;
+  #reusable = true;
+
+  constructor(spec: ScanSpec, host: Host, isLocal: boolean) {
+    this.#spec = spec;
+    this.#host = host;
+    this.#isLocal = isLocal;
+  }
+
+  close(): void {
+    if (this.#reusable && this.#running === 0) releaseHeap(this.#heap);
+    this.#reusable = false;
+  }
+
+  async run({ task, opened, limit }: Job): Promise<JobResult> {
+    let input: FileInput | undefined;
+    this.#running++;
+    try {
+      input = await openInput(task.file, opened?.version, this.#host, this.#isLocal, this.#heap);
+      const work = { task, input, bound: await this.#bind(task, input), counters: emptyReport() };
+      const parts = opened?.parts ?? (await this.#plan(work));
+      const deferred = !opened && parts.reduce((bytes, part) => bytes + part.bytes, 0) > SMALL_FILE_BYTES;
+      const { batches, rest } = deferred ? { batches: [], rest: [] } : await this.#read(work, parts, limit);
+      const next = deferred ? packJobs(parts, this.#spec.jobBytes) : rest.length > 0 ? [rest] : [];
+      work.counters.dataBytesRead = input.bytesRead;
+      return { batches, version: input.version, next, resumes: !deferred, counters: work.counters };
+    } catch (error) {
+      this.#reusable = false;
+      throw inFile(error, task.file);
+    } finally {
+      this.#running--;
+      input?.close();
+    }
+  }
+
+  async #bind(task: JobTask, input: FileInput): Promise<BoundFile> {
+    const { size } = input.version;
+    const bound =
+      this.#files.get(task.id) ??
+      bindFile(await input.run(readFooter(size, input.isLocal ? 8 * KIB : 64 * KIB)), this.#spec, task);
+    this.#files.delete(task.id);
+    this.#files.set(task.id, bound);
+    if (this.#files.size > KEPT_FILES) this.#files.delete(this.#files.keys().next().value!);
+    return bound;
+  }
+
+  async #withReader<T>(
+    { task, bound, counters }: Work,
+    rowGroup: number,
+    use: (reader: RowGroupReader) => Promise<T>,
+  ): Promise<T> {
+    const at = this.#idle.findLastIndex((idle) => idle.task === task.id && idle.rowGroup === rowGroup);
+    const reader =
+      at < 0
+        ? new RowGroupReader(bound, rowGroup, this.#spec, this.#tester, this.#heap)
+        : this.#idle.splice(at, 1)[0]!.reader;
+    const chunks = reader.leaves.leaves.map((leaf) => leaf.reader);
+    for (const compression of new Set(chunks.map(({ chunk }) => chunk.compression)))
+      if (compression) await loadCompression(compression);
+    const result = await use(reader);
+    for (const chunk of chunks) {
+      counters.pagesRead += chunk.pagesRead;
+      chunk.pagesRead = 0;
+    }
+    this.#idle.push({ task: task.id, rowGroup, reader });
+    if (this.#idle.length > KEPT_READERS) this.#idle.shift()!.reader.close();
+    return result;
+  }
+
+  async #plan(work: Work): Promise<Part[]> {
+    const { bound, input, counters } = work;
+    const parts: Part[] = [];
+    counters.filesOpened++;
+    for (const [rowGroup, group] of bound.file.rowGroups.entries()) {
+      if (group.rows === 0) continue;
+      counters.rowGroups++;
+      let filter = pruneByStatistics(bound, group);
+      if (filter === false) {
+        counters.rowGroupsSkippedByStatistics++;
+        continue;
+      }
+      await this.#withReader(work, rowGroup, async (reader) => {
+        filter = await input.run(pruneByBloomFilters(filter, bound, reader));
+        if (filter === false) return counters.rowGroupsSkippedByBloomFilter++;
+        filter = await input.run(pruneByDictionaries(filter, bound, reader));
+        if (filter === false) return counters.rowGroupsSkippedByDictionary++;
+        const selected = await input.run(pruneByPageIndex(filter, bound, reader));
+        counters.rowsSkippedByPageIndex += group.rows - countRows(selected);
+        const share = Math.ceil(Math.min(this.#spec.jobBytes / reader.rowBytes, this.#spec.batchRows * JOB_BATCHES));
+        for (const ranges of await input.run(splitRowGroup(reader, selected, share, input.isLocal))) {
+          if (ranges.length > 0)
+            parts.push({ rowGroup, ranges, filter, bytes: Math.ceil(countRows(ranges) * reader.rowBytes) });
+        }
+        return undefined;
+      });
+    }
+    return parts;
+  }
+
+  async #read(work: Work, parts: readonly Part[], limit: number): Promise<{ batches: Batch[]; rest: Part[] }> {
+    const { task, input, counters } = work;
+    const batches: Batch[] = [];
+    const arena = new Arena(this.#heap);
+    const rest = [...parts];
+    let wanted = limit;
+    let decoded = 0;
+    const hasRoom = (): boolean =>
+      wanted > 0 && batches.length < JOB_BATCHES && decoded < this.#spec.jobBytes * JOB_OVERRUN;
+    while (rest.length > 0 && hasRoom()) {
+      const part = rest.shift()!;
+      const ranges = [...part.ranges];
+      await this.#withReader(work, part.rowGroup, async (reader) => {
+        const { firstRow } = reader.leaves.group;
+        const stop = Math.min(ranges.at(-1)!, ranges[0]! + DELETE_SPAN_ROWS);
+        const [deletes] = await Promise.all([
+          this.#loadDeletes(work, firstRow + ranges[0]!, firstRow + stop, arena),
+          this.#prepare(reader, part, input),
+        ]);
+        const keepsAll = part.filter === true && !task.hasPositionDeletes && task.equalityDeletes.length === 0;
+        while (ranges.length > 0 && ranges[0]! < stop && hasRoom()) {
+          const start = ranges[0]!;
+          const until = Math.min(ranges[1]!, stop, keepsAll ? start + wanted : Infinity);
+          const { end, batch } = await input.run(reader.read(start, until, part.filter, deletes, counters));
+          if (batch) batches.push(batch);
+          wanted -= batch?.rows ?? 0;
+          decoded += reader.leaves.budget.used;
+          if (end === ranges[1]) ranges.splice(0, 2);
+          else ranges[0] = end;
+        }
+        if (ranges.length > 0) rest.unshift({ ...part, ranges, bytes: Math.ceil(countRows(ranges) * reader.rowBytes) });
+      });
+      arena.release();
+    }
+    return { batches, rest: wanted > 0 ? rest : [] };
+  }
+
+  /** Loads the offset indexes where pages may be skipped, and starts fetching the pages. */
+  async #prepare(reader: RowGroupReader, { ranges, filter, bytes }: Part, input: FileInput): Promise<void> {
+    const chunks = reader.leaves.leaves.map((leaf) => leaf.reader);
+    if (countRows(ranges) < reader.leaves.group.rows || (filter !== true && input.isLocal)) {
+      input.expect(chunks.flatMap((chunk) => chunk.missingIndex ?? []));
+      for (const chunk of chunks) await input.run(chunk.offsetIndex());
+    }
+    if (!input.isLocal) input.expect(chunks.flatMap((chunk) => chunk.bytesFor(ranges)));
+    if (bytes >= NATIVE_CHECKSUM_BYTES) await loadStreamCodecs();
+  }
+
+  async #loadDeletes({ task, bound }: Work, start: number, end: number, arena: Arena): Promise<Deletes> {
+    const firstBlock = Math.floor(start / DELETE_BLOCK_ROWS);
+    const blocks = Math.ceil(end / DELETE_BLOCK_ROWS) - firstBlock;
+    const [bitmap, ...keySets] = await Promise.all([
+      task.hasPositionDeletes ? this.#host.deletedRows(task.id, bound.file.rows, firstBlock, blocks) : undefined,
+      ...task.equalityDeletes.map(async ({ set, rank }) => ({
+        set: await remember(this.#keySets, set, async () => this.#lasting.copyIn(await this.#host.keySet(set))),
+        rank,
+      })),
+    ]);
+    return { positions: bitmap ? arena.copyIn(bitmap) : 0, firstPosition: firstBlock * DELETE_BLOCK_ROWS, keySets };
+  }
+}

@@ -1,0 +1,148 @@
+import { BatchBudget } from "../columns/batch-budget.ts";
+import { convertValues, type Values } from "../columns/values.ts";
+import { type PrimitiveType, widthOf } from "../core/data-type.ts";
+import { remember } from "../core/remember.ts";
+import { Arena } from "../kernels/arena.ts";
+import type { Heap } from "../kernels/heap.ts";
+import { ChunkReader } from "../parquet/chunk-reader.ts";
+import type { Decoding } from "../parquet/decoding.ts";
+import { chunkOf, type ParquetFile, type RowGroup } from "../parquet/footer.ts";
+import { type Dictionary, LeafBatch, type RowMask } from "../parquet/leaf-batch.ts";
+import type { LeafNode } from "../parquet/schema.ts";
+import type { Binding, LeafBinding, SequenceBinding } from "./bind-fields.ts";
+
+const OFFSET_BYTES = 4;
+
+export interface Leaf {
+  readonly reader: ChunkReader;
+  readonly batch: LeafBatch;
+  /** False for a leaf that only shows where a group is null. */
+  values: boolean;
+  /** What each level takes in the batch, apart from the data of byte arrays. */
+  levelBytes: number;
+}
+
+/** The leaves of one row group that a scan reads, each decoded at most once for a batch. */
+export class LeafSet {
+  readonly budget = new BatchBudget();
+  /** Lasts as long as the set. */
+  readonly arena: Arena;
+  readonly group: RowGroup;
+  readonly #file: ParquetFile;
+  readonly #leaves = new Map<number, Leaf>();
+  readonly #sequences = new Map<number, LeafBatch>();
+  readonly #dictionaries = new Map<number, Values>();
+  readonly #loaded = new Set<LeafBatch>();
+
+  constructor(file: ParquetFile, group: RowGroup, bindings: Iterable<Binding>, heap: Heap) {
+    this.#file = file;
+    this.group = group;
+    this.arena = new Arena(heap);
+    for (const binding of bindings) this.#add(binding);
+  }
+
+  get leaves(): Leaf[] {
+    return [...this.#leaves.values()];
+  }
+
+  leaf(node: LeafNode): Leaf {
+    return remember(this.#leaves, node.index, () => ({
+      reader: new ChunkReader(chunkOf(this.#file, this.group, node), this.#file.size, this.arena),
+      batch: new LeafBatch(node.levels, node.width, this.arena),
+      values: false,
+      levelBytes: node.levels.repetition ? OFFSET_BYTES : 1,
+    }));
+  }
+
+  #add(binding: Binding): void {
+    if (binding.kind === "group") {
+      this.leaf(binding.witness);
+      for (const child of binding.children) this.#add(child);
+    }
+    const node = binding.kind === "leaf" ? binding.node : binding.kind === "sequence" ? binding.stored : undefined;
+    if (!node) return;
+    const levelBytes = Math.max(widthOf(binding.field.type as PrimitiveType) || OFFSET_BYTES, node.width);
+    Object.assign(this.leaf(node), { values: true, levelBytes });
+  }
+
+  /** The decoded rows of a binding that is not a constant. */
+  batchOf(binding: Binding & { kind: "leaf" | "group" | "sequence" }): LeafBatch {
+    if (binding.kind !== "sequence") return this.leaf(binding.kind === "leaf" ? binding.node : binding.witness).batch;
+    return remember(
+      this.#sequences,
+      binding.field.key,
+      () => new LeafBatch({ slot: 0, repetition: 0, definition: 0 }, 8, this.arena),
+    );
+  }
+
+  /** A dictionary in the field's type. It is converted once, not each row that refers to it. */
+  convertDictionary(binding: LeafBinding, dictionary: Dictionary): Values {
+    return remember(this.#dictionaries, binding.field.key, () =>
+      convertValues(dictionary.values, binding.steps, this.arena),
+    );
+  }
+
+  /** Forgets the last batch. */
+  start(rows: number, byteLimit: number): void {
+    this.#loaded.clear();
+    this.budget.start(rows, byteLimit);
+  }
+
+  /** Drops rows from everything loaded so far. */
+  keep(selection: RowMask, scratch: Arena): void {
+    for (const batch of this.#loaded) scratch.scoped(() => batch.keep(selection, scratch));
+  }
+
+  /** Decodes what a binding needs and is not loaded yet: the rows in `ranges`, and of those only the `selection`. */
+  *load(binding: Binding, ranges: readonly number[], scratch: Arena, selection?: RowMask): Decoding<void> {
+    if (binding.kind === "constant") return;
+    if (binding.kind === "group")
+      for (const child of binding.children) yield* this.load(child, ranges, scratch, selection);
+    const batch = this.batchOf(binding);
+    if (this.#loaded.has(batch)) return;
+    if (binding.kind === "sequence") yield* this.#fillSequence(binding, batch, ranges, scratch);
+    else yield* this.#read(this.leaf(binding.kind === "leaf" ? binding.node : binding.witness), ranges);
+    if (selection) scratch.scoped(() => batch.keep(selection, scratch));
+    this.#loaded.add(batch);
+  }
+
+  *#read({ reader, batch, values, levelBytes }: Leaf, ranges: readonly number[]): Decoding<void> {
+    batch.clear();
+    const target = { batch, values, levelBytes, budget: this.budget };
+    for (let at = 0; at < ranges.length; at += 2)
+      yield* reader.read(ranges[at]!, ranges[at + 1]! - ranges[at]!, target);
+  }
+
+  *#fillSequence(
+    { sequence, stored }: SequenceBinding,
+    batch: LeafBatch,
+    ranges: readonly number[],
+    scratch: Arena,
+  ): Decoding<void> {
+    const { kernels } = scratch.heap;
+    const { values } = batch;
+    batch.clear();
+    for (let at = 0; at < ranges.length; at += 2) {
+      const count = ranges[at + 1]! - ranges[at]!;
+      const first = sequence.first + sequence.step * BigInt(this.group.firstRow + ranges[at]!);
+      this.budget.charge(count * 8);
+      kernels.fillSequence(values.reserveData(count * 8), count, first, sequence.step);
+      values.count += count;
+    }
+    batch.rows = batch.count = values.count;
+    if (!stored) return;
+    const leaf = this.leaf(stored);
+    yield* this.#read(leaf, ranges);
+    leaf.batch.materialise(this.budget);
+    scratch.scoped(() => {
+      const rows = scratch.take(batch.rows * 4);
+      const count = kernels.selectBits(leaf.batch.markDefined(stored.levels.definition, scratch), batch.rows, rows);
+      kernels.scatterLongs(leaf.batch.values.data.address, rows, count, values.data.address);
+    });
+  }
+
+  close(): void {
+    for (const { reader } of this.#leaves.values()) reader.close();
+    this.arena.release();
+  }
+}

@@ -1,0 +1,114 @@
+// The levels of pruning inside a file: statistics, bloom filters, dictionaries and the page index.
+import type { Scalar } from "../core/scalar.ts";
+import { EQUAL, type Filter, keysOf, type Predicate, predicatesOf, rewrite, type ValueTest } from "../expr/filter.ts";
+import { type ColumnStats, prune } from "../expr/prune.ts";
+import { bloomMayContain } from "../parquet/bloom-filter.ts";
+import type { Decoding } from "../parquet/decoding.ts";
+import { chunkOf, type RowGroup } from "../parquet/footer.ts";
+import { type ColumnMetaData, Encoding, isDictionaryEncoding, type PageLocation, PageType } from "../parquet/format.ts";
+import { findPage, readPageStats } from "../parquet/page-index.ts";
+import { type StatsReader, statsReader } from "../parquet/statistics.ts";
+import type { LeafBinding } from "./bind-fields.ts";
+import type { BoundFile } from "./bound-file.ts";
+import type { RowGroupReader } from "./row-group-reader.ts";
+
+function statsOf({ file }: BoundFile, { node, cast, firstSafe }: LeafBinding): StatsReader {
+  const read = statsReader(file, node, cast);
+  if (firstSafe === undefined) return read;
+  // Rows in the old calendar must be reached, to be refused.
+  return (statistics, rows) => {
+    const stats = read(statistics, rows);
+    return stats.min !== undefined && stats.min >= cast.scalar(firstSafe) ? stats : { nulls: stats.nulls };
+  };
+}
+
+export function pruneByStatistics(bound: BoundFile, group: RowGroup): Filter {
+  return prune(bound.filter, (key) => {
+    const binding = bound.probes.get(key)!;
+    if (binding.kind === "leaf")
+      return statsOf(bound, binding)(chunkOf(bound.file, group, binding.node).meta.statistics ?? {}, group.rows);
+    if (binding.kind !== "sequence" || binding.stored) return undefined;
+    const at = (row: number): bigint => binding.sequence.first + binding.sequence.step * BigInt(group.firstRow + row);
+    return { min: at(0), max: at(group.rows - 1), nulls: "none" };
+  });
+}
+
+/** Replaces by `false` the tests of leaves for which `mayPass` says so. */
+function* ruleOut(
+  filter: Filter,
+  bound: BoundFile,
+  mayPass: (test: ValueTest, binding: LeafBinding) => Decoding<boolean>,
+): Decoding<Filter> {
+  let rest = filter;
+  for (const test of predicatesOf(filter)) {
+    const binding = bound.probes.get(test.key)!;
+    if (test.op === "null" || binding.kind !== "leaf" || (yield* mayPass(test, binding))) continue;
+    rest = rewrite(rest, (predicate: Predicate) => predicate !== test && predicate);
+    if (rest === false) break;
+  }
+  return rest;
+}
+
+function soughtValues(test: ValueTest): readonly Scalar[] | undefined {
+  if (test.op === "compare") return test.accept === EQUAL ? [test.value] : undefined;
+  return test.op === "in" && !test.negated ? test.values : undefined;
+}
+
+export function pruneByBloomFilters(filter: Filter, bound: BoundFile, { leaves }: RowGroupReader): Decoding<Filter> {
+  return ruleOut(filter, bound, function* (test, { node, cast, firstSafe }) {
+    const values = soughtValues(test);
+    if (!values || !cast.invert || firstSafe !== undefined) return true;
+    return yield* bloomMayContain(bound.file, leaves.leaf(node).reader.chunk, values.map(cast.invert), leaves.arena);
+  });
+}
+
+function isWhollyCoded({ encodingStats, encodings }: ColumnMetaData): boolean {
+  if (encodingStats?.length) {
+    return encodingStats.every(
+      ({ pageType, encoding }) => pageType === PageType.DICTIONARY_PAGE || isDictionaryEncoding(encoding),
+    );
+  }
+  // With the newer name, PLAIN is listed for the dictionary itself, and so a fallback cannot be told.
+  const levels = [Encoding.RLE, Encoding.BIT_PACKED];
+  return (
+    encodings.includes(Encoding.PLAIN_DICTIONARY) &&
+    encodings.every((used) => used === Encoding.PLAIN_DICTIONARY || levels.includes(used))
+  );
+}
+
+export function pruneByDictionaries(filter: Filter, bound: BoundFile, reader: RowGroupReader): Decoding<Filter> {
+  return ruleOut(filter, bound, function* (test, binding) {
+    const chunk = reader.leaves.leaf(binding.node).reader;
+    // Whether an open range is empty was already settled by the bounds.
+    if ((test.op === "compare" && test.accept !== EQUAL) || !isWhollyCoded(chunk.chunk.meta)) return true;
+    const dictionary = yield* chunk.dictionary();
+    return !dictionary || reader.filter.testEntries(test, binding, dictionary).passing > 0;
+  });
+}
+
+/** The row ranges that may pass. The row group is cut wherever a filtered column starts a page, and each piece is judged. */
+export function* pruneByPageIndex(filter: Filter, bound: BoundFile, { leaves }: RowGroupReader): Decoding<number[]> {
+  const columns = new Map<number, { pages: readonly PageLocation[]; stats: ColumnStats[] }>();
+  for (const key of keysOf(filter)) {
+    const binding = bound.probes.get(key)!;
+    if (binding.kind !== "leaf") continue;
+    const { reader } = leaves.leaf(binding.node);
+    const pages = reader.chunk.columnIndex && (yield* reader.offsetIndex());
+    const stats = pages && pages.length > 1 && (yield* readPageStats(reader.chunk, pages, statsOf(bound, binding)));
+    if (stats) columns.set(key, { pages, stats });
+  }
+  const starts = new Set([0, ...[...columns.values()].flatMap(({ pages }) => pages.map((page) => page.firstRow))]);
+  const cuts = [...[...starts].sort((left, right) => left - right), leaves.group.rows];
+  const ranges: number[] = [];
+  for (const [at, start] of cuts.slice(0, -1).entries()) {
+    const verdict = prune(filter, (key) => {
+      const column = columns.get(key);
+      return column?.stats[findPage(column.pages, start)];
+    });
+    if (verdict === false) continue;
+    if (ranges.at(-1) === start) ranges.pop();
+    else ranges.push(start);
+    ranges.push(cuts[at + 1]!);
+  }
+  return ranges;
+}

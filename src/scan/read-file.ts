@@ -1,0 +1,35 @@
+// Reading a single Parquet file on this thread: checkpoints, delete files and the schemas of bare files.
+import type { Batch } from "../columns/column.ts";
+import type { Field } from "../core/field.ts";
+import { inFile } from "../core/lake-error.ts";
+import { GIB } from "../core/limits.ts";
+import { type ParquetFile, readFooter } from "../parquet/footer.ts";
+import type { Store } from "../storage/store.ts";
+import { emptyReport } from "./report.ts";
+import { runScan, sizeWork } from "./run-scan.ts";
+import type { FieldMatch } from "./task.ts";
+
+export async function openParquet(store: Store, file: string): Promise<ParquetFile> {
+  try {
+    const decoding = readFooter((await store.stat(file)).size);
+    let step = decoding.next();
+    while (!step.done) step = decoding.next(await store.read(file, step.value.offset, step.value.length));
+    return step.value;
+  } catch (error) {
+    throw inFile(error, file);
+  }
+}
+
+export async function* readParquet(
+  store: Store,
+  file: string,
+  fields: readonly Field[],
+  match: FieldMatch,
+): AsyncGenerator<Batch> {
+  const report = emptyReport();
+  const spec = { fields, references: [], match, batchRows: 16_384, ...sizeWork({ threads: 1, memory: GIB }) };
+  const task = { file, size: 0, rowCount: undefined, constants: new Map(), filter: true };
+  for await (const { batch } of runScan([[task]], { spec, store, threads: 1, report })) yield batch;
+  // A local file is read by the executor itself, not through the store.
+  if (store.isLocal) store.bytesRead += report.dataBytesRead;
+}

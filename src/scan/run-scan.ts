@@ -1,0 +1,178 @@
+import { type Batch, byteSizeOf } from "../columns/column.ts";
+import { headOfBatch } from "../columns/head-of-batch.ts";
+import { messageOf, unsupported } from "../core/lake-error.ts";
+import { KIB, MIB } from "../core/limits.ts";
+import { type Outcome, runInOrder } from "../pool/run-in-order.ts";
+import type { Store } from "../storage/store.ts";
+import { SMALL_FILE_BYTES } from "./executor.ts";
+import type { Host, Job, JobTask, Part } from "./job.ts";
+import { type Lane, Lanes } from "./lanes.ts";
+import { addCounters, type ScanReport } from "./report.ts";
+import type { EqualityDeleteSet, ScanSpec, ScanTask } from "./task.ts";
+
+const BATCH_BYTES = 16 * MIB;
+const JOB_BYTES = 22 * MIB;
+/** What opening a file costs, in decoded bytes that would take as long. */
+const OPEN_COST = 128 * KIB;
+const ASSUMED_COMPRESSION = 4;
+/** Planning runs this many files ahead, so that progress has a total early. */
+const LOOKAHEAD_FILES = 20_000;
+
+export interface Resources {
+  readonly threads: number;
+  /** For batches being decoded or waiting to be taken. */
+  readonly memory: number;
+}
+
+/** Sizes batches and jobs so that three jobs for each thread fit the memory. */
+export function sizeWork({ threads, memory }: Resources): Pick<ScanSpec, "batchBytes" | "jobBytes"> {
+  const jobBytes = Math.floor(Math.min(JOB_BYTES, memory / (threads * 3)));
+  return { jobBytes, batchBytes: Math.min(BATCH_BYTES, jobBytes) };
+}
+
+/** The deletes of a scan's tasks, which are loaded on this thread. */
+export interface DeleteSource {
+  deletedRows(task: ScanTask, fileRows: number, firstBlock: number, blocks: number): Promise<Uint8Array>;
+  keySet(set: EqualityDeleteSet): Promise<Uint8Array>;
+  /** The task's rows have all been read. */
+  release(task: ScanTask): void;
+}
+
+export interface ScanRun {
+  readonly spec: ScanSpec;
+  readonly store: Store;
+  readonly threads: number;
+  readonly report: ScanReport;
+  readonly deletes?: DeleteSource;
+  readonly limit?: number | undefined;
+  readonly unordered?: boolean | undefined;
+  readonly onProgress?: (() => void) | undefined;
+  readonly onWarning?: ((message: string) => void) | undefined;
+}
+
+interface Work<T> {
+  /** Shared by all the jobs of a file. */
+  readonly file: { readonly task: T; readonly id: number; jobs: number };
+  readonly opened?: Job["opened"];
+  readonly lane?: Lane | undefined;
+  /** Its share of the file's size, for progress. */
+  readonly weight: number;
+}
+
+function sumBytes(parts: readonly Part[]): number {
+  return parts.reduce((bytes, part) => bytes + part.bytes, 0);
+}
+
+function toJobTask(task: ScanTask, id: number): JobTask {
+  const { file, rowCount, constants, sequences, filter } = task;
+  const equalityDeletes = task.equalityDeletes?.map(({ set, rank }) => ({ set: set.id, keys: set.keys, rank })) ?? [];
+  return {
+    id,
+    file,
+    rowCount,
+    constants,
+    sequences,
+    filter,
+    hasPositionDeletes: Boolean(task.positionDeletes),
+    equalityDeletes,
+  };
+}
+
+/** Runs tasks, and gives their batches in the order of the tasks and of the rows in them. */
+export async function* runScan<T extends ScanTask>(
+  tasks: AsyncIterable<readonly T[]> | Iterable<readonly T[]>,
+  run: ScanRun,
+): AsyncGenerator<{ task: T; batch: Batch }> {
+  const { spec, store, threads, report, deletes } = run;
+  const started = new Map<number, T>();
+  const sets = new Map<number, EqualityDeleteSet>();
+  const host: Host = {
+    stat: async (file) => {
+      const { size, etag } = await store.stat(file);
+      return { size, etag };
+    },
+    // The store may keep what it returned, so a copy is handed over.
+    read: async (file, offset, length) => new Uint8Array(await store.read(file, offset, length)),
+    deletedRows: (task, ...range) => deletes!.deletedRows(started.get(task)!, ...range),
+    keySet: (set) => deletes!.keySet(sets.get(set)!),
+  };
+  const lanes = new Lanes(spec, host, store.isLocal, threads, (cause) => {
+    run.onWarning?.(`worker threads cannot be started (${messageOf(cause)}); reading on one thread`);
+  });
+  let wanted = run.limit ?? Infinity;
+  let planned = 0;
+  let planning = true;
+  let done = 0;
+
+  async function* firstJobs(): AsyncGenerator<Work<T>[]> {
+    let id = 0;
+    for await (const group of tasks) {
+      const refused = group.find((task) => task.refusal);
+      if (refused) throw unsupported(refused.refusal!, refused.file);
+      for (const task of group) planned += task.size + OPEN_COST;
+      yield group.map((task) => ({ file: { task, id: id++, jobs: 1 }, weight: task.size + OPEN_COST }));
+    }
+    planning = false;
+  }
+
+  const bytesOf = ({ file: { task }, opened }: Work<T>): number => {
+    if (opened) return Math.min(sumBytes(opened.parts), spec.jobBytes * 1.5) + 1;
+    const decoded = task.size * ASSUMED_COMPRESSION;
+    return OPEN_COST + (decoded <= SMALL_FILE_BYTES ? decoded : 0);
+  };
+
+  const execute = async (
+    { file, opened, weight }: Work<T>,
+    lane: Lane,
+  ): Promise<Outcome<Work<T>, { task: T; batch: Batch }>> => {
+    const { task, id } = file;
+    started.set(id, task);
+    for (const { set } of task.equalityDeletes ?? []) sets.set(set.id, set);
+    lane.running++;
+    const result = await lane.run({ task: toJobTask(task, id), opened, limit: wanted }).finally(() => lane.running--);
+    const { batches, next, version, resumes } = result;
+    const before = opened ? sumBytes(opened.parts) : sumBytes(next.flat());
+    const following = next.map((parts) => ({
+      file,
+      opened: { version, parts },
+      lane: resumes ? lane : undefined,
+      weight: weight * Math.min(1, sumBytes(parts) / before),
+    }));
+    file.jobs += following.length - 1;
+    if (file.jobs === 0) {
+      started.delete(id);
+      deletes?.release(task);
+    }
+    addCounters(report, result.counters);
+    done += following.reduce((left, work) => left - work.weight, weight);
+    if (!planning) report.progress = Math.min(1, done / planned);
+    run.onProgress?.();
+    const bytes = byteSizeOf(batches.flatMap((batch) => batch.columns)) + (batches.length + 1) * KIB;
+    return { results: batches.map((batch) => ({ task, batch })), bytes, next: following };
+  };
+
+  // A few rows are found soonest by reading nothing ahead.
+  const few = wanted <= spec.batchRows;
+  const results = runInOrder(firstJobs(), {
+    bytesOf,
+    start(work) {
+      const lane = lanes.choose(few && work.file.task.filter === true ? 0 : bytesOf(work), work.lane);
+      return lane && execute(work, lane);
+    },
+    budget: threads === 1 && store.isLocal ? 0 : spec.jobBytes * (threads * 2 + 1.5),
+    lookahead: few ? threads * 2 : LOOKAHEAD_FILES,
+    ordered: !run.unordered,
+    signal: store.signal ?? new AbortController().signal,
+  });
+  try {
+    if (wanted === 0) return;
+    for await (const { task, batch } of results) {
+      const head = headOfBatch(spec.fields, batch, wanted);
+      wanted -= head.rows;
+      yield { task, batch: head };
+      if (wanted === 0) return;
+    }
+  } finally {
+    lanes.close();
+  }
+}

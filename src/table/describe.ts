@@ -1,0 +1,191 @@
+// What can be asked of a table besides its rows.
+import { BOOLEAN, INT, isNested, LONG, STRING, typeName } from "../core/data-type.ts";
+import { type Field, field, leafOf, listOf, mapOf, pathName, walkFields } from "../core/field.ts";
+import { remember } from "../core/remember.ts";
+import type { Value } from "../core/scalar.ts";
+import { parseFilter } from "../expr/parse-filter.ts";
+import { selectFields } from "../expr/select-fields.ts";
+import { integerCell, textCell, textMapCell } from "../records/cells.ts";
+import { listing, type RowStream } from "../records/row-stream.ts";
+import { COLUMN_STATS_FIELDS, ColumnStatistics } from "./column-stats.ts";
+import { countRows } from "./count-rows.ts";
+import { checkScanOptions, type RESOURCE_OPTIONS, type ScanOptions } from "./scan-options.ts";
+import { ScanRun, type Source, scopeOf } from "./scan-run.ts";
+import type { PlannedFile, TableFormat } from "./snapshot.ts";
+
+export type FilesOptions = Pick<ScanOptions, "where" | "signal">;
+export type PartitionStatsOptions = Pick<ScanOptions, "where" | (typeof RESOURCE_OPTIONS)[number]>;
+export type ColumnStatsOptions = PartitionStatsOptions & Pick<ScanOptions, "select">;
+
+export interface TableInfo {
+  format: TableFormat;
+  /** Such as `2` for Iceberg, or `reader 3, writer 7` for Delta. */
+  formatVersion: string | undefined;
+  location: string;
+  snapshotId: bigint | undefined;
+  version: number | undefined;
+  columns: number;
+  /** Such as `day(ts)`. */
+  partitionBy: string[];
+  /** Delta's table features. */
+  features: string[];
+  dataFiles: number;
+  dataBytes: bigint;
+  /** The rows in the data files, deleted ones included. `undefined` if a file's count is not recorded. */
+  storedRows: bigint | undefined;
+  /** Data files that have a deletion vector, or that a delete file may apply to. */
+  filesWithDeletes: number;
+  properties: Record<string, string>;
+}
+
+const PARTITION = field("partition", mapOf(STRING, STRING), false);
+const SCHEMA_FIELDS = [
+  field("column", STRING, false),
+  field("type", STRING, false),
+  field("nullable", BOOLEAN, false),
+  field("id", INT),
+  field("doc", STRING),
+];
+const FILE_FIELDS = [
+  field("file", STRING, false),
+  field("format", STRING, false),
+  field("bytes", LONG, false),
+  field("rows", LONG),
+  PARTITION,
+  field("vector_deleted_rows", LONG),
+  field("delete_files", listOf(STRING), false),
+];
+const PARTITION_STATS_FIELDS = [
+  PARTITION,
+  field("rows", LONG, false),
+  field("files", LONG, false),
+  field("bytes", LONG, false),
+];
+
+/** A listing that is made by a run of a scan. */
+function scanListing(
+  source: Source,
+  options: ScanOptions,
+  fields: readonly Field[],
+  load: (run: ScanRun) => AsyncIterable<Value[][]>,
+): RowStream {
+  checkScanOptions(options);
+  const where = parseFilter(options.where, scopeOf(source.snapshot));
+  return listing(fields, async function* () {
+    const run = new ScanRun(source, where, options);
+    try {
+      yield* load(run);
+      run.finish();
+    } finally {
+      run.close();
+    }
+  });
+}
+
+export function listFields({ snapshot }: Source): RowStream {
+  const rows = [...walkFields(snapshot.scope.fields)].map((path) => {
+    const { type, nullable, id, doc } = leafOf(path);
+    return [
+      textCell(pathName(path)),
+      textCell(isNested(type) ? type.kind : typeName(type)),
+      integerCell(nullable),
+      integerCell(id),
+      textCell(doc),
+    ];
+  });
+  return listing(SCHEMA_FIELDS, () => [rows]);
+}
+
+function fileRow(file: PlannedFile): Value[] {
+  const { positionDeletes, equalityDeletes = [] } = file;
+  const vector = positionDeletes && "vector" in positionDeletes ? positionDeletes.vector : undefined;
+  const deleteFiles = [
+    ...(vector && "file" in vector ? [vector] : []),
+    ...(positionDeletes && "files" in positionDeletes ? positionDeletes.files : []),
+    ...equalityDeletes.flatMap(({ set, rank }) => set.files.slice(rank)),
+  ];
+  return [
+    textCell(file.file),
+    textCell(file.format),
+    integerCell(file.size),
+    integerCell(file.rowCount),
+    textMapCell(file.partition()),
+    integerCell(vector?.cardinality),
+    deleteFiles.map((deleteFile) => textCell(deleteFile.file)),
+  ];
+}
+
+export function listFiles(source: Source, options: FilesOptions): RowStream {
+  return scanListing(source, options, FILE_FIELDS, async function* (run) {
+    for await (const files of run.plan([])) yield files.map(fileRow);
+  });
+}
+
+export function listColumnStats(source: Source, options: ColumnStatsOptions): RowStream {
+  const fields = selectFields(options.select, scopeOf(source.snapshot));
+  return scanListing(source, options, COLUMN_STATS_FIELDS, async function* (run) {
+    const statistics = new ColumnStatistics(fields);
+    for await (const { batch } of run.read(fields, run.plan(fields), { unordered: true }))
+      statistics.add(batch.columns);
+    yield statistics.rows();
+  });
+}
+
+export function listPartitionStats(source: Source, options: PartitionStatsOptions): RowStream {
+  return scanListing(source, options, PARTITION_STATS_FIELDS, async function* (run) {
+    const rowsByFile = new Map<PlannedFile, number>();
+    await countRows(run, (file, rows) => rowsByFile.set(file, (rowsByFile.get(file) ?? 0) + rows));
+    const partitions = new Map<string, { values: Value; rows: bigint; files: bigint; bytes: bigint }>();
+    for (const [file, rows] of rowsByFile) {
+      if (rows === 0) continue;
+      const partition = file.partition();
+      const totals = remember(partitions, JSON.stringify(partition), () => ({
+        values: textMapCell(partition),
+        rows: 0n,
+        files: 0n,
+        bytes: 0n,
+      }));
+      totals.rows += BigInt(rows);
+      totals.files++;
+      totals.bytes += BigInt(file.size);
+    }
+    const { compare } = new Intl.Collator("en", { numeric: true });
+    yield [...partitions]
+      .sort(([left], [right]) => compare(left, right))
+      .map(([, { values, rows, files, bytes }]) => [values, rows, files, bytes]);
+  });
+}
+
+export async function summarise(source: Source, location: string): Promise<TableInfo> {
+  const { format, formatVersion, snapshotId, version, scope, partitionBy, features, properties } = source.snapshot;
+  const info: TableInfo = {
+    format,
+    formatVersion,
+    location,
+    snapshotId,
+    version,
+    columns: scope.fields.length,
+    partitionBy: [...partitionBy],
+    features: [...features],
+    dataFiles: 0,
+    dataBytes: 0n,
+    storedRows: 0n,
+    filesWithDeletes: 0,
+    properties: Object.fromEntries(properties),
+  };
+  const run = new ScanRun(source, { filter: true, paths: [] }, {});
+  try {
+    for await (const files of run.plan([])) {
+      for (const { size, rowCount, positionDeletes, equalityDeletes } of files) {
+        info.dataFiles++;
+        info.dataBytes += BigInt(size);
+        info.storedRows =
+          rowCount === undefined || info.storedRows === undefined ? undefined : info.storedRows + BigInt(rowCount);
+        if (positionDeletes || equalityDeletes?.length) info.filesWithDeletes++;
+      }
+    }
+    return info;
+  } finally {
+    run.close();
+  }
+}

@@ -1,0 +1,95 @@
+import { platform } from "#platform";
+import { LakeError } from "../core/lake-error.ts";
+import { LIMITS, MIB } from "../core/limits.ts";
+import { Sql } from "../expr/sql.ts";
+import type { ScanReport } from "../scan/report.ts";
+import type { Resources } from "../scan/run-scan.ts";
+
+export interface ScanOptions {
+  /** Columns, in this order. `s.x` gives the struct `s` holding only `x`. */
+  select?: readonly string[] | undefined;
+  where?: string | Sql | undefined;
+  limit?: number | bigint | undefined;
+  /** Such as `total DESC, id`. It needs a `limit`. */
+  orderBy?: string | undefined;
+  /** Gives each batch as soon as it is ready, not in the order of files and rows. */
+  unordered?: boolean | undefined;
+  /** LargeList in place of List, at every depth. */
+  largeLists?: boolean | undefined;
+  /** The most rows in a batch; 65,536 by default. */
+  batchSize?: number | undefined;
+  /** 1 starts no worker. By default, the cores that the process may use, up to 8. */
+  threads?: number | undefined;
+  /** Bytes for batches that are being decoded or wait to be taken. By default, an eighth of the process's limit. */
+  memory?: number | undefined;
+  /** `false` bypasses the cache of deletion vectors. */
+  cache?: boolean | undefined;
+  signal?: AbortSignal | undefined;
+  /** Called as work completes, and once more at the end. */
+  onProgress?: ((report: ScanReport) => void) | undefined;
+  onWarning?: ((message: string) => void) | undefined;
+}
+
+export const DEFAULT_BATCH_ROWS = 65_536;
+const MOST_THREADS = 256;
+/** More workers than this outrun the one thread that takes their batches. */
+const DEFAULT_MOST_THREADS = 8;
+/** What a worker needs in all, its share of the batches included. */
+const BYTES_PER_THREAD = 192 * MIB;
+
+export function invalidArgument(reason: string): LakeError {
+  return new LakeError("invalid-argument", reason);
+}
+
+export function checkWholeNumber(name: string, value: unknown, least: number, most = Number.MAX_SAFE_INTEGER): void {
+  const number = typeof value === "bigint" ? Number(value) : value;
+  if (value === undefined || (Number.isInteger(number) && (number as number) >= least && (number as number) <= most))
+    return;
+  const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
+  throw invalidArgument(`${name} must be a whole number ${range}, not ${String(value)}`);
+}
+
+/** A misspelled option, such as `filter` for `where`, would otherwise give other rows than were meant. */
+export function checkOptionNames(options: object, known: readonly string[]): void {
+  const unknown = Object.entries(options).find(([name, value]) => value !== undefined && !known.includes(name));
+  if (unknown) throw invalidArgument(`unknown option ${unknown[0]}; the options are ${known.join(", ")}`);
+}
+
+export const RESOURCE_OPTIONS = [
+  "batchSize",
+  "threads",
+  "memory",
+  "cache",
+  "signal",
+  "onProgress",
+  "onWarning",
+] as const;
+
+export function checkScanOptions(options: ScanOptions): void {
+  checkOptionNames(options, ["select", "where", "limit", "orderBy", "unordered", "largeLists", ...RESOURCE_OPTIONS]);
+  const { select, where, orderBy, limit } = options;
+  if (select !== undefined && !(Array.isArray(select) && select.every((item) => typeof item === "string"))) {
+    throw invalidArgument("select must be an array of column names");
+  }
+  if (where !== undefined && typeof where !== "string" && !(where instanceof Sql))
+    throw invalidArgument("where must be a string or an sql`...` filter");
+  if (orderBy !== undefined && (typeof orderBy !== "string" || limit === undefined)) {
+    throw invalidArgument("an ordering is a string, and needs a limit, since the rows are sorted in memory");
+  }
+  checkWholeNumber("the limit", limit, 0);
+  checkWholeNumber("the batch size", options.batchSize, 1, LIMITS.batchRows);
+  checkWholeNumber("the number of threads", options.threads, 1, MOST_THREADS);
+  checkWholeNumber("the memory in bytes", options.memory, MIB);
+}
+
+let available: Promise<{ cores: number; memory: number }> | undefined;
+
+export async function resourcesFor({ threads, memory }: ScanOptions): Promise<Resources> {
+  available ??= platform.resources();
+  const limits = await available;
+  const affordable = Math.floor(limits.memory / BYTES_PER_THREAD);
+  return {
+    threads: Number(threads ?? Math.max(1, Math.min(limits.cores, affordable, DEFAULT_MOST_THREADS))),
+    memory: Number(memory ?? limits.memory / 8),
+  };
+}

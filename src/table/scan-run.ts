@@ -1,0 +1,133 @@
+import type { Batch } from "../columns/column.ts";
+import { encodeUtf8 } from "../core/bytes.ts";
+import { LONG, STRING } from "../core/data-type.ts";
+import { type Field, type FieldPath, leafOf, walkFields } from "../core/field.ts";
+import { abortError } from "../core/lake-error.ts";
+import { DeleteLoader } from "../deletes/delete-loader.ts";
+import type { BoundFilter } from "../expr/parse-filter.ts";
+import { constantStats, prune } from "../expr/prune.ts";
+import type { Scope } from "../expr/resolve-column.ts";
+import { projectFields } from "../expr/select-fields.ts";
+import { emptyReport, type ScanReport } from "../scan/report.ts";
+import { runScan, sizeWork } from "../scan/run-scan.ts";
+import type { Reference } from "../scan/task.ts";
+import type { Storage } from "../storage/storage.ts";
+import { Store } from "../storage/store.ts";
+import { DEFAULT_BATCH_ROWS, resourcesFor, type ScanOptions } from "./scan-options.ts";
+import type { PlannedFile, Snapshot } from "./snapshot.ts";
+
+// Negative keys belong to no schema.
+const FILE: Field = { key: -1, name: "_file", type: STRING, nullable: false };
+const POSITION: Field = { key: -2, name: "_pos", type: LONG, nullable: false };
+
+/** What a scan needs of its table. It keeps its snapshot when the table moves on. */
+export interface Source {
+  readonly snapshot: Snapshot;
+  readonly storage: Storage;
+  /** Aborted when the table is closed. */
+  readonly closed: AbortSignal;
+  readonly onWarning: ((message: string) => void) | undefined;
+  /** Read in opening the table. */
+  readonly bytesRead: number;
+}
+
+export function scopeOf({ scope }: Snapshot): Scope {
+  return { fields: scope.fields, hidden: [...scope.hidden, FILE, POSITION] };
+}
+
+export function referenceTo(path: FieldPath): Reference {
+  return { root: projectFields([path])[0]!, key: leafOf(path).key };
+}
+
+/** One execution of a scan: its planning, its deletes and its report, until it is closed or aborted. */
+export class ScanRun {
+  readonly deletes: DeleteLoader;
+  readonly #report = emptyReport();
+  readonly #source: Source;
+  readonly #where: BoundFilter;
+  readonly #options: ScanOptions;
+  readonly #controller = new AbortController();
+  readonly #signals: readonly AbortSignal[];
+  readonly #metadataStore: Store;
+  readonly #deleteStore: Store;
+  readonly #onAbort = (event: Event): void => this.#controller.abort(abortError(event.target as AbortSignal));
+
+  constructor(source: Source, where: BoundFilter, options: ScanOptions) {
+    this.#source = source;
+    this.#where = where;
+    this.#options = options;
+    this.#signals = options.signal ? [source.closed, options.signal] : [source.closed];
+    for (const signal of this.#signals) if (signal.aborted) throw abortError(signal);
+    for (const signal of this.#signals) signal.addEventListener("abort", this.#onAbort);
+    this.#metadataStore = new Store(source.storage, this.#controller.signal);
+    this.#deleteStore = new Store(source.storage, this.#controller.signal);
+    this.deletes = new DeleteLoader(this.#deleteStore, source.snapshot.match, options.cache !== false);
+  }
+
+  get report(): ScanReport {
+    return {
+      ...this.#report,
+      metadataBytesRead: this.#source.bytesRead + this.#metadataStore.bytesRead,
+      dataBytesRead: this.#report.dataBytesRead + this.#deleteStore.bytesRead,
+    };
+  }
+
+  /** The files to read for these fields. */
+  async *plan(fields: readonly Field[]): AsyncGenerator<readonly PlannedFile[]> {
+    const { filter, paths } = this.#where;
+    const keys = new Set([...walkFields(fields), ...paths].map((path) => leafOf(path).key));
+    const request = { store: this.#metadataStore, filter, keys, report: this.#report };
+    for await (const files of this.#source.snapshot.plan(request)) {
+      yield keys.has(FILE.key) || keys.has(POSITION.key) ? files.flatMap((file) => this.#withLocation(file)) : files;
+    }
+  }
+
+  #withLocation(file: PlannedFile): PlannedFile[] {
+    const name = encodeUtf8(file.file);
+    const filter = prune(file.filter, (key) => (key === FILE.key ? constantStats(name) : undefined));
+    if (filter === false) {
+      this.#report.filesSkippedByStatistics++;
+      return [];
+    }
+    const sequences = new Map(file.sequences).set(POSITION.key, { first: 0n, step: 1n, stored: false });
+    return [{ ...file, filter, constants: new Map(file.constants).set(FILE.key, name), sequences }];
+  }
+
+  async *read(
+    fields: readonly Field[],
+    files: AsyncIterable<readonly PlannedFile[]>,
+    { limit, unordered }: Pick<ScanOptions, "limit" | "unordered">,
+  ): AsyncGenerator<{ task: PlannedFile; batch: Batch }> {
+    const { snapshot, storage } = this.#source;
+    const { batchSize = DEFAULT_BATCH_ROWS, onProgress, onWarning = this.#source.onWarning } = this.#options;
+    const resources = await resourcesFor(this.#options);
+    const references = this.#where.paths.map(referenceTo);
+    yield* runScan(files, {
+      spec: { fields, references, match: snapshot.match, batchRows: Number(batchSize), ...sizeWork(resources) },
+      store: new Store(storage, this.#controller.signal),
+      threads: resources.threads,
+      report: this.#report,
+      deletes: this.deletes,
+      limit: limit === undefined ? undefined : Number(limit),
+      unordered,
+      onProgress: onProgress && (() => onProgress(this.report)),
+      onWarning,
+    });
+  }
+
+  returned(rows: number): void {
+    this.#report.rowsReturned += rows;
+  }
+
+  /** Reports the end of a run that did not fail. */
+  finish(): void {
+    this.#report.progress = 1;
+    this.#options.onProgress?.(this.report);
+  }
+
+  /** Stops whatever is still being read. */
+  close(): void {
+    for (const signal of this.#signals) signal.removeEventListener("abort", this.#onAbort);
+    this.#controller.abort();
+  }
+}

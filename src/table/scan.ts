@@ -1,0 +1,100 @@
+import type { Batch } from "../columns/column.ts";
+import type { Field } from "../core/field.ts";
+import { type BoundFilter, parseFilter } from "../expr/parse-filter.ts";
+import { parseOrdering, type SortKey, selectFields } from "../expr/select-fields.ts";
+import { BatchStream, type RowStream } from "../records/row-stream.ts";
+import type { ScanReport } from "../scan/report.ts";
+import { countRows } from "./count-rows.ts";
+import { checkScanOptions, DEFAULT_BATCH_ROWS, type ScanOptions } from "./scan-options.ts";
+import { referenceTo, ScanRun, type Source, scopeOf } from "./scan-run.ts";
+import { TopRows } from "./top-rows.ts";
+
+/** The rows of a table that a filter keeps. Leaving a loop over them stops the work. */
+export interface Scan extends RowStream {
+  /** From metadata where that proves it, and by reading the rest. */
+  count(): Promise<bigint>;
+  /** Runs the scan, discards its rows, and tells what it read and skipped. */
+  explain(): Promise<ScanReport>;
+}
+
+interface Query {
+  readonly source: Source;
+  readonly options: ScanOptions;
+  readonly fields: readonly Field[];
+  readonly where: BoundFilter;
+  readonly order: readonly SortKey[] | undefined;
+}
+
+async function* inOrder(
+  run: ScanRun,
+  { fields, options }: Query,
+  order: readonly SortKey[],
+): AsyncGenerator<{ batch: Batch }> {
+  const roots = order.map(({ path }) => referenceTo(path).root);
+  const top = new TopRows(fields, roots, order, Number(options.limit));
+  const read = [...fields, ...roots];
+  for await (const { batch } of run.read(read, run.plan(read), {})) top.add(batch);
+  for (const batch of top.batches(Number(options.batchSize ?? DEFAULT_BATCH_ROWS))) yield { batch };
+}
+
+async function* batchesOf(query: Query, onEnd?: (report: ScanReport) => void): AsyncGenerator<Batch> {
+  const { source, options, fields, where, order } = query;
+  const run = new ScanRun(source, where, options);
+  try {
+    for await (const { batch } of order && options.limit
+      ? inOrder(run, query, order)
+      : run.read(fields, run.plan(fields), options)) {
+      run.returned(batch.rows);
+      yield batch;
+    }
+    run.finish();
+    onEnd?.(run.report);
+  } finally {
+    run.close();
+  }
+}
+
+class TableScan extends BatchStream implements Scan {
+  readonly #query: Query;
+
+  constructor(query: Query) {
+    super(query.fields, () => batchesOf(query), query.options.largeLists);
+    this.#query = query;
+  }
+
+  async count(): Promise<bigint> {
+    const { source, where, options } = this.#query;
+    const run = new ScanRun(source, where, options);
+    try {
+      let total = 0n;
+      await countRows(run, (_, rows) => (total += BigInt(rows)), options.limit);
+      if (options.limit !== undefined && total > options.limit) total = BigInt(options.limit);
+      run.returned(Number(total));
+      run.finish();
+      return total;
+    } finally {
+      run.close();
+    }
+  }
+
+  async explain(): Promise<ScanReport> {
+    let report: ScanReport | undefined;
+    for await (const _ of batchesOf(this.#query, (final) => (report = final)));
+    return report!;
+  }
+}
+
+/** Checks the options against the schema, and reads nothing. */
+export function openScan(source: Source, given: ScanOptions): Scan {
+  const options = { ...given };
+  checkScanOptions(options);
+  const scope = scopeOf(source.snapshot);
+  const order = options.orderBy === undefined ? undefined : parseOrdering(options.orderBy, scope);
+  return new TableScan({
+    source,
+    options,
+    fields: selectFields(options.select, scope),
+    where: parseFilter(options.where, scope),
+    order,
+  });
+}
