@@ -1,12 +1,19 @@
 // The entry of a worker thread. The build turns it into a string, which the pool starts.
 import { platform } from "#platform";
-import { buffersOf } from "./columns/column.ts";
+import { type Batch, buffersOf } from "./columns/column.ts";
+import { MIB } from "./core/limits.ts";
 import { adoptKernelModule } from "./kernels/instances.ts";
 import { Channel, type Reply } from "./pool/channel.ts";
 import type { Envelope, Greeting } from "./pool/worker-pool.ts";
 import { Executor } from "./scan/executor.ts";
 import type { Host } from "./scan/job.ts";
 import type { WorkerRequest } from "./scan/lanes.ts";
+
+/**
+ * Larger results wait outside the receiver's heap until they are wanted. V8 marks that whole heap whenever some
+ * megabytes of buffers have arrived in it, and this way it does so about half as often.
+ */
+const PARCEL_BYTES = MIB;
 
 const executors = new Map<number, Executor>();
 
@@ -32,7 +39,10 @@ async function serve(message: Envelope | Greeting, channel: Channel<Envelope, En
   const request = message.body as WorkerRequest;
   if ("job" in request) {
     const value = await executors.get(session)!.run(request.job);
-    return { value, transfer: buffersOf(value.batches.flatMap((batch) => batch.columns)) };
+    const buffersIn = (batch: Batch): ArrayBuffer[] => buffersOf(batch.columns);
+    const parcel = value.bytes >= PARCEL_BYTES ? platform.parcels?.pack(value.batches, buffersIn) : undefined;
+    if (parcel) return { value: { ...value, batches: parcel }, transfer: [parcel] };
+    return { value, transfer: value.batches.flatMap(buffersIn) };
   }
   if ("open" in request) {
     executors.set(

@@ -24,13 +24,14 @@ function bounded(Stream: Inflater): StreamCodecs["gunzip"] {
 
 function portOf(target: Worker): Port {
   return {
-    post: (message, transfer) => target.postMessage(message, transfer),
+    post: (message, transfer) => target.postMessage(message, transfer as Transferable[]),
     onMessage: (listener) => target.addEventListener("message", (event) => listener(event.data)),
   };
 }
 
 export const platform: Platform = {
   files: undefined,
+  parcels: undefined,
 
   async loadCodecs() {
     const [{ Gunzip, Inflate }, { decompress }] = await Promise.all([import("fflate"), import("brotli/decompress")]);

@@ -1,3 +1,4 @@
+import type { MessagePort } from "node:worker_threads";
 import { nodeFiles } from "./node-files.ts";
 import type { Platform, StreamCodecs } from "./platform.ts";
 
@@ -35,11 +36,29 @@ function cgroupCores(): number {
   return quota > 0 && period > 0 ? Math.ceil(quota / period) : Infinity;
 }
 
+let threads: typeof import("node:worker_threads");
+
+async function loadThreads(): Promise<typeof threads> {
+  threads ??= await import("node:worker_threads");
+  return threads;
+}
+
 /** Lambda gives a function one core for each of these. */
 const LAMBDA_BYTES_PER_CORE = 1769 * 2 ** 20;
 
 export const platform: Platform = {
   files: nodeFiles,
+
+  // A message stays outside the heap until its port is read.
+  parcels: {
+    pack(items, buffersOf) {
+      const { port1, port2 } = new threads.MessageChannel();
+      for (const item of items) port1.postMessage(item, buffersOf(item));
+      port1.close();
+      return port2;
+    },
+    take: (parcel) => threads.receiveMessageOnPort(parcel as MessagePort)?.message,
+  },
 
   async loadCodecs() {
     const { default: zlib } = await import("node:zlib");
@@ -52,11 +71,11 @@ export const platform: Platform = {
   },
 
   async startThread(script) {
-    const { Worker } = await import("node:worker_threads");
+    const { Worker } = await loadThreads();
     // The parent's loaders and flags are for the parent's code.
     const worker = new Worker(script, { eval: true, execArgv: [], env: {}, name: "lakekit" });
     return {
-      post: (message, transfer) => worker.postMessage(message, transfer),
+      post: (message, transfer) => worker.postMessage(message, transfer as ArrayBuffer[]),
       onMessage: (listener) => worker.on("message", listener),
       onFailure(listener) {
         worker.on("error", listener);
@@ -68,9 +87,9 @@ export const platform: Platform = {
   },
 
   async parentPort() {
-    const port = (await import("node:worker_threads")).parentPort!;
+    const port = (await loadThreads()).parentPort!;
     return {
-      post: (message, transfer) => port.postMessage(message, transfer),
+      post: (message, transfer) => port.postMessage(message, transfer as ArrayBuffer[]),
       onMessage: (listener) => port.on("message", listener),
     };
   },

@@ -1,6 +1,6 @@
 /** One end of a message channel to another thread. */
 export interface Port {
-  post(message: unknown, transfer: ArrayBuffer[]): void;
+  post(message: unknown, transfer: object[]): void;
   onMessage(listener: (message: unknown) => void): void;
 }
 
@@ -10,6 +10,16 @@ export interface Thread extends Port {
   /** Whether the thread keeps the process alive. */
   hold(held: boolean): void;
   stop(): void;
+}
+
+/** Items that were sent to a thread, but enter its heap only as they are taken. It is itself transferred. */
+export interface Parcel<_Item> {
+  close(): void;
+}
+
+export interface Parcels {
+  pack<T>(items: readonly T[], buffersOf: (item: T) => ArrayBuffer[]): Parcel<T>;
+  take<T>(parcel: Parcel<T>): T | undefined;
 }
 
 export interface LocalFile {
@@ -43,6 +53,8 @@ export interface StreamCodecs {
 /** What differs between Node and browsers. `#platform` resolves to one or the other. */
 export interface Platform {
   readonly files: FileSystem | undefined;
+  /** Usable once a thread has been started, and inside one. */
+  readonly parcels: Parcels | undefined;
   loadCodecs(): Promise<StreamCodecs>;
   /** Starts a thread that runs `script`. Throws where threads are forbidden. */
   startThread(script: string): Promise<Thread>;

@@ -4,7 +4,7 @@ import type { Port } from "../platform/platform.ts";
 export interface Reply {
   readonly value?: unknown;
   /** Buffers that move with the value instead of being copied. */
-  readonly transfer?: ArrayBuffer[];
+  readonly transfer?: object[];
 }
 
 interface Failure {

@@ -1,7 +1,7 @@
 import { abortError } from "../core/lake-error.ts";
 
 export interface Outcome<W, R> {
-  readonly results: readonly R[];
+  readonly results: Iterator<R>;
   /** The memory that the results hold. */
   readonly bytes: number;
   /** Work that comes right after these results, before anything else. */
@@ -24,7 +24,7 @@ export interface Schedule<W, R> {
 interface Slot<W, R> {
   work: W | undefined;
   bytes: number;
-  results?: R[];
+  results?: Iterator<R>;
   failure?: { error: unknown };
 }
 
@@ -66,7 +66,7 @@ export async function* runInOrder<W, R>(
     running
       .then(
         ({ results, bytes, next }) => {
-          Object.assign(slot, { results: [...results], bytes });
+          Object.assign(slot, { results, bytes });
           const after = slots.indexOf(slot) + 1;
           if (next.length > 0) slots = [...slots.slice(0, after), ...next.map(slotFor), ...slots.slice(after)];
         },
@@ -105,8 +105,9 @@ export async function* runInOrder<W, R>(
       const at = ordered ? 0 : slots.findIndex(isSettled);
       const slot = slots[at];
       if (slot?.failure) throw slot.failure.error;
-      if (slot?.results?.length) yield slot.results.shift()!;
-      else if (slot?.results) {
+      const step = slot?.results?.next();
+      if (step && !step.done) yield step.value;
+      else if (step) {
         slots.splice(at, 1);
         advance();
       } else if (slots.length === 0 && (sourceState as string) === "done") return;

@@ -1,5 +1,5 @@
 import { loadCompression, loadStreamCodecs } from "../codecs/compression.ts";
-import type { Batch } from "../columns/column.ts";
+import { type Batch, byteSizeOf } from "../columns/column.ts";
 import { inFile } from "../core/lake-error.ts";
 import { KIB, MIB } from "../core/limits.ts";
 import { remember } from "../core/remember.ts";
@@ -87,7 +87,8 @@ export class Executor {
       const { batches, rest } = deferred ? { batches: [], rest: [] } : await this.#read(work, parts, limit);
       const next = deferred ? packJobs(parts, this.#spec.jobBytes) : rest.length > 0 ? [rest] : [];
       work.counters.dataBytesRead = input.bytesRead;
-      return { batches, version: input.version, next, resumes: !deferred, counters: work.counters };
+      const bytes = batches.reduce((sum, batch) => sum + byteSizeOf(batch.columns) + KIB, KIB);
+      return { batches, bytes, version: input.version, next, resumes: !deferred, counters: work.counters };
     } catch (error) {
       this.#reusable = false;
       throw inFile(error, task.file);

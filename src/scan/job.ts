@@ -43,8 +43,10 @@ export interface Job {
   readonly limit: number;
 }
 
-export interface JobResult {
-  readonly batches: readonly Batch[];
+export interface JobResult<Batches = Batch[]> {
+  readonly batches: Batches;
+  /** The memory that the batches hold. */
+  readonly bytes: number;
   readonly version: FileVersion;
   /** The parts of each job that follows this one. */
   readonly next: readonly (readonly Part[])[];

@@ -1,5 +1,7 @@
 import { platform } from "#platform";
+import type { Batch } from "../columns/column.ts";
 import { MIB } from "../core/limits.ts";
+import type { Parcel } from "../platform/platform.ts";
 import type { Reply } from "../pool/channel.ts";
 import { openSession, type Session } from "../pool/worker-pool.ts";
 import { Executor } from "./executor.ts";
@@ -15,11 +17,19 @@ export type WorkerRequest =
   { readonly open: ScanSpec; readonly isLocal: boolean } | { readonly job: Job } | { readonly close: true };
 export type HostRequest = { [M in keyof Host]: { readonly method: M; readonly args: Parameters<Host[M]> } }[keyof Host];
 
+/** The batches can be taken once. */
+type LaneResult = JobResult<Iterable<Batch>>;
+
+/** Lets go of each batch as it is taken, so that a promise that has grown old does not keep it alive. */
+function* drain(batches: Batch[]): Generator<Batch> {
+  while (batches.length > 0) yield batches.shift()!;
+}
+
 /** A thread that runs jobs. */
 export interface Lane {
   running: number;
   readonly capacity: number;
-  run(job: Job): Promise<JobResult>;
+  run(job: Job): Promise<LaneResult>;
 }
 
 /** Chooses a thread for each job of one scan: this one while the scan is small, and workers from then on. */
@@ -31,6 +41,7 @@ export class Lanes {
   readonly #workers: Lane[];
   readonly #sessions: Promise<Session | undefined>[] = [];
   readonly #onFallback: (cause: unknown) => void;
+  readonly #parcels = new Set<Parcel<Batch>>();
   #executor: Executor | undefined;
   #bytesSoFar = 0;
   #closed = false;
@@ -65,24 +76,38 @@ export class Lanes {
     return lane;
   }
 
-  async #runHere(job: Job): Promise<JobResult> {
+  async #runHere(job: Job): Promise<LaneResult> {
     await platform.nextTurn();
     if (this.#closed) throw new Error("the scan has ended");
     this.#executor ??= new Executor(this.#spec, this.#host, this.#isLocal);
-    return this.#executor.run(job);
+    const result = await this.#executor.run(job);
+    return { ...result, batches: drain(result.batches) };
   }
 
-  async #runOnWorker(index: number, job: Job): Promise<JobResult> {
+  async #runOnWorker(index: number, job: Job): Promise<LaneResult> {
     this.#sessions[index] ??= this.#open(index);
     const session = await this.#sessions[index];
     if (!session) return this.#runHere(job);
     try {
-      return (await session.call({ job } satisfies WorkerRequest)) as JobResult;
+      const result = (await session.call({ job } satisfies WorkerRequest)) as JobResult<Batch[] | Parcel<Batch>>;
+      const { batches } = result;
+      return { ...result, batches: Array.isArray(batches) ? drain(batches) : this.#unpack(batches) };
     } catch (error) {
       throw this.#hostFailure instanceof Error && this.#hostFailure.message === (error as Error).message
         ? this.#hostFailure
         : error;
     }
+  }
+
+  #unpack(parcel: Parcel<Batch>): Iterable<Batch> {
+    const parcels = this.#parcels;
+    if (this.#closed) parcel.close();
+    else parcels.add(parcel);
+    return (function* () {
+      for (let batch = platform.parcels!.take(parcel); batch; batch = platform.parcels!.take(parcel)) yield batch;
+      parcels.delete(parcel);
+      parcel.close();
+    })();
   }
 
   async #open(index: number): Promise<Session | undefined> {
@@ -114,6 +139,7 @@ export class Lanes {
   close(): void {
     this.#closed = true;
     this.#executor?.close();
+    for (const parcel of this.#parcels) parcel.close();
     for (const opening of this.#sessions)
       void opening?.then((session) => session?.close({ close: true } satisfies WorkerRequest));
   }

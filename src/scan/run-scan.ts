@@ -1,4 +1,4 @@
-import { type Batch, byteSizeOf } from "../columns/column.ts";
+import type { Batch } from "../columns/column.ts";
 import { headOfBatch } from "../columns/head-of-batch.ts";
 import { messageOf, unsupported } from "../core/lake-error.ts";
 import { KIB, MIB } from "../core/limits.ts";
@@ -61,6 +61,10 @@ interface Work<T> {
 
 function sumBytes(parts: readonly Part[]): number {
   return parts.reduce((bytes, part) => bytes + part.bytes, 0);
+}
+
+function* withTask<T>(task: T, batches: Iterable<Batch>): Generator<{ task: T; batch: Batch }> {
+  for (const batch of batches) yield { task, batch };
 }
 
 function toJobTask(task: ScanTask, id: number): JobTask {
@@ -130,7 +134,7 @@ export async function* runScan<T extends ScanTask>(
     for (const { set } of task.equalityDeletes ?? []) sets.set(set.id, set);
     lane.running++;
     const result = await lane.run({ task: toJobTask(task, id), opened, limit: wanted }).finally(() => lane.running--);
-    const { batches, next, version, resumes } = result;
+    const { batches, bytes, next, version, resumes } = result;
     const before = opened ? sumBytes(opened.parts) : sumBytes(next.flat());
     const following = next.map((parts) => ({
       file,
@@ -147,8 +151,7 @@ export async function* runScan<T extends ScanTask>(
     done += following.reduce((left, work) => left - work.weight, weight);
     if (!planning) report.progress = Math.min(1, done / planned);
     run.onProgress?.();
-    const bytes = byteSizeOf(batches.flatMap((batch) => batch.columns)) + (batches.length + 1) * KIB;
-    return { results: batches.map((batch) => ({ task, batch })), bytes, next: following };
+    return { results: withTask(task, batches), bytes, next: following };
   };
 
   // A few rows are found soonest by reading nothing ahead.
