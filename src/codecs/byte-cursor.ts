@@ -1,9 +1,9 @@
-import { corrupt } from "../core/lake-error.ts";
+import { corrupt, LakeError } from "../core/lake-error.ts";
 
 /** Thrown when the bytes run out, which a caller that has only a prefix can recover from. */
-export class EndOfInput extends Error {
+export class EndOfInput extends LakeError {
   constructor() {
-    super("it ends too early");
+    super("corrupt-file", "the file is truncated or damaged: its metadata ends too early");
   }
 }
 

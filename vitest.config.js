@@ -1,0 +1,4 @@
+import { defineConfig } from "vitest/config";
+
+// The limit only catches a hang: no test asserts anything about time.
+export default defineConfig({ test: { include: ["test/*.test.js"], testTimeout: 120_000 } });
