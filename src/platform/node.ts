@@ -73,7 +73,10 @@ export const platform: Platform = {
   async startThread(script) {
     const { Worker } = await loadThreads();
     // The parent's loaders and flags are for the parent's code.
-    const worker = new Worker(script, { eval: true, execArgv: [], env: {}, name: "lakekit" });
+    const isolation = { execArgv: [], env: {} };
+    // A worker's objects all die young, yet over a long scan V8 would grow their space to tens of megabytes.
+    const resourceLimits = { maxYoungGenerationSizeMb: 3 };
+    const worker = new Worker(script, { eval: true, name: "lakekit", ...isolation, resourceLimits });
     return {
       post: (message, transfer) => worker.postMessage(message, transfer as ArrayBuffer[]),
       onMessage: (listener) => worker.on("message", listener),
