@@ -27,13 +27,18 @@ const DECODERS = {
     return heap.subarray(to, to + kernels.decompressZstd(from, stored.length, to, size));
   },
   "@bokuweb/zstd-wasm": ({ stored }) => reference.decompress(stored),
-  ...(zlib.zstdDecompressSync && { "node:zlib": ({ stored, size }) => zlib.zstdDecompressSync(stored, { chunkSize: size + 64 }) }),
+  ...(zlib.zstdDecompressSync && {
+    "node:zlib": ({ stored, size }) => zlib.zstdDecompressSync(stored, { chunkSize: size + 64 }),
+  }),
 };
 
 /** A column's values in Parquet's plain encoding. */
 function plain({ values, valueOffsets: offsets, length }) {
   if (!offsets) return Buffer.from(values.buffer);
-  const entry = (row) => [Buffer.from(Int32Array.of(offsets[row + 1] - offsets[row]).buffer), values.subarray(offsets[row], offsets[row + 1])];
+  const entry = (row) => [
+    Buffer.from(Int32Array.of(offsets[row + 1] - offsets[row]).buffer),
+    values.subarray(offsets[row], offsets[row + 1]),
+  ];
   return Buffer.concat(Array.from({ length }, (_, row) => entry(row)).flat());
 }
 
@@ -41,7 +46,12 @@ const table = await openTable(join(cache, "bench", "full"));
 console.log(`MB/s of output on Node ${process.versions.node}, the best of ${ROUNDS} rounds`);
 for (const column of ["l_comment", "l_partkey", "l_orderkey"]) {
   const pages = [];
-  for await (const batch of table.scan({ select: [column], batchSize: PAGE_ROWS, limit: PAGE_ROWS * PAGES, threads: 1 })) {
+  for await (const batch of table.scan({
+    select: [column],
+    batchSize: PAGE_ROWS,
+    limit: PAGE_ROWS * PAGES,
+    threads: 1,
+  })) {
     const bytes = plain(batch.data.children[0]);
     pages.push({ bytes, size: bytes.length, stored: reference.compress(bytes, 3) });
   }

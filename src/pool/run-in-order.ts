@@ -13,6 +13,8 @@ export interface Schedule<W, R> {
   start(work: W): Promise<Outcome<W, R>> | undefined;
   /** The memory that the work's results are expected to hold. */
   bytesOf(work: W): number;
+  /** Whether the work is small itself, and expected to name much more. */
+  expands(work: W): boolean;
   /** How much may be running or waiting for the consumer. */
   readonly budget: number;
   /** More work is drawn from the source while there is less than this. */
@@ -24,6 +26,7 @@ export interface Schedule<W, R> {
 interface Slot<W, R> {
   work: W | undefined;
   bytes: number;
+  expands?: boolean;
   results?: Iterator<R>;
   failure?: { error: unknown };
 }
@@ -41,7 +44,7 @@ export async function* runInOrder<W, R>(
   let sourceState: "idle" | "drawing" | "done" = "idle";
   let stopped = false;
   let wake = (): void => {};
-  const slotFor = (work: W): Slot<W, R> => ({ work, bytes: schedule.bytesOf(work) });
+  const slotFor = (work: W): Slot<W, R> => ({ work, bytes: schedule.bytesOf(work), expands: schedule.expands(work) });
 
   const draw = (): void => {
     sourceState = "drawing";
@@ -66,7 +69,7 @@ export async function* runInOrder<W, R>(
     running
       .then(
         ({ results, bytes, next }) => {
-          Object.assign(slot, { results, bytes });
+          Object.assign(slot, { results, bytes, expands: false });
           const after = slots.indexOf(slot) + 1;
           if (next.length > 0) slots = [...slots.slice(0, after), ...next.map(slotFor), ...slots.slice(after)];
         },
@@ -80,14 +83,18 @@ export async function* runInOrder<W, R>(
   const advance = (): void => {
     if (stopped) return;
     let held = 0;
+    let behindExpansion = false;
     for (const slot of slots) {
       if (slot.failure) break;
       if (slot.work !== undefined) {
+        // It would hold its memory for as long as everything that is about to be put before it takes.
+        if (behindExpansion && !slot.expands && ordered) break;
         const running = held === 0 || held + slot.bytes <= schedule.budget ? schedule.start(slot.work) : undefined;
         if (!running) break;
         watch(slot, running);
       }
       held += slot.bytes;
+      behindExpansion ||= slot.expands === true;
     }
     if (sourceState === "idle" && slots.length < schedule.lookahead) draw();
     wake();

@@ -59,6 +59,10 @@ interface Work<T> {
   readonly weight: number;
 }
 
+function isLarge(task: ScanTask): boolean {
+  return task.size * ASSUMED_COMPRESSION > SMALL_FILE_BYTES;
+}
+
 function sumBytes(parts: readonly Part[]): number {
   return parts.reduce((bytes, part) => bytes + part.bytes, 0);
 }
@@ -121,8 +125,7 @@ export async function* runScan<T extends ScanTask>(
 
   const bytesOf = ({ file: { task }, opened }: Work<T>): number => {
     if (opened) return Math.min(sumBytes(opened.parts), spec.jobBytes * 1.5) + 1;
-    const decoded = task.size * ASSUMED_COMPRESSION;
-    return OPEN_COST + (decoded <= SMALL_FILE_BYTES ? decoded : 0);
+    return OPEN_COST + (isLarge(task) ? 0 : task.size * ASSUMED_COMPRESSION);
   };
 
   const execute = async (
@@ -158,11 +161,12 @@ export async function* runScan<T extends ScanTask>(
   const few = wanted <= spec.batchRows;
   const results = runInOrder(firstJobs(), {
     bytesOf,
+    expands: ({ file, opened }) => !opened && isLarge(file.task),
     start(work) {
       const lane = lanes.choose(few && work.file.task.filter === true ? 0 : bytesOf(work), work.lane);
       return lane && execute(work, lane);
     },
-    budget: threads === 1 && store.isLocal ? 0 : spec.jobBytes * (threads * 2 + 1.5),
+    budget: threads === 1 && store.isLocal ? 0 : spec.jobBytes * (threads * 2 + 0.6),
     lookahead: few ? threads * 2 : LOOKAHEAD_FILES,
     ordered: !run.unordered,
     signal: store.signal ?? new AbortController().signal,
