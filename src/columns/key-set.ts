@@ -6,12 +6,12 @@ import { copyInColumn, type Values } from "./values.ts";
 
 /** The header, and for each key its rank and length. */
 const ENTRY_OVERHEAD = 8;
+const SLOT_BYTES = 9;
 
 /** Makes an empty hash set with room for `keys` keys of `bytes` bytes in all, and returns its address. */
 export function createKeySet(arena: Arena, keys: number, bytes: number): number {
-  // Most probes miss, and a miss is cheapest when its first slot is empty.
   const slots = 2 ** Math.ceil(Math.log2(keys * 2 + 16));
-  const size = slots * 8 + (keys + 1) * ENTRY_OVERHEAD + bytes;
+  const size = slots * SLOT_BYTES + (keys + 1) * ENTRY_OVERHEAD + bytes;
   checkLimit("the size of a set of keys", size, LIMITS.keySetBytes);
   const set = arena.take(size);
   arena.heap.kernels.startKeySet(set, slots);

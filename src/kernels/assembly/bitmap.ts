@@ -15,6 +15,11 @@ export function bitAt(bits: usize, index: usize): u32 {
   return (<u32>load<u8>(bits + (index >> 3)) >> <u32>(index & 7)) & 1;
 }
 
+/** `value` is 1, or 0 to leave the bit as it is. */
+export function setBit(bits: usize, index: usize, value: u32): void {
+  store<u8>(bits + (index >> 3), load<u8>(bits + (index >> 3)) | <u8>(value << (<u32>(index & 7))));
+}
+
 /** The 57 or more bits that start at `index`. */
 function bitsFrom(bits: usize, index: usize): u64 {
   return load<u64>(bits + (index >> 3)) >> <u64>(index & 7);

@@ -1,5 +1,5 @@
 // Comparisons with a literal, to bitmaps. `accept` is a set of outcomes: 1 less, 2 equal, 4 greater.
-import { bitAt, clearTail, fillBits } from "./bitmap";
+import { bitAt, clearTail, fillBits, setBit } from "./bitmap";
 
 /** A NaN is neither less nor equal, so it counts as greater, which is where filters sort it. */
 function compareLanes<T>(values: usize, count: usize, literal: usize, accept: u32, bits: usize): void {
@@ -21,10 +21,6 @@ function compareLanes<T>(values: usize, count: usize, literal: usize, accept: u3
     store<u8>(bits + (index >> 3), <u8>((less & ifLess) | (equal & ifEqual) | (~(less | equal) & ifGreater)));
   }
   clearTail(bits, count);
-}
-
-function setBit(bits: usize, index: usize, value: u32): void {
-  store<u8>(bits + (index >> 3), load<u8>(bits + (index >> 3)) | <u8>(value << (<u32>(index & 7))));
 }
 
 /** 0 less, 1 equal, 2 greater, for signed integers of whole words. */

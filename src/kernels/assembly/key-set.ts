@@ -1,6 +1,7 @@
 // A hash set of byte strings in one flat buffer that holds no addresses, so it can be sent to another thread.
-// It is a header (slot mask, bytes used), the slots (hash, entry offset) and the entries (rank, length, key).
-import { bitAt } from "./bitmap";
+// It is a header (slot mask, bytes used), the slots (hash, entry offset), a sieve of eight bits for each slot, and the
+// entries (rank, length, key). The sieve fits a nearer cache than the slots, and turns most absent keys away.
+import { bitAt, setBit } from "./bitmap";
 import { PRIME_1 } from "./checksum";
 import { orderBytes, startOf } from "./compare";
 import { copyValue } from "./gather";
@@ -17,6 +18,10 @@ function hashKey(at: usize, length: usize): u32 {
 
 function holds(entry: usize, key: usize, length: usize): bool {
   return orderBytes(entry + 8, <usize>load<u32>(entry, 4), key, length) === 1;
+}
+
+function sieveOf(set: usize): usize {
+  return set + HEADER + (<usize>load<u32>(set) + 1) * 8;
 }
 
 /** The slot that holds the key, or the empty one where it belongs. */
@@ -36,8 +41,8 @@ function findSlot(set: usize, key: usize, length: usize, hash: u32): usize {
 /** `slots` is a power of two, above the number of keys to come. */
 export function startKeySet(set: usize, slots: u32): void {
   store<u32>(set, slots - 1);
-  store<u32>(set, <u32>HEADER + slots * 8, 4);
-  memory.fill(set + HEADER, 0, <usize>slots * 8);
+  store<u32>(set, <u32>HEADER + slots * 9, 4);
+  memory.fill(set + HEADER, 0, <usize>slots * 9);
 }
 
 /** A key keeps the highest rank it was given. Returns the size of the set in bytes. */
@@ -49,6 +54,7 @@ export function insertKeys(set: usize, data: usize, offsets: usize, width: usize
     const hash = hashKey(key, length);
     const slot = findSlot(set, key, length, hash);
     if (load<u32>(slot, 4) === 0) {
+      setBit(sieveOf(set), <usize>(hash & (load<u32>(set) * 8 + 7)), 1);
       store<u32>(slot, hash);
       store<u32>(slot, used, 4);
       store<u64>(set + <usize>used, (<u64>length) << 32);
@@ -72,14 +78,21 @@ export function probeKeys(
   rank: u32,
   bits: usize,
 ): void {
+  const sieve = sieveOf(set);
+  const sieveMask = load<u32>(set) * 8 + 7;
   for (let base: usize = 0; base < count; base += 64) {
     let word: u64 = 0;
     for (let index = base, end = min<usize>(base + 64, count); index < end; index++) {
+      const start = startOf(offsets, width, index);
+      const hash = inline.always(hashKey(data + start, startOf(offsets, width, index + 1) - start));
+      word |= (<u64>bitAt(sieve, <usize>(hash & sieveMask))) << (<u64>index);
+    }
+    for (let candidates = word; candidates; candidates &= candidates - 1) {
+      const index = base + <usize>ctz<u64>(candidates);
       const key = data + startOf(offsets, width, index);
       const length = data + startOf(offsets, width, index + 1) - key;
-      const slot = inline.always(findSlot(set, key, length, inline.always(hashKey(key, length))));
-      const entry = <usize>load<u32>(slot, 4);
-      if (entry && load<u32>(set + entry) >= rank) word |= (<u64>1) << (<u64>index);
+      const entry = <usize>load<u32>(findSlot(set, key, length, hashKey(key, length)), 4);
+      if (!entry || load<u32>(set + entry) < rank) word ^= (<u64>1) << (<u64>index);
     }
     store<u64>(bits + (base >> 3), word);
   }
