@@ -57,7 +57,12 @@ describe("log replay", () => {
   const part = (number, count) =>
     `checkpoint.${String(number).padStart(10, "0")}.${String(count).padStart(10, "0")}.parquet`;
   test.each([
-    ["classic", (adds) => [[logName(2, "checkpoint.parquet"), parquet(CHECKPOINT, [...STATE, ...adds])]]],
+    [
+      "classic",
+      (adds) => [
+        [logName(2, "checkpoint.parquet"), parquet(CHECKPOINT, [...STATE, ...adds, { add: {}, metaData: {} }])],
+      ],
+    ],
     [
       "multi-part",
       (adds) => [

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { utimesSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { tableFromIPC, tableToIPC } from "apache-arrow";
 import { expect, test } from "vitest";
 import { LakeError, openTable } from "../src/index.ts";
 import { DeltaTable, deltaField } from "./support/delta.js";
@@ -159,4 +160,33 @@ test.each([
     timeout: 25_000,
   });
   expect(output.toString()).toBe(`${rows} 2\n`);
+});
+
+test("many scans can share a table and a signal without a warning from Node", async () => {
+  const warnings = [];
+  process.on("warning", (warning) => warnings.push(warning));
+  const [table, { signal }] = [await openInMemory(largeTable()), new AbortController()];
+  const counts = range(0, 30).map((id) =>
+    table.scan({ where: `id <= ${id}`, limit: 1000, threads: 2, signal }).count(),
+  );
+  expect([await Promise.all(counts), warnings]).toEqual([
+    range(1, 31).map((rows) => BigInt(Math.min(1000, rows * 40))),
+    [],
+  ]);
+});
+
+test("a row group without an offset index is fetched once, though it takes many jobs", async () => {
+  const rows = range(0, 40_000).map((id) => ({ id, text: String(id).repeat(40) }));
+  const bytes = parquet([ID, TEXT], rows, { codec: "UNCOMPRESSED", pageSize: 50_000, each: { offsetIndex: false } });
+  const table = await openInMemory(new Map([["a.parquet", bytes]]));
+  const report = await table.scan({ threads: 1, memory: 2 ** 20 }).explain();
+  expect([report.rowsReturned, report.dataBytesRead < bytes.length * 1.1]).toEqual([rows.length, true]);
+});
+
+test("apache-arrow can write what a scan gives, and read it back", async () => {
+  const table = await (await openTable("demo/orders")).scan({ largeLists: true }).toArrow();
+  const text = (arrow) =>
+    JSON.stringify(arrow.toArray(), (_, value) => (typeof value === "bigint" ? String(value) : value));
+  const again = tableFromIPC(tableToIPC(table));
+  expect([again.numRows, text(again)]).toEqual([1000, text(table)]);
 });

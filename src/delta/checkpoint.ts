@@ -3,7 +3,7 @@ import { decodingFile } from "../core/lake-error.ts";
 import { asObject, asString, type Properties } from "../core/shape.ts";
 import { projectFields } from "../expr/select-fields.ts";
 import { fieldsOf } from "../parquet/schema.ts";
-import { rowReader } from "../records/object-reader.ts";
+import { type Row, rowReader } from "../records/object-reader.ts";
 import { openParquet, readParquet } from "../scan/read-file.ts";
 import { joinPath, parentOf } from "../storage/location.ts";
 import type { Store } from "../storage/store.ts";
@@ -25,6 +25,12 @@ function findPath(fields: readonly Field[], [name, ...rest]: readonly string[]):
   return inner && [field, ...inner];
 }
 
+/** Some writers give the actions that a row is not as structs of nulls, and not as null. */
+function withoutBlanks(row: Row): Row {
+  for (const name in row) if (row[name] && Object.values(row[name]).every((value) => value === null)) row[name] = null;
+  return row;
+}
+
 /** Reads those of the wanted columns that the file has, in the types that it has them in. */
 async function* readFile(store: Store, source: string, wanted: Wanted): AsyncGenerator<ActionGroup> {
   if (source.endsWith(".json")) {
@@ -36,7 +42,7 @@ async function* readFile(store: Store, source: string, wanted: Wanted): AsyncGen
   for await (const batch of readParquet(store, source, fields, { by: "name" })) {
     if (batch.columns.every((column) => column.nullCount === batch.rows)) continue;
     const read = rowReader(fields, batch, false);
-    yield { source, actions: Array.from({ length: batch.rows }, (_, row) => read(row)) };
+    yield { source, actions: Array.from({ length: batch.rows }, (_, row) => withoutBlanks(read(row))) };
   }
 }
 

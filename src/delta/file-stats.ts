@@ -9,6 +9,7 @@ import { own, type Properties } from "../core/shape.ts";
 import { type ColumnStats, nullsFromCounts } from "../expr/prune.ts";
 
 const LEADING_COUNT = /^\{"numRecords": ?(\d{1,15})[,}]/;
+const CUT_MARK = /[\p{Surrogate}\uFFFD]|[?\x7f]$/u;
 /** A double holds every decimal of this many digits. */
 const DOUBLE_DIGITS = 15;
 
@@ -47,14 +48,10 @@ function boundOf(recorded: unknown, type: PrimitiveType, side: -1 | 1): Scalar |
   const text = String(recorded);
   switch (type.kind) {
     case "string": {
-      // A long string is cut to a prefix, by old writers even in the middle of a surrogate pair.
-      const sound = encodeUtf8(text.split(/[\p{Surrogate}\uFFFD]/u, 1)[0]!.replace(/\?$/, ""));
-      if (side < 0) return sound;
-      // The marks that writers add to a cut maximum are not above every character.
-      return concatBytes([
-        text.length > 32 ? encodeUtf8([...text].slice(0, 31).join("")).subarray(0, sound.length) : sound,
-        Uint8Array.of(255),
-      ]);
+      // A long string is cut to a prefix, perhaps inside a surrogate pair, and a maximum may then get a mark that is
+      // not above every character. Only what comes before is certain.
+      const prefix = encodeUtf8(text.split(CUT_MARK, 1)[0]!);
+      return side < 0 ? prefix : concatBytes([prefix, Uint8Array.of(255)]);
     }
     case "float": {
       const value = parseFloatOf(text, type.bytes);

@@ -1,4 +1,5 @@
 import { abortError } from "../core/lake-error.ts";
+import { onAbort } from "../core/on-abort.ts";
 
 export interface Outcome<W, R> {
   readonly results: Iterator<R>;
@@ -21,6 +22,8 @@ export interface Schedule<W, R> {
   readonly lookahead: number;
   readonly ordered: boolean;
   readonly signal: AbortSignal;
+  /** Called at least once, when no more work will start. */
+  close(): void;
 }
 
 interface Slot<W, R> {
@@ -101,11 +104,13 @@ export async function* runInOrder<W, R>(
   };
 
   const isSettled = (slot: Slot<W, R> | undefined): boolean => Boolean(slot?.results ?? slot?.failure);
-  const onAbort = (): void => {
+  const stop = (): void => {
     stopped = true;
+    schedule.close();
     wake();
   };
-  signal.addEventListener("abort", onAbort);
+  // A consumer that never asks again would leave this generator suspended, so an abort stops the work by itself.
+  const stopListening = onAbort(signal, stop);
   try {
     for (advance(); ; ) {
       if (signal.aborted) throw abortError(signal);
@@ -121,8 +126,8 @@ export async function* runInOrder<W, R>(
       else await new Promise<void>((resolve) => (wake = resolve));
     }
   } finally {
-    stopped = true;
-    signal.removeEventListener("abort", onAbort);
+    stop();
+    stopListening();
     source.return?.().catch(() => {});
   }
 }

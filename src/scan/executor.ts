@@ -36,6 +36,10 @@ interface Work {
   readonly counters: Counters;
 }
 
+function placeOf(task: JobTask, parts: readonly Part[] = []): string {
+  return [task.id, parts[0]?.rowGroup, parts[0]?.ranges[0]].join();
+}
+
 function packJobs(parts: readonly Part[], jobBytes: number): Part[][] {
   const jobs: Part[][] = [];
   let room = 0;
@@ -60,6 +64,8 @@ export class Executor {
   readonly #tester = new ValueTester(this.#lasting);
   readonly #keySets = new Map<number, Promise<number>>();
   readonly #files = new Map<number, BoundFile>();
+  /** What was fetched ahead by jobs that handed their rest back, by where that rest starts. */
+  readonly #paused = new Map<string, FileInput>();
   /** Readers not in use, the most recent last. */
   readonly #idle: { task: number; rowGroup: number; reader: RowGroupReader }[] = [];
   #running = 0;
@@ -80,12 +86,17 @@ export class Executor {
     let input: FileInput | undefined;
     this.#running++;
     try {
-      input = await openInput(task.file, opened?.version, this.#host, this.#isLocal, this.#heap);
+      const place = placeOf(task, opened?.parts);
+      input =
+        this.#paused.get(place) ?? (await openInput(task.file, opened?.version, this.#host, this.#isLocal, this.#heap));
+      this.#paused.delete(place);
+      input.bytesRead = 0;
       const work = { task, input, bound: await this.#bind(task, input), counters: emptyReport() };
       const parts = opened?.parts ?? (await this.#plan(work));
       const deferred = !opened && parts.reduce((bytes, part) => bytes + part.bytes, 0) > SMALL_FILE_BYTES;
       const { batches, rest } = deferred ? { batches: [], rest: [] } : await this.#read(work, parts, limit);
       const next = deferred ? packJobs(parts, this.#spec.jobBytes) : rest.length > 0 ? [rest] : [];
+      if (rest.length > 0 && !input.isLocal) this.#paused.set(placeOf(task, rest), input);
       work.counters.dataBytesRead = input.bytesRead;
       const bytes = batches.reduce((sum, batch) => sum + byteSizeOf(batch.columns) + KIB, KIB);
       return { batches, bytes, version: input.version, next, resumes: !deferred, counters: work.counters };

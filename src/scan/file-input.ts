@@ -119,6 +119,7 @@ class HostInput extends FileInput {
   }
 
   override expect(ranges: readonly ByteRange[]): void {
+    if (ranges.length === 0) return;
     const merged: { from: number; to: number }[] = [];
     for (const { offset, length } of ranges.toSorted((left, right) => left.offset - right.offset)) {
       const to = Math.min(offset + length, this.version.size);
@@ -127,9 +128,10 @@ class HostInput extends FileInput {
       if (last && offset - last.to <= MERGE_GAP && to - last.from <= WINDOW_BYTES) last.to = Math.max(last.to, to);
       else if (to > offset) merged.push({ from: offset, to });
     }
-    this.#windows = merged.map(({ from, to }) =>
-      this.#slide({ from, to, start: 0, end: 0, bytes: new Uint8Array() }, from, 0),
-    );
+    this.#windows = merged.map(({ from, to }) => {
+      const held = this.#windows.find((window) => window.start <= from && from < window.end && to <= window.to);
+      return held ?? this.#slide({ from, to, start: 0, end: 0, bytes: new Uint8Array() }, from, 0);
+    });
   }
 
   protected supply({ offset, length, address }: ByteRequest): Uint8Array | Promise<Uint8Array> {

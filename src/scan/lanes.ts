@@ -137,6 +137,7 @@ export class Lanes {
   }
 
   close(): void {
+    if (this.#closed) return;
     this.#closed = true;
     this.#executor?.close();
     for (const parcel of this.#parcels) parcel.close();

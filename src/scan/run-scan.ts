@@ -170,16 +170,13 @@ export async function* runScan<T extends ScanTask>(
     lookahead: few ? threads * 2 : LOOKAHEAD_FILES,
     ordered: !run.unordered,
     signal: store.signal ?? new AbortController().signal,
+    close: () => lanes.close(),
   });
-  try {
+  if (wanted === 0) return;
+  for await (const { task, batch } of results) {
+    const head = headOfBatch(spec.fields, batch, wanted);
+    wanted -= head.rows;
+    yield { task, batch: head };
     if (wanted === 0) return;
-    for await (const { task, batch } of results) {
-      const head = headOfBatch(spec.fields, batch, wanted);
-      wanted -= head.rows;
-      yield { task, batch: head };
-      if (wanted === 0) return;
-    }
-  } finally {
-    lanes.close();
   }
 }

@@ -3,6 +3,7 @@ import { encodeUtf8 } from "../core/bytes.ts";
 import { LONG, STRING } from "../core/data-type.ts";
 import { type Field, type FieldPath, leafOf, walkFields } from "../core/field.ts";
 import { abortError } from "../core/lake-error.ts";
+import { onAbort } from "../core/on-abort.ts";
 import { DeleteLoader } from "../deletes/delete-loader.ts";
 import type { BoundFilter } from "../expr/parse-filter.ts";
 import { constantStats, prune } from "../expr/prune.ts";
@@ -47,18 +48,17 @@ export class ScanRun {
   readonly #where: BoundFilter;
   readonly #options: ScanOptions;
   readonly #controller = new AbortController();
-  readonly #signals: readonly AbortSignal[];
+  readonly #stopListening: readonly (() => void)[];
   readonly #metadataStore: Store;
   readonly #deleteStore: Store;
-  readonly #onAbort = (event: Event): void => this.#controller.abort(abortError(event.target as AbortSignal));
 
   constructor(source: Source, where: BoundFilter, options: ScanOptions) {
     this.#source = source;
     this.#where = where;
     this.#options = options;
-    this.#signals = options.signal ? [source.closed, options.signal] : [source.closed];
-    for (const signal of this.#signals) if (signal.aborted) throw abortError(signal);
-    for (const signal of this.#signals) signal.addEventListener("abort", this.#onAbort);
+    const signals = options.signal ? [source.closed, options.signal] : [source.closed];
+    for (const signal of signals) if (signal.aborted) throw abortError(signal);
+    this.#stopListening = signals.map((signal) => onAbort(signal, () => this.#controller.abort(abortError(signal))));
     this.#metadataStore = new Store(source.storage, this.#controller.signal);
     this.#deleteStore = new Store(source.storage, this.#controller.signal);
     this.deletes = new DeleteLoader(this.#deleteStore, source.snapshot.match, options.cache !== false);
@@ -127,7 +127,7 @@ export class ScanRun {
 
   /** Stops whatever is still being read. */
   close(): void {
-    for (const signal of this.#signals) signal.removeEventListener("abort", this.#onAbort);
+    for (const stop of this.#stopListening) stop();
     this.#controller.abort();
   }
 }
