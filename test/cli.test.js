@@ -174,3 +174,9 @@ test("a table fits its terminal, counts wide characters, and shows control chara
     "",
   ]);
 });
+
+test("a table leaves a column out sooner than cut its numbers", () => {
+  const columns = ["a", "b"].map((name) => ({ name, type: "long" }));
+  const rows = [{ a: "9007199254740993000", b: "9007199254740993001" }];
+  expect(new TerminalTable(columns, rows, 30).body(rows)).toBe("9007199254740993000\n");
+});

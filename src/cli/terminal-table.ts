@@ -6,6 +6,8 @@ const GAP = "  ";
 /** A column is not squeezed below this; the last ones are left out instead. */
 const NARROWEST = 12;
 const NUMERIC = /^(unsigned |byte$|short$|int$|long$|float|double$|decimal)/;
+/** Part of a number, a time or an id is of no use, so these are shown whole or not at all. */
+const WHOLE = new RegExp(`${NUMERIC.source}|^(date|time|uuid)`);
 const PLAIN = /^[ -~]*$/;
 
 function widthOf(text: string): number {
@@ -29,10 +31,11 @@ function cut(text: string, width: number): string {
 }
 
 /** Takes from the widest columns first, and then drops columns from the end. */
-function fitWidths(wanted: readonly number[], available: number): number[] {
+function fitWidths(columns: readonly ColumnInfo[], wanted: readonly number[], available: number): number[] {
   const total = (widths: readonly number[]): number =>
     widths.reduce((sum, width) => sum + width + GAP.length, -GAP.length);
-  const capped = (count: number, cap: number): number[] => wanted.slice(0, count).map((width) => Math.min(width, cap));
+  const capped = (count: number, cap: number): number[] =>
+    wanted.slice(0, count).map((width, at) => Math.min(width, WHOLE.test(columns[at]!.type) ? available : cap));
   let count = Math.min(wanted.length, available);
   while (count > 1 && total(capped(count, NARROWEST)) > available) count--;
   let cap = available;
@@ -51,7 +54,7 @@ export class TerminalTable {
     const wanted = columns.map(({ name }) =>
       firstRows.reduce((widest, row) => Math.max(widest, widthOf(cellText(row[name]))), widthOf(harmless(name))),
     );
-    this.#widths = terminalWidth === undefined ? wanted : fitWidths(wanted, terminalWidth);
+    this.#widths = terminalWidth === undefined ? wanted : fitWidths(columns, wanted, terminalWidth);
     this.#columns = columns.slice(0, this.#widths.length);
     this.#cuts = terminalWidth !== undefined;
   }
