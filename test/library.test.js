@@ -190,3 +190,22 @@ test("apache-arrow can write what a scan gives, and read it back", async () => {
   const again = tableFromIPC(tableToIPC(table));
   expect([again.numRows, text(again)]).toEqual([1000, text(table)]);
 });
+
+test("where threads are forbidden, a scan says so and runs on the calling thread", () => {
+  const script = `import { openTable } from "lakekit";
+    const table = await openTable(process.argv[1], { onWarning: console.log });
+    console.log((await table.scan({ threads: 2 }).explain()).rowsReturned);`;
+  const permission = process.allowedNodeEnvironmentFlags.has("--permission")
+    ? "--permission"
+    : "--experimental-permission";
+  const flags = [permission, "--allow-fs-read=*", "--no-warnings", "--input-type=module"];
+  const output = execFileSync(process.execPath, [...flags, "-e", script, toFolder(largeTable())]);
+  expect(output.toString()).toMatch(/^worker threads cannot be started.*\n1600000\n$/);
+});
+
+test("the browser's build reads through a store", async () => {
+  const browser = await import("../dist/browser/index.js");
+  const table = await browser.openTable(ROOT, { storage: new MemoryStorage(largeTable()) });
+  expect(await table.scan({ where: "id < 3", threads: 1 }).count()).toBe(120n);
+  await expect(browser.openTable("demo/orders")).rejects.toThrow("no file system");
+});

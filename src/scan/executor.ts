@@ -10,7 +10,7 @@ import { readFooter } from "../parquet/footer.ts";
 import { type BoundFile, bindFile } from "./bound-file.ts";
 import { type FileInput, openInput } from "./file-input.ts";
 import { DELETE_BLOCK_ROWS, type Host, type Job, type JobResult, type JobTask, type Part } from "./job.ts";
-import { pruneByBloomFilters, pruneByDictionaries, pruneByPageIndex, pruneByStatistics } from "./prune-row-group.ts";
+import { pruneByStatistics, selectRows } from "./prune-row-group.ts";
 import { type Counters, emptyReport } from "./report.ts";
 import { type Deletes, RowGroupReader } from "./row-group-reader.ts";
 import { countRows, splitRowGroup } from "./split-row-group.ts";
@@ -120,11 +120,12 @@ export class Executor {
     return bound;
   }
 
-  async #withReader<T>(
+  /** `use` tells whether the reader is worth keeping. */
+  async #withReader(
     { task, bound, counters }: Work,
     rowGroup: number,
-    use: (reader: RowGroupReader) => Promise<T>,
-  ): Promise<T> {
+    use: (reader: RowGroupReader) => Promise<boolean>,
+  ): Promise<void> {
     const at = this.#idle.findLastIndex((idle) => idle.task === task.id && idle.rowGroup === rowGroup);
     const reader =
       at < 0
@@ -133,14 +134,14 @@ export class Executor {
     const chunks = reader.leaves.leaves.map((leaf) => leaf.reader);
     for (const compression of new Set(chunks.map(({ chunk }) => chunk.compression)))
       if (compression) await loadCompression(compression);
-    const result = await use(reader);
+    const keep = await use(reader);
     for (const chunk of chunks) {
       counters.pagesRead += chunk.pagesRead;
       chunk.pagesRead = 0;
     }
-    this.#idle.push({ task: task.id, rowGroup, reader });
+    if (keep) this.#idle.push({ task: task.id, rowGroup, reader });
+    else reader.close();
     if (this.#idle.length > KEPT_READERS) this.#idle.shift()!.reader.close();
-    return result;
   }
 
   async #plan(work: Work): Promise<Part[]> {
@@ -150,24 +151,18 @@ export class Executor {
     for (const [rowGroup, group] of bound.file.rowGroups.entries()) {
       if (group.rows === 0) continue;
       counters.rowGroups++;
-      let filter = pruneByStatistics(bound, group);
-      if (filter === false) {
+      const undecided = pruneByStatistics(bound, group);
+      if (undecided === false) {
         counters.rowGroupsSkippedByStatistics++;
         continue;
       }
       await this.#withReader(work, rowGroup, async (reader) => {
-        filter = await input.run(pruneByBloomFilters(filter, bound, reader));
-        if (filter === false) return counters.rowGroupsSkippedByBloomFilter++;
-        filter = await input.run(pruneByDictionaries(filter, bound, reader));
-        if (filter === false) return counters.rowGroupsSkippedByDictionary++;
-        const selected = await input.run(pruneByPageIndex(filter, bound, reader));
-        counters.rowsSkippedByPageIndex += group.rows - countRows(selected);
-        const share = Math.ceil(Math.min(this.#spec.jobBytes / reader.rowBytes, this.#spec.batchRows * JOB_BATCHES));
+        const { filter, selected } = await input.run(selectRows(undecided, bound, reader, counters));
+        const share = Math.min(this.#spec.jobBytes / reader.rowBytes, this.#spec.batchRows * JOB_BATCHES);
         for (const ranges of await input.run(splitRowGroup(reader, selected, share, input.isLocal))) {
-          if (ranges.length > 0)
-            parts.push({ rowGroup, ranges, filter, bytes: Math.ceil(countRows(ranges) * reader.rowBytes) });
+          parts.push({ rowGroup, ranges, filter, bytes: Math.ceil(countRows(ranges) * reader.rowBytes) });
         }
-        return undefined;
+        return selected.length > 0;
       });
     }
     return parts;
@@ -204,6 +199,7 @@ export class Executor {
           else ranges[0] = end;
         }
         if (ranges.length > 0) rest.unshift({ ...part, ranges, bytes: Math.ceil(countRows(ranges) * reader.rowBytes) });
+        return ranges.length > 0 || part.ranges.at(-1)! < reader.leaves.group.rows;
       });
       arena.release();
     }

@@ -10,7 +10,9 @@ import { findPage, readPageStats } from "../parquet/page-index.ts";
 import { type StatsReader, statsReader } from "../parquet/statistics.ts";
 import type { LeafBinding } from "./bind-fields.ts";
 import type { BoundFile } from "./bound-file.ts";
+import type { Counters } from "./report.ts";
 import type { RowGroupReader } from "./row-group-reader.ts";
+import { countRows } from "./split-row-group.ts";
 
 function statsOf({ file }: BoundFile, { node, cast, firstSafe }: LeafBinding): StatsReader {
   const read = statsReader(file, node, cast);
@@ -54,7 +56,7 @@ function soughtValues(test: ValueTest): readonly Scalar[] | undefined {
   return test.op === "in" && !test.negated ? test.values : undefined;
 }
 
-export function pruneByBloomFilters(filter: Filter, bound: BoundFile, { leaves }: RowGroupReader): Decoding<Filter> {
+function pruneByBloomFilters(filter: Filter, bound: BoundFile, { leaves }: RowGroupReader): Decoding<Filter> {
   return ruleOut(filter, bound, function* (test, { node, cast, firstSafe }) {
     const values = soughtValues(test);
     if (!values || !cast.invert || firstSafe !== undefined) return true;
@@ -76,7 +78,7 @@ function isWhollyCoded({ encodingStats, encodings }: ColumnMetaData): boolean {
   );
 }
 
-export function pruneByDictionaries(filter: Filter, bound: BoundFile, reader: RowGroupReader): Decoding<Filter> {
+function pruneByDictionaries(filter: Filter, bound: BoundFile, reader: RowGroupReader): Decoding<Filter> {
   return ruleOut(filter, bound, function* (test, binding) {
     const chunk = reader.leaves.leaf(binding.node).reader;
     // Whether an open range is empty was already settled by the bounds.
@@ -87,7 +89,7 @@ export function pruneByDictionaries(filter: Filter, bound: BoundFile, reader: Ro
 }
 
 /** The row ranges that may pass. The row group is cut wherever a filtered column starts a page, and each piece is judged. */
-export function* pruneByPageIndex(filter: Filter, bound: BoundFile, { leaves }: RowGroupReader): Decoding<number[]> {
+function* pruneByPageIndex(filter: Filter, bound: BoundFile, { leaves }: RowGroupReader): Decoding<number[]> {
   const columns = new Map<number, { pages: readonly PageLocation[]; stats: ColumnStats[] }>();
   for (const key of keysOf(filter)) {
     const binding = bound.probes.get(key)!;
@@ -111,4 +113,22 @@ export function* pruneByPageIndex(filter: Filter, bound: BoundFile, { leaves }: 
     ranges.push(cuts[at + 1]!);
   }
   return ranges;
+}
+
+/** The levels that must read more than the footer, cheapest first. Gives the filter that is left, and the rows to try it on. */
+export function* selectRows(
+  undecided: Filter,
+  bound: BoundFile,
+  reader: RowGroupReader,
+  counters: Counters,
+): Decoding<{ filter: Filter; selected: number[] }> {
+  const afterBloom = yield* pruneByBloomFilters(undecided, bound, reader);
+  const filter = yield* pruneByDictionaries(afterBloom, bound, reader);
+  if (filter === false) {
+    counters[afterBloom === false ? "rowGroupsSkippedByBloomFilter" : "rowGroupsSkippedByDictionary"]++;
+    return { filter, selected: [] };
+  }
+  const selected = yield* pruneByPageIndex(filter, bound, reader);
+  counters.rowsSkippedByPageIndex += reader.leaves.group.rows - countRows(selected);
+  return { filter, selected };
 }

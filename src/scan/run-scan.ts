@@ -38,7 +38,7 @@ export interface DeleteSource {
   release(task: ScanTask): void;
 }
 
-export interface ScanRun {
+export interface RunOptions {
   readonly spec: ScanSpec;
   readonly store: Store;
   readonly threads: number;
@@ -89,7 +89,7 @@ function toJobTask(task: ScanTask, id: number): JobTask {
 /** Runs tasks, and gives their batches in the order of the tasks and of the rows in them. */
 export async function* runScan<T extends ScanTask>(
   tasks: AsyncIterable<readonly T[]> | Iterable<readonly T[]>,
-  run: ScanRun,
+  run: RunOptions,
 ): AsyncGenerator<{ task: T; batch: Batch }> {
   const { spec, store, threads, report, deletes } = run;
   const started = new Map<number, T>();

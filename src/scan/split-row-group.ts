@@ -5,6 +5,8 @@ import type { RowGroupReader } from "./row-group-reader.ts";
 
 /** A part may grow to this many times its share, to end where a page does. */
 const STRETCH = 4;
+/** However many rows a footer claims. A part that is too large is read in several jobs. */
+const MOST_PARTS = 4096;
 
 export function countRows(ranges: readonly number[]): number {
   return ranges.reduce((rows, edge, at) => (at % 2 ? rows + edge : rows - edge), 0);
@@ -20,16 +22,18 @@ function snap(pages: readonly PageLocation[], start: number, row: number, groupR
 }
 
 /**
- * Cuts row ranges into parts of about `share` rows, which threads can read side by side. A page that two parts share
+ * Cuts row ranges into parts of about `wanted` rows, which threads can read side by side. A page that two parts share
  * is decompressed twice, so cuts follow the pages of the largest column, which other columns often share.
  */
 export function* splitRowGroup(
   reader: RowGroupReader,
   ranges: readonly number[],
-  share: number,
+  wanted: number,
   isLocal: boolean,
 ): Decoding<(readonly number[])[]> {
+  if (ranges.length === 0) return [];
   const { leaves, group } = reader.leaves;
+  const share = Math.ceil(Math.max(wanted, group.rows / MOST_PARTS));
   const chunks = leaves
     .map((leaf) => leaf.reader)
     .sort((a, b) => b.chunk.meta.totalUncompressedSize - a.chunk.meta.totalUncompressedSize);

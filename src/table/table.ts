@@ -1,4 +1,4 @@
-import { abortError, LakeError } from "../core/lake-error.ts";
+import { abortError, inFile, LakeError } from "../core/lake-error.ts";
 import { listing, type RowStream } from "../records/row-stream.ts";
 import { Store } from "../storage/store.ts";
 import {
@@ -77,7 +77,11 @@ export class OpenTable implements Table {
   }
 
   scan(options: ScanOptions = {}): Scan {
-    return openScan(this.#open, options);
+    try {
+      return openScan(this.#open, options);
+    } catch (error) {
+      throw error instanceof LakeError && error.code === "unsupported" ? inFile(error, this.location) : error;
+    }
   }
 
   fields(): RowStream {
