@@ -20,7 +20,7 @@ export interface Sink {
   write(chunk: Uint8Array): Promise<void>;
   /** Makes what was written appear. */
   commit(): void;
-  /** Removes it, unless it was committed. */
+  /** Removes it, unless it was committed. It is always called last. */
   discard(): void;
 }
 
@@ -75,11 +75,14 @@ export function fileOutput(path: string): Sink {
   const inPlace = existing !== undefined && !existing.isFile();
   const target = existing && !inPlace ? realpathSync(path) : path;
   const temporary = join(dirname(target), `.${basename(target).slice(0, 100)}.${process.pid}.tmp`);
-  const descriptor = inPlace ? openSync(path, "w") : openSync(temporary, "wx");
-  if (existing && !inPlace) fchmodSync(descriptor, existing.mode);
-  let isOpen = true;
+  const onSignal = (signal: NodeJS.Signals): void => {
+    discard();
+    process.kill(process.pid, signal);
+  };
+  // Listening starts before the file exists. Opening a pipe may block, and then a signal must still end the process.
+  for (const signal of inPlace ? [] : SIGNALS) process.on(signal, onSignal);
+  let isOpen = false;
   const close = (): void => {
-    for (const signal of SIGNALS) process.off(signal, onSignal);
     if (!isOpen) return;
     isOpen = false;
     closeSync(descriptor);
@@ -87,12 +90,11 @@ export function fileOutput(path: string): Sink {
   const discard = (): void => {
     close();
     if (!inPlace) rmSync(temporary, { force: true });
+    for (const signal of SIGNALS) process.off(signal, onSignal);
   };
-  const onSignal = (signal: NodeJS.Signals): void => {
-    discard();
-    process.kill(process.pid, signal);
-  };
-  for (const signal of SIGNALS) process.on(signal, onSignal);
+  const descriptor = inPlace ? openSync(path, "w") : openSync(temporary, "wx");
+  isOpen = true;
+  if (existing && !inPlace) fchmodSync(descriptor, existing.mode);
   return {
     async write(chunk) {
       for (let done = 0; done < chunk.length; ) done += writeSync(descriptor, chunk, done);
