@@ -47,6 +47,19 @@ describe("position deletes", () => {
   });
 });
 
+test.each([
+  ["a vector", (table, data) => table.vectors([[data, [0]]])[0]],
+  ["a position file", (table, data) => table.positionDeletes([[data, 0]], { referenced_data_file: data.file_path })],
+])("%s that names a file of another partition is refused", async (_, write) => {
+  const withDeleteIn = (region) => {
+    const table = partitioned();
+    const data = table.data(withIds([0, 1]), inRegion("eu"));
+    return ids(table.commit([data, { ...write(table, data), ...inRegion(region) }]));
+  };
+  expect(await withDeleteIn("eu")).toEqual([1]);
+  await expect(withDeleteIn("us")).rejects.toThrow("another partition");
+});
+
 describe("equality deletes", () => {
   test("apply only to older rows, in their partition or, if unpartitioned, in all", async () => {
     const table = partitioned();

@@ -16,6 +16,7 @@ export const GLOBAL = "";
 
 interface Sequenced {
   readonly sequenceNumber: bigint;
+  readonly partition: string;
 }
 
 interface IndexedFile extends DeleteFile, Sequenced {
@@ -50,6 +51,12 @@ function firstFrom(files: readonly Sequenced[], least: bigint): number {
     else high = middle;
   }
   return low;
+}
+
+/** By the specification such a delete does not apply, yet its writer meant it to. Iceberg's Java library refuses too. */
+function checkPartitions(deletes: readonly Sequenced[], partition: string, data: ContentFile): void {
+  if (deletes.every((entry) => entry.partition === partition)) return;
+  throw corrupt(`a delete that names ${data.path} is recorded under another partition than that file`);
 }
 
 /** The one data file that a position delete file is about, if it says so or its bounds do. */
@@ -88,7 +95,7 @@ export class DeleteIndex {
     const { fields, rowCount } = entry;
     const file = this.#relocate(entry.path);
     const sequenceNumber = sequenceNumberOf(entry);
-    const indexed = { file, sequenceNumber, refusal: refusalOf(entry, `its delete file ${file}`) };
+    const indexed = { file, sequenceNumber, partition, refusal: refusalOf(entry, `its delete file ${file}`) };
     this.#isEmpty = false;
     if (entry.content === Content.EqualityDeletes) {
       const ids = asArray(fields.equality_ids, "equality_ids")
@@ -110,7 +117,7 @@ export class DeleteIndex {
       const offset = asInteger(fields.content_offset, "a deletion vector's content_offset");
       const length = asInteger(fields.content_size_in_bytes, "a deletion vector's content_size_in_bytes");
       const vector = { file, offset, length, referencedFile, cardinality: rowCount };
-      this.#vectors.set(referencedFile, { sequenceNumber, vector, encrypted: fields.key_metadata != null });
+      this.#vectors.set(referencedFile, { sequenceNumber, partition, vector, encrypted: fields.key_metadata != null });
     } else {
       const target = soleTarget(entry);
       remember(
@@ -157,6 +164,7 @@ export class DeleteIndex {
     const stored = this.#vectors.get(data.path);
     if (stored && stored.sequenceNumber >= sequenceNumber) {
       const file = this.#relocate(data.path);
+      checkPartitions([stored], partition, data);
       if (data.format !== "parquet")
         throw unsupported(
           `a deletion vector applies to this ${data.format.toUpperCase()} file, but vectors are supported only on Parquet files`,
@@ -169,6 +177,7 @@ export class DeleteIndex {
     const files = [this.#positionsByPath.get(data.path) ?? [], this.#positionsByPartition.get(partition) ?? []].flatMap(
       (candidates) => candidates.slice(firstFrom(candidates, sequenceNumber)),
     );
+    checkPartitions(files, partition, data);
     const positionDeletes = files.length > 0 ? { files, path: data.path } : undefined;
     return { equalityDeletes, refusal: refusal ?? files.find((file) => file.refusal)?.refusal, positionDeletes };
   }
