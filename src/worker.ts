@@ -1,6 +1,6 @@
 // The entry of a worker thread. The build turns it into a string, which the pool starts.
 import { platform } from "#platform";
-import { type Batch, buffersOf } from "./columns/column.ts";
+import { type FlatBatch, flatten } from "./columns/flat-batch.ts";
 import { MIB } from "./core/limits.ts";
 import { type ParseRequest, serveParsing } from "./input/text/parse-job.ts";
 import { adoptKernelModule } from "./kernels/instances.ts";
@@ -45,10 +45,11 @@ async function serve(message: Envelope | Greeting, channel: Channel<Envelope, En
   if ("print" in request) return servePrinting(request);
   if ("job" in request) {
     const value = await executors.get(session)!.run(request.job);
-    const buffersIn = (batch: Batch): ArrayBuffer[] => buffersOf(batch.columns);
-    const parcel = value.bytes >= PARCEL_BYTES ? platform.parcels?.pack(value.batches, buffersIn) : undefined;
+    const batches = value.batches.map(flatten);
+    const buffersIn = ({ buffers }: FlatBatch): ArrayBuffer[] => buffers;
+    const parcel = value.bytes >= PARCEL_BYTES ? platform.parcels?.pack(batches, buffersIn) : undefined;
     if (parcel) return { value: { ...value, batches: parcel }, transfer: [parcel] };
-    return { value, transfer: value.batches.flatMap(buffersIn) };
+    return { value: { ...value, batches }, transfer: batches.flatMap(buffersIn) };
   }
   if ("open" in request) {
     executors.set(

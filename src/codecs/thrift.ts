@@ -123,18 +123,14 @@ export function list<T>(element: Thrift<T>): Thrift<T[]> {
   };
 }
 
-/** Skips a struct and decodes it on first use, so that a wide file's unread columns cost little. */
+/** Skips a struct and decodes it at each use, so that a wide file's columns cost little until and after they are read. */
 export function lazy<T>(type: Thrift<T>): Thrift<() => T> {
   return {
     wires: type.wires,
     read(cursor) {
       const { bytes, position } = cursor;
       skip(cursor, Wire.Struct, 0);
-      let value: T | undefined;
-      return () => {
-        value ??= type.read(new ByteCursor(bytes, position));
-        return value;
-      };
+      return () => type.read(new ByteCursor(bytes, position));
     },
     write: (writer, value) => type.write(writer, value()),
   };

@@ -35,6 +35,9 @@ export class PageReader {
   readonly #fileSize: number;
   readonly #stored: Region;
   readonly #decompressed: Region;
+  readonly #nextHeader: Region;
+  /** Of the file's bytes from `#storedFrom` to `#storedTo`. */
+  #address = 0;
   #storedFrom = 0;
   #storedTo = 0;
 
@@ -44,6 +47,7 @@ export class PageReader {
     this.#fileSize = fileSize;
     this.#stored = arena.region();
     this.#decompressed = arena.region();
+    this.#nextHeader = arena.region();
   }
 
   /** The address of the bytes from `from` to `to`. */
@@ -52,11 +56,12 @@ export class PageReader {
       const { start, end } = this.#chunk;
       const length = Math.max(to, end - start <= SMALL_CHUNK ? end : Math.min(to + readAhead, end)) - from;
       this.#storedTo = 0;
-      yield { offset: from, length, address: this.#stored.reserve(length) };
+      this.#address = this.#stored.reserve(length);
+      yield { offset: from, length, address: this.#address };
       this.#storedFrom = from;
       this.#storedTo = from + length;
     }
-    return this.#stored.address + from - this.#storedFrom;
+    return this.#address + from - this.#storedFrom;
   }
 
   *header(offset: number): Decoding<Page> {
@@ -104,10 +109,23 @@ export class PageReader {
     // A page of nulls may have no value bytes at all, not even an empty compressed stream.
     if (!compression || v2?.isCompressed === false || stored === 0) return { levels, start: from, end: from + stored };
     const size = uncompressedSize - levelBytes;
-    const start = this.#decompressed.reserve(size);
+    const start = this.#decompressed.reserve(uncompressedSize) + levelBytes;
     if (decompress(this.#heap, compression, from, stored, start, size) !== size) {
       throw corrupt(`the page at offset ${body} does not decompress to the size in its header`);
     }
-    return { levels, start, end: start + size };
+    this.#heap.bytes.copyWithin(start - levelBytes, levels, from);
+    this.#dropBefore(next);
+    return { levels: start - levelBytes, start, end: start + size };
+  }
+
+  /** Keeps only the next page's header, if that is all that is left, so that the columns take turns in one block. */
+  #dropBefore(offset: number): void {
+    const length = this.#storedTo - offset;
+    if (length > HEADER_GUESS) return;
+    const from = this.#address + offset - this.#storedFrom;
+    this.#address = this.#nextHeader.reserve(HEADER_GUESS);
+    this.#heap.bytes.copyWithin(this.#address, from, from + length);
+    this.#storedFrom = offset;
+    this.#stored.free();
   }
 }

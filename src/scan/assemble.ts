@@ -6,13 +6,11 @@ import { convertValues, dataSizeOf, type Values } from "../columns/values.ts";
 import { corrupt, LakeError } from "../core/lake-error.ts";
 import type { Arena } from "../kernels/arena.ts";
 import { gatherEntries, type LeafBatch } from "../parquet/leaf-batch.ts";
-import type { Levels } from "../parquet/schema.ts";
+import { TOP_LEVELS } from "../parquet/leaf-source.ts";
 import type { BatchMemory } from "./batch-memory.ts";
 import type { Binding, LeafBinding, SequenceBinding } from "./bind-fields.ts";
 import type { LeafSet } from "./leaf-set.ts";
 import { unshred } from "./unshred.ts";
-
-const FLAT: Levels = { slot: 0, repetition: 0, definition: 0 };
 
 /** A value for each of `length` slots, where those that `validity` leaves out are zero or empty. */
 function spacedValues(
@@ -105,7 +103,7 @@ export function assemble(
   return arena.scoped(() => {
     const { kernels } = arena.heap;
     const batch = leaves.batchOf(binding);
-    const levels = binding.kind === "sequence" ? FLAT : binding.node.levels;
+    const levels = binding.kind === "sequence" ? TOP_LEVELS : binding.node.levels;
     const slots = batch.markSlots(levels, arena);
     if ((slots ? kernels.countBits(slots, batch.count) : batch.count) !== length) {
       throw corrupt(`the levels of column ${field.name} disagree with those of the columns beside it`);

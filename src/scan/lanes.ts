@@ -1,5 +1,6 @@
 import { platform } from "#platform";
 import type { Batch } from "../columns/column.ts";
+import { type FlatBatch, unflatten } from "../columns/flat-batch.ts";
 import { MIB } from "../core/limits.ts";
 import type { Parcel } from "../platform/platform.ts";
 import type { Reply } from "../pool/channel.ts";
@@ -21,8 +22,12 @@ export type HostRequest = { [M in keyof Host]: { readonly method: M; readonly ar
 type LaneResult = JobResult<Iterable<Batch>>;
 
 /** Lets go of each batch as it is taken, so that a promise that has grown old does not keep it alive. */
-function* drain(batches: Batch[]): Generator<Batch> {
+function* drain<T>(batches: T[]): Generator<T> {
   while (batches.length > 0) yield batches.shift()!;
+}
+
+function* unflattened(batches: Iterable<FlatBatch>): Generator<Batch> {
+  for (const batch of batches) yield unflatten(batch);
 }
 
 /** A thread that runs jobs. */
@@ -41,7 +46,7 @@ export class Lanes {
   readonly #workers: Lane[];
   readonly #sessions: Promise<Session | undefined>[] = [];
   readonly #onFallback: (cause: unknown) => void;
-  readonly #parcels = new Set<Parcel<Batch>>();
+  readonly #parcels = new Set<Parcel<FlatBatch>>();
   #executor: Executor | undefined;
   #bytesSoFar = 0;
   #closed = false;
@@ -89,9 +94,11 @@ export class Lanes {
     const session = await this.#sessions[index];
     if (!session) return this.#runHere(job);
     try {
-      const result = (await session.call({ job } satisfies WorkerRequest)) as JobResult<Batch[] | Parcel<Batch>>;
+      const result = (await session.call({ job } satisfies WorkerRequest)) as JobResult<
+        FlatBatch[] | Parcel<FlatBatch>
+      >;
       const { batches } = result;
-      return { ...result, batches: Array.isArray(batches) ? drain(batches) : this.#unpack(batches) };
+      return { ...result, batches: unflattened(Array.isArray(batches) ? drain(batches) : this.#unpack(batches)) };
     } catch (error) {
       throw this.#hostFailure instanceof Error && this.#hostFailure.message === (error as Error).message
         ? this.#hostFailure
@@ -99,13 +106,13 @@ export class Lanes {
     }
   }
 
-  #unpack(parcel: Parcel<Batch>): Iterable<Batch> {
+  #unpack(parcel: Parcel<FlatBatch>): Iterable<FlatBatch> {
     if (this.#closed) parcel.close();
     else this.#parcels.add(parcel);
     return this.#drainParcel(parcel);
   }
 
-  *#drainParcel(parcel: Parcel<Batch>): Generator<Batch> {
+  *#drainParcel(parcel: Parcel<FlatBatch>): Generator<FlatBatch> {
     for (let batch = platform.parcels!.take(parcel); batch; batch = platform.parcels!.take(parcel)) yield batch;
     this.#parcels.delete(parcel);
     parcel.close();

@@ -7,22 +7,34 @@ import type { Heap } from "../kernels/heap.ts";
 import { ChunkReader } from "../parquet/chunk-reader.ts";
 import type { Decoding } from "../parquet/decoding.ts";
 import { chunkOf, type RowGroup } from "../parquet/footer.ts";
-import { type Dictionary, LeafBatch, type RowMask } from "../parquet/leaf-batch.ts";
-import type { GroupSource, LeafReader, RowSpan } from "../parquet/leaf-source.ts";
+import type { Dictionary, LeafBatch, RowMask } from "../parquet/leaf-batch.ts";
+import { LeafBatchPool } from "../parquet/leaf-batch-pool.ts";
+import { type GroupSource, type LeafReader, type RowSpan, TOP_LEVELS } from "../parquet/leaf-source.ts";
 import type { LeafNode } from "../parquet/schema.ts";
 import { BatchMemory } from "./batch-memory.ts";
-import type { Binding, LeafBinding, SequenceBinding } from "./bind-fields.ts";
+import type { Binding, GroupBinding, LeafBinding, SequenceBinding } from "./bind-fields.ts";
 import { type DataFile, isParquet } from "./data-file.ts";
 
 const OFFSET_BYTES = 4;
 
 export interface Leaf {
   readonly reader: LeafReader;
-  readonly batch: LeafBatch;
+  readonly node: LeafNode;
   /** False for a leaf that only shows where a group is null. */
   values: boolean;
   /** What each level takes in the batch, apart from the data of byte arrays. */
   levelBytes: number;
+}
+
+type StoredBinding = Exclude<Binding, { kind: "constant" }>;
+
+function nodeOf(binding: LeafBinding | GroupBinding): LeafNode {
+  return binding.kind === "leaf" ? binding.node : binding.witness;
+}
+
+/** Bindings with the same key have the same rows. */
+function keyOf(binding: StoredBinding): number | string {
+  return binding.kind === "sequence" ? `sequence ${binding.field.key}` : nodeOf(binding).index;
 }
 
 /** The leaves of one row group that a scan reads, each decoded at most once for a batch. */
@@ -36,17 +48,22 @@ export class LeafSet {
   readonly source: GroupSource | undefined;
   readonly #file: DataFile;
   readonly #leaves = new Map<number, Leaf>();
-  readonly #sequences = new Map<number, LeafBatch>();
+  readonly #pool: LeafBatchPool;
   readonly #dictionaries = new Map<string, Values>();
-  readonly #loaded = new Set<LeafBatch>();
+  readonly #loaded = new Map<number | string, LeafBatch>();
 
   constructor(file: DataFile, group: number, bindings: Iterable<Binding>, heap: Heap) {
     this.group = file.rowGroups[group]!;
     this.arena = new Arena(heap);
     this.output = new BatchMemory(heap);
     this.#file = file;
+    this.#pool = new LeafBatchPool(this.arena);
     this.source = isParquet(file) ? undefined : file.openGroup(group, this.arena);
     for (const binding of bindings) this.#add(binding);
+  }
+
+  get count(): number {
+    return this.#leaves.size;
   }
 
   get leaves(): Leaf[] {
@@ -55,7 +72,7 @@ export class LeafSet {
 
   /** The readers of a Parquet file's leaves. */
   get chunks(): ChunkReader[] {
-    return this.leaves.flatMap(({ reader }) => (reader instanceof ChunkReader ? [reader] : []));
+    return this.source ? [] : this.leaves.map(({ reader }) => reader as ChunkReader);
   }
 
   chunk(node: LeafNode): ChunkReader {
@@ -65,7 +82,7 @@ export class LeafSet {
   leaf(node: LeafNode): Leaf {
     return remember(this.#leaves, node.index, () => ({
       reader: this.#open(node),
-      batch: new LeafBatch(node.levels, node.width, this.arena),
+      node,
       values: false,
       levelBytes: node.levels.repetition ? OFFSET_BYTES : 1,
     }));
@@ -85,17 +102,14 @@ export class LeafSet {
     const node = binding.kind === "leaf" ? binding.node : binding.kind === "sequence" ? binding.stored : undefined;
     if (!node) return;
     const levelBytes = Math.max(widthOf(binding.field.type as PrimitiveType) || OFFSET_BYTES, node.width);
-    Object.assign(this.leaf(node), { values: true, levelBytes });
+    const leaf = this.leaf(node);
+    leaf.values = true;
+    leaf.levelBytes = levelBytes;
   }
 
-  /** The decoded rows of a binding that is not a constant. */
-  batchOf(binding: Binding & { kind: "leaf" | "group" | "sequence" }): LeafBatch {
-    if (binding.kind !== "sequence") return this.leaf(binding.kind === "leaf" ? binding.node : binding.witness).batch;
-    return remember(
-      this.#sequences,
-      binding.field.key,
-      () => new LeafBatch({ slot: 0, repetition: 0, definition: 0 }, 8, this.arena),
-    );
+  /** The decoded rows of a loaded binding. */
+  batchOf(binding: StoredBinding): LeafBatch {
+    return this.#loaded.get(keyOf(binding))!;
   }
 
   /** A dictionary in the field's type. It is converted once, not each row that refers to it. */
@@ -107,13 +121,14 @@ export class LeafSet {
 
   /** Forgets the last batch. */
   start(rows: number, byteLimit: number): void {
+    for (const batch of this.#loaded.values()) this.#pool.giveBack(batch);
     this.#loaded.clear();
     this.budget.start(rows, byteLimit);
   }
 
   /** Drops rows from everything loaded so far. */
   keep(selection: RowMask, scratch: Arena): void {
-    for (const batch of this.#loaded) scratch.scoped(() => batch.keep(selection, scratch));
+    for (const batch of this.#loaded.values()) scratch.scoped(() => batch.keep(selection, scratch));
   }
 
   /** Decodes what a binding needs and is not loaded yet: the rows in `ranges`, and of those only the `selection`. */
@@ -121,16 +136,25 @@ export class LeafSet {
     if (binding.kind === "constant") return;
     if (binding.kind === "group")
       for (const child of binding.children) yield* this.load(child, ranges, scratch, selection);
-    const batch = this.batchOf(binding);
-    if (this.#loaded.has(batch)) return;
+    if (this.#loaded.has(keyOf(binding))) return;
+    const { levels, width } = binding.kind === "sequence" ? { levels: TOP_LEVELS, width: 8 } : nodeOf(binding);
+    const batch = this.#pool.take(levels, width);
+    this.#loaded.set(keyOf(binding), batch);
     if (binding.kind === "sequence") yield* this.#fillSequence(binding, batch, ranges, scratch);
-    else yield* this.#read(this.leaf(binding.kind === "leaf" ? binding.node : binding.witness), ranges);
+    else yield* this.#read(nodeOf(binding), batch, ranges);
     if (selection) scratch.scoped(() => batch.keep(selection, scratch));
-    this.#loaded.add(batch);
   }
 
-  *#read({ reader, batch, values, levelBytes }: Leaf, ranges: readonly number[]): Decoding<void> {
-    batch.clear();
+  /** Gives up the rows of a binding that has been assembled. */
+  unload(binding: Binding): void {
+    if (binding.kind === "constant") return;
+    if (binding.kind === "group") for (const child of binding.children) this.unload(child);
+    const batch = this.batchOf(binding);
+    if (this.#loaded.delete(keyOf(binding))) this.#pool.giveBack(batch);
+  }
+
+  *#read(node: LeafNode, batch: LeafBatch, ranges: readonly number[]): Decoding<void> {
+    const { reader, values, levelBytes } = this.leaf(node);
     const target = { batch, values, levelBytes, budget: this.budget };
     for (let at = 0; at < ranges.length; at += 2)
       yield* reader.read(ranges[at]!, ranges[at + 1]! - ranges[at]!, target);
@@ -144,7 +168,6 @@ export class LeafSet {
   ): Decoding<void> {
     const { kernels } = scratch.heap;
     const { values } = batch;
-    batch.clear();
     for (let at = 0; at < ranges.length; at += 2) {
       const count = ranges[at + 1]! - ranges[at]!;
       const first = sequence.first + sequence.step * BigInt(this.group.firstRow + ranges[at]!);
@@ -154,14 +177,18 @@ export class LeafSet {
     }
     batch.rows = batch.count = values.count;
     if (!stored) return;
-    const leaf = this.leaf(stored);
-    yield* this.#read(leaf, ranges);
-    leaf.batch.materialise(this.budget);
-    scratch.scoped(() => {
-      const rows = scratch.take(batch.rows * 4);
-      const count = kernels.selectBits(leaf.batch.markDefined(stored.levels.definition, scratch), batch.rows, rows);
-      kernels.scatterLongs(leaf.batch.values.data.address, rows, count, values.data.address);
-    });
+    const given = this.#pool.take(stored.levels, stored.width);
+    try {
+      yield* this.#read(stored, given, ranges);
+      given.materialise(this.budget);
+      scratch.scoped(() => {
+        const rows = scratch.take(batch.rows * 4);
+        const count = kernels.selectBits(given.markDefined(stored.levels.definition, scratch), batch.rows, rows);
+        kernels.scatterLongs(given.values.data.address, rows, count, values.data.address);
+      });
+    } finally {
+      this.#pool.giveBack(given);
+    }
   }
 
   close(): void {

@@ -55,9 +55,9 @@ export class RowGroupReader {
       heap,
     );
     this.filter = new RowFilter(this.leaves, bound.probes, tester, this.#scratch);
-    const bytes = this.leaves.leaves.reduce((sum, { reader, batch, levelBytes, values }) => {
+    const bytes = this.leaves.leaves.reduce((sum, { reader, node, levelBytes, values }) => {
       if (!(reader instanceof ChunkReader))
-        return sum + group.rows * (levelBytes + (values && !batch.values.width ? LIKELY_TEXT_BYTES : 0));
+        return sum + group.rows * (levelBytes + (values && !node.width ? LIKELY_TEXT_BYTES : 0));
       const { chunk } = reader;
       const { numValues, totalUncompressedSize, sizeStatistics } = chunk.meta;
       const data =
@@ -127,11 +127,12 @@ export class RowGroupReader {
       const { ranges, selection } = kept
         ? this.#withoutGaps(start, rows, kept)
         : { ranges: [start, end], selection: undefined };
-      leaves.output.start(alive * this.rowBytes * TOLERANCE);
+      leaves.output.start(alive * this.rowBytes * TOLERANCE, leaves.count);
       // One column at a time, so that each is finished while it is still in the processor's cache.
       for (const binding of this.#bound.outputs) {
         yield* leaves.load(binding, ranges, scratch, selection);
         columns.push(assemble(binding, alive, leaves, scratch));
+        leaves.unload(binding);
       }
     }
     return { batch: { rows: alive, columns }, deleted };
