@@ -1,8 +1,9 @@
 // Builds dist/: the library for Node and for browsers, its types, and the command.
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { build } from "esbuild";
+import { resolve } from "node:path";
+import { build, transform } from "esbuild";
 import { buildKernels } from "./build-kernels.js";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -42,7 +43,7 @@ const SINK_LOADER = 'exports.then = (resolve, reject) => import("./index.js").th
 const CLUSTER_URL = {
   define: { "import.meta.url": "clusterEntry.url" },
   banner: {
-    js: '"use strict"; const clusterEntry = { get url() { return require("node:url").pathToFileURL(__dirname + "/cluster/"); } };',
+    js: 'const clusterEntry = { get url() { return require("node:url").pathToFileURL(__dirname + "/cluster/"); } };',
   },
 };
 
@@ -67,6 +68,35 @@ const SINK_CLIENTS = {
   },
 };
 
+/**
+ * A chunk holds the modules that the same entries reach, which would cut what `main` imports into some 70 files. If every
+ * other entry imports `main` too, that is one file.
+ */
+async function keptTogether(main, entries, options) {
+  const { inputs } = (await bundle(entries, { ...options, write: false })).metafile;
+  const importsOf = (path, kind) => inputs[path].imports.filter((one) => one.kind === kind && !one.external);
+  const eager = new Set([main]);
+  for (const path of eager) for (const one of importsOf(path, "import-statement")) eager.add(one.path);
+  const lazy = Object.keys(inputs).flatMap((path) => importsOf(path, "dynamic-import").map((one) => one.path));
+  const others = new Set([...entries, ...lazy].filter((path) => !eager.has(path)).map((path) => resolve(path)));
+  const importMain = `import ${JSON.stringify(resolve(main))};`;
+  const load = ({ path }) =>
+    others.has(path) ? { contents: importMain + readFileSync(path, "utf8"), loader: "ts" } : undefined;
+  const plugin = { name: "kept-together", setup: ({ onLoad }) => onLoad({ filter: /\.ts$/ }, load) };
+  return bundle(entries, { ...options, plugins: [...options.plugins, plugin] });
+}
+
+// Commander can run other programs as commands. None of ours is one, so that module and its sockets stay unloaded.
+const WITHOUT_CHILD_PROCESSES = {
+  name: "without-child-processes",
+  setup(build) {
+    build.onResolve({ filter: /^node:child_process$/ }, ({ importer, path }) =>
+      /[\\/]commander[\\/]/.test(importer) ? { path, namespace: "empty" } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "" }));
+  },
+};
+
 /** A worker is handed the compiled kernels, and needs no copy of its own. */
 const WITHOUT_KERNELS = {
   name: "without-kernels",
@@ -84,6 +114,25 @@ async function buildWorker(name, options) {
   });
   const source = `// Made by scripts/build.js.\nexport const WORKER_SCRIPT: string = ${JSON.stringify(outputFiles[0].text)};\n`;
   writeFileSync(`src/generated/worker-${name}.ts`, source);
+}
+
+/** The command is CommonJS, which esbuild cannot split, so each chunk is converted. */
+async function buildCommand() {
+  const { outputFiles } = await keptTogether("src/cli/main.ts", ["src/cli/main.ts"], {
+    ...CLUSTER_URL,
+    platform: "node",
+    format: "esm",
+    splitting: true,
+    outdir: "dist",
+    entryNames: "cli",
+    chunkNames: "cli-[hash]",
+    outExtension: { ".js": ".cjs" },
+    write: false,
+    plugins: [SINK_APART, WITHOUT_CHILD_PROCESSES],
+  });
+  mkdirSync("dist", { recursive: true });
+  for (const { path, text } of outputFiles)
+    writeFileSync(path, (await transform(text, { ...COMMONJS, target: "es2022", banner: '"use strict";' })).code);
 }
 
 async function buildViewer() {
@@ -113,7 +162,7 @@ await buildWorker("node", COMMONJS);
 await buildWorker("browser", { platform: "browser", format: "iife", minify: true });
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
-  bundle(["src/index.ts", "src/sink/index.ts", "src/cluster/index.ts", "src/ui/index.ts"], {
+  keptTogether("src/index.ts", ["src/index.ts", "src/sink/index.ts", "src/cluster/index.ts", "src/ui/index.ts"], {
     platform: "node",
     format: "esm",
     splitting: true,
@@ -122,7 +171,7 @@ await Promise.all([
   }),
   bundle("src/index.ts", { platform: "browser", format: "esm", splitting: true, outdir: "dist/browser" }),
   bundle("src/cluster/workflows.ts", { platform: "neutral", format: "esm", outfile: "dist/cluster/workflows.js" }),
-  bundle("src/cli/main.ts", { ...COMMONJS, ...CLUSTER_URL, outfile: "dist/cli.cjs", plugins: [SINK_APART] }),
+  buildCommand(),
 ]);
 writeFileSync("dist/sink/load.cjs", SINK_LOADER);
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--emitDeclarationOnly", "--noEmit", "false"], {

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { brotliCompressSync, deflateRawSync, gzipSync, crc32 as nativeCrc32 } from "node:zlib";
+import { brotliCompressSync, gzipSync, crc32 as nativeCrc32 } from "node:zlib";
 import fc from "fast-check";
 import { snappyUncompress } from "hyparquet/src/snappy.js";
 import { snappyCompress } from "hyparquet-writer/src/snappy.js";
@@ -11,24 +11,16 @@ import { LakeError } from "../src/index.ts";
 import { withArena } from "../src/kernels/instances.ts";
 import { platform as browser } from "../src/platform/browser.ts";
 import { platform as node } from "../src/platform/node.ts";
+import { randomData, skewed, WORDS } from "./support/random-bytes.js";
 import { seeded } from "./support/random-filters.js";
 
 const zstd = createRequire(import.meta.url)("@bokuweb/zstd-wasm");
 beforeAll(() => zstd.init());
 
-const WORDS = ["carefully ", "final ", "deposits ", "é", "\0\0\0\0", "a"];
-const piece = fc.oneof(
-  fc.uint8Array({ maxLength: 3000, size: "max" }),
-  fc
-    .tuple(fc.uint8Array({ minLength: 1, maxLength: 40, size: "max" }), fc.nat(150_000))
-    .map(([unit, size]) => Buffer.alloc(size, unit)),
-  fc.array(fc.constantFrom(...WORDS), { maxLength: 4000, size: "max" }).map((words) => Buffer.from(words.join(""))),
-);
-const randomData = fc.array(piece, { maxLength: 6 }).map((pieces) => Buffer.concat([...pieces, ...pieces.slice(0, 1)]));
-
 describe.each([
   ["zstd", (data, level) => zstd.compress(data, level)],
   ["snappy", (data) => snappyCompress(data)],
+  ["gzip", (data, level) => gzipSync(data, { level: Math.max(0, Math.min(level, 9)) })],
 ])("%s", (codec, compress) => {
   test("gives back what an independent compressor was given", () => {
     const property = fc.property(randomData, fc.constantFrom(-5, 1, 3, 9, 19), (data, level) => {
@@ -84,12 +76,6 @@ describe.each([
     expect(stored.equals(compress(data, data.at(-1) ?? 1))).toBe(true);
     return stored;
   };
-  /** Bytes of an alphabet in which each is rarer than the one before. */
-  const skewed = (size, spread, seed = 1) =>
-    Buffer.alloc(size).map(() => {
-      seed = (seed * 48_271) % 2_147_483_647;
-      return -Math.log(seed / 2_147_483_647) * spread;
-    });
 
   test("an independent decoder gets the data back", () => {
     const bytes = fc.tuple(fc.nat(18), fc.nat(), fc.double({ min: -2, max: 9, noNaN: true }));
@@ -122,18 +108,11 @@ describe.each([
 test.each([
   ["Node", node],
   ["browsers", browser],
-])("gzip, deflate and brotli work for %s, within a limit", async (_, platform) => {
-  const codecs = await platform.loadCodecs();
+])("brotli works for %s, within a limit", async (_, platform) => {
+  const { brotli } = await platform.loadCodecs();
   const data = Buffer.from(WORDS.join("").repeat(5000));
-  const inputs = {
-    gunzip: Buffer.concat([gzipSync(data.subarray(0, 9)), gzipSync(data.subarray(9))]),
-    inflateRaw: deflateRawSync(data),
-    brotli: brotliCompressSync(data),
-  };
-  for (const [name, input] of Object.entries(inputs)) {
-    expect(data.equals(codecs[name](input, data.length)), name).toBe(true);
-    expect(codecs[name](input, data.length - 1), name).toBeUndefined();
-  }
+  expect(data.equals(brotli(brotliCompressSync(data), data.length))).toBe(true);
+  expect(brotli(brotliCompressSync(data), data.length - 1)).toBeUndefined();
 });
 
 test("checksums agree with zlib and with xxHash's published values", () => {

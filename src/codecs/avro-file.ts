@@ -4,7 +4,8 @@ import { corrupt, unsupported } from "../core/lake-error.ts";
 import { checkLimit, LIMITS } from "../core/limits.ts";
 import { type AvroDecoder, type AvroType, avroDecoder, parseAvroSchema } from "./avro-decoder.ts";
 import { ByteCursor } from "./byte-cursor.ts";
-import { type Compression, crc32, decompressBytes, loadCompression } from "./compression.ts";
+import { crc32 } from "./checksum.ts";
+import { type Compression, decompressBytes, loadCompression } from "./compression.ts";
 
 export const SYNC_BYTES = 16;
 const CODECS = new Map<string, Compression | undefined>([

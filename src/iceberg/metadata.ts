@@ -1,4 +1,4 @@
-import { decompressBytes, loadCompression } from "../codecs/compression.ts";
+import { decompressBytes } from "../codecs/compression.ts";
 import { hasMagic } from "../core/bytes.ts";
 import { parseJson } from "../core/json.ts";
 import { decodingFile, unsupported } from "../core/lake-error.ts";
@@ -156,7 +156,6 @@ export function parseMetadata(json: Properties, file: string): TableMetadata {
 export async function readMetadata(store: Store, file: string): Promise<TableMetadata> {
   const stored = await store.readAll(file);
   const gzipped = hasMagic(stored, 0, "\x1f\x8b");
-  if (gzipped) await loadCompression("gzip");
   return decodingFile(file, () => {
     const what = "the table's metadata";
     const bytes = gzipped ? decompressBytes("gzip", stored, LIMITS.metadataBytes, what) : stored;

@@ -10,4 +10,5 @@ export enum Fault {
   BadZstd = 7,
   ZstdDictionary = 8,
   ZstdChecksum = 9,
+  BadDeflate = 10,
 }

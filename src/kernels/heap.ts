@@ -15,6 +15,7 @@ const FAULTS: Record<Fault, string> = {
   [Fault.OutOfRange]: "a value does not fit the column's type",
   [Fault.BadSnappy]: "the Snappy compressed data is damaged",
   [Fault.BadLz4]: "the LZ4 compressed data is damaged",
+  [Fault.BadDeflate]: "the gzip or deflate compressed data is damaged",
   [Fault.BadZstd]: "the zstd compressed data is damaged",
   [Fault.ZstdDictionary]: "the zstd compressed data needs a dictionary",
   [Fault.ZstdChecksum]: "the zstd compressed data fails its checksum",

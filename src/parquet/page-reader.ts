@@ -1,5 +1,6 @@
 import { ByteCursor, EndOfInput } from "../codecs/byte-cursor.ts";
-import { crc32At, decompress } from "../codecs/compression.ts";
+import { crc32At } from "../codecs/checksum.ts";
+import { decompress } from "../codecs/compression.ts";
 import { corrupt } from "../core/lake-error.ts";
 import { checkLimit, KIB, LIMITS } from "../core/limits.ts";
 import type { Arena, Region } from "../kernels/arena.ts";

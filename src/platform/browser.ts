@@ -1,27 +1,6 @@
-import { concatBytes } from "../core/bytes.ts";
 import { GIB } from "../core/limits.ts";
 import { freeBuffers } from "./free-buffers.ts";
-import type { Platform, Port, StreamCodecs } from "./platform.ts";
-
-type Inflater = new (listener: (chunk: Uint8Array) => void) => { push(chunk: Uint8Array, final: boolean): void };
-
-/** Deflate expands at most a thousandfold, so feeding it in steps bounds how far the output can pass the limit. */
-const INFLATE_STEP = 16 * 1024;
-
-function bounded(Stream: Inflater): StreamCodecs["gunzip"] {
-  return (input, limit) => {
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    const stream = new Stream((chunk) => {
-      chunks.push(chunk);
-      size += chunk.length;
-    });
-    for (let at = 0; at < input.length && size <= limit; at += INFLATE_STEP) {
-      stream.push(input.subarray(at, at + INFLATE_STEP), at + INFLATE_STEP >= input.length);
-    }
-    return size > limit ? undefined : concatBytes(chunks);
-  };
-}
+import type { Platform, Port } from "./platform.ts";
 
 function portOf(target: Worker): Port {
   return {
@@ -37,13 +16,11 @@ export const platform: Platform = {
   homeFolder: async () => undefined,
 
   async loadCodecs() {
-    const [{ Gunzip, Inflate, gzipSync, deflateSync }, { decompress }] = await Promise.all([
+    const [{ gzipSync, deflateSync }, { decompress }] = await Promise.all([
       import("fflate"),
       import("brotli/decompress"),
     ]);
     return {
-      gunzip: bounded(Gunzip),
-      inflateRaw: bounded(Inflate),
       gzip: (input, level) => gzipSync(input, { level: level as 6, mtime: 0 }),
       deflateRaw: (input) => deflateSync(input),
       brotli(input, limit) {

@@ -1,7 +1,10 @@
-import { type BigIntStats, closeSync, fstatSync, openSync, readdirSync, readSync, statSync } from "node:fs";
+import type { BigIntStats } from "node:fs";
 import { resolve } from "node:path";
 import { MIB } from "../core/limits.ts";
+import { builtIn } from "./node-built-in.ts";
 import type { FileSystem, LocalFile } from "./platform.ts";
+
+const { closeSync, fstatSync, openSync, readdirSync, readSync, statSync } = builtIn("fs");
 
 /** A blocking read costs far less than a trip through the thread pool. A longer one pauses after this much. */
 const BLOCKING_READ_BYTES = 8 * MIB;

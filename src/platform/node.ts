@@ -1,23 +1,20 @@
 import type { MessagePort } from "node:worker_threads";
 import { LakeError } from "../core/lake-error.ts";
 import { freeBuffers } from "./free-buffers.ts";
+import { builtIn } from "./node-built-in.ts";
 import { nodeFiles } from "./node-files.ts";
-import type { Parcels, Platform, StreamCodecs } from "./platform.ts";
+import type { Parcels, Platform } from "./platform.ts";
 
-type Zlib = (input: Uint8Array, options: { maxOutputLength: number; chunkSize: number }) => Uint8Array;
-
-function bounded(decompress: Zlib): StreamCodecs["gunzip"] {
-  return (input, limit) => {
-    try {
-      // One chunk that holds the whole output spares a concatenation.
-      const chunkSize = Math.min(limit, input.length * 16) + 64;
-      const output = decompress(input, { maxOutputLength: Math.max(limit, 1), chunkSize });
-      return output.length > limit ? undefined : new Uint8Array(output.buffer, output.byteOffset, output.length);
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") return undefined;
-      throw error;
-    }
-  };
+function decompressBrotli(input: Uint8Array, limit: number): Uint8Array | undefined {
+  try {
+    // One chunk that holds the whole output spares a concatenation.
+    const chunkSize = Math.min(limit, input.length * 16) + 64;
+    const output = builtIn("zlib").brotliDecompressSync(input, { maxOutputLength: Math.max(limit, 1), chunkSize });
+    return output.length > limit ? undefined : new Uint8Array(output.buffer, output.byteOffset, output.length);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") return undefined;
+    throw error;
+  }
 }
 
 /** The container's share of the processor, which Node 20 does not take into account. */
@@ -38,24 +35,17 @@ function cgroupCores(): number {
   return quota > 0 && period > 0 ? Math.ceil(quota / period) : Infinity;
 }
 
-let threads: typeof import("node:worker_threads");
-
-async function loadThreads(): Promise<typeof threads> {
-  threads ??= await import("node:worker_threads");
-  return threads;
-}
-
 /** A message stays outside the heap until its port is read. A `null` ends them, so that none can go missing unseen. */
 const parcels: Parcels = {
   pack(items, buffersOf) {
-    const { port1, port2 } = new threads.MessageChannel();
+    const { port1, port2 } = new (builtIn("worker_threads").MessageChannel)();
     for (const item of items) port1.postMessage(item, buffersOf(item));
     port1.postMessage(null);
     port1.close();
     return port2;
   },
   take(parcel) {
-    const received = threads.receiveMessageOnPort(parcel as MessagePort);
+    const received = builtIn("worker_threads").receiveMessageOnPort(parcel as MessagePort);
     if (!received) throw new LakeError("internal", "rows were lost on their way from a worker thread; use one thread");
     return received.message ?? undefined;
   },
@@ -85,14 +75,12 @@ export const platform: Platform = {
   parcels: process.versions.deno || process.versions.bun ? undefined : parcels,
 
   environment: () => process.env,
-  homeFolder: async () => (await import("node:os")).homedir(),
+  homeFolder: async () => builtIn("os").homedir(),
 
   async loadCodecs() {
-    const { default: zlib } = await import("node:zlib");
+    const zlib = builtIn("zlib");
     return {
-      gunzip: bounded(zlib.gunzipSync),
-      inflateRaw: bounded(zlib.inflateRawSync),
-      brotli: bounded(zlib.brotliDecompressSync),
+      brotli: decompressBrotli,
       gzip: (input, level) => zlib.gzipSync(input, { level }),
       deflateRaw: (input) => zlib.deflateRawSync(input),
       crc32: zlib.crc32,
@@ -111,7 +99,7 @@ export const platform: Platform = {
   },
 
   async startThread(script) {
-    const { Worker } = await loadThreads();
+    const { Worker } = builtIn("worker_threads");
     // The parent's loaders and flags are for the parent's code.
     const isolation = { execArgv: [], env: {} };
     // A worker's objects all die young, yet over a long scan V8 would grow their space to tens of megabytes.
@@ -130,7 +118,7 @@ export const platform: Platform = {
   },
 
   async parentPort() {
-    const port = (await loadThreads()).parentPort!;
+    const port = builtIn("worker_threads").parentPort!;
     return {
       post: (message, transfer) => port.postMessage(message, transfer as ArrayBuffer[]),
       onMessage: (listener) => port.on("message", listener),
@@ -138,7 +126,7 @@ export const platform: Platform = {
   },
 
   async resources() {
-    const { default: os } = await import("node:os");
+    const os = builtIn("os");
     const lambda = Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) * 2 ** 20 || Infinity;
     return {
       cores: Math.min(os.availableParallelism(), cgroupCores(), Math.ceil(lambda / LAMBDA_BYTES_PER_CORE)),

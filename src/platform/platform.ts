@@ -46,10 +46,8 @@ export interface FileSystem {
   delete(path: string): Promise<void>;
 }
 
-/** Each decompressor throws if the input is damaged, and gives `undefined` if the output would be longer than `limit`. */
 export interface StreamCodecs {
-  gunzip(input: Uint8Array, limit: number): Uint8Array | undefined;
-  inflateRaw(input: Uint8Array, limit: number): Uint8Array | undefined;
+  /** Decompresses. Throws if the input is damaged, and gives `undefined` if the output would be longer than `limit`. */
   brotli(input: Uint8Array, limit: number): Uint8Array | undefined;
   gzip(input: Uint8Array, level: number): Uint8Array;
   deflateRaw(input: Uint8Array): Uint8Array;

@@ -1,6 +1,7 @@
 // The frame that Iceberg and Delta both store a deletion vector in: length, magic, bitmap, CRC-32.
-import { crc32, loadStreamCodecs } from "../codecs/compression.ts";
+import { crc32 } from "../codecs/checksum.ts";
 import { RoaringBitmap } from "../codecs/roaring.ts";
+import { loadStreamCodecs } from "../codecs/stream-codecs.ts";
 import { concatBytes, hasMagic, viewOf } from "../core/bytes.ts";
 import { corrupt } from "../core/lake-error.ts";
 import { checkLimit, LIMITS, MIB } from "../core/limits.ts";

@@ -1,5 +1,10 @@
-// The only module that imports apache-arrow. That takes longer than a small scan, so it is loaded on first use.
-import * as arrow from "apache-arrow";
+// Importing apache-arrow takes longer than a small scan, so this is loaded on first use, and leaves out its IPC half.
+import { Data } from "apache-arrow/data";
+import { Type } from "apache-arrow/enum";
+import { RecordBatch } from "apache-arrow/recordbatch";
+import { Field as ArrowField, Schema } from "apache-arrow/schema";
+import { Table } from "apache-arrow/table";
+import * as arrow from "apache-arrow/type";
 import type { Batch, Column } from "../columns/column.ts";
 import { freeBatch } from "../columns/free-batch.ts";
 import { widthOf } from "../core/data-type.ts";
@@ -13,7 +18,7 @@ const UNSIGNED = { 1: arrow.Uint8, 2: arrow.Uint16, 4: arrow.Uint32, 8: arrow.Ui
 const FLOATS = { 2: arrow.Float16, 4: arrow.Float32, 8: arrow.Float64 };
 const TIMES = { ms: arrow.TimeMillisecond, us: arrow.TimeMicrosecond, ns: arrow.TimeNanosecond };
 
-function toType({ type }: Field, children: arrow.Field[], largeLists: boolean): arrow.DataType {
+function toType({ type }: Field, children: ArrowField[], largeLists: boolean): arrow.DataType {
   switch (type.kind) {
     case "boolean":
       return new arrow.Bool();
@@ -48,24 +53,24 @@ function toType({ type }: Field, children: arrow.Field[], largeLists: boolean): 
   }
 }
 
-function toField(field: Field, largeLists: boolean): arrow.Field {
+function toField(field: Field, largeLists: boolean): ArrowField {
   const children = arrowChildren(field).map((child) => toField(child, largeLists));
-  return new arrow.Field(field.name, toType(field, children, largeLists), field.nullable, arrowMetadata(field));
+  return new ArrowField(field.name, toType(field, children, largeLists), field.nullable, arrowMetadata(field));
 }
 
-export function toSchema(fields: readonly Field[], largeLists: boolean): arrow.Schema {
-  return new arrow.Schema(fields.map((field) => toField(field, largeLists)));
+export function toSchema(fields: readonly Field[], largeLists: boolean): Schema {
+  return new Schema(fields.map((field) => toField(field, largeLists)));
 }
 
-function toData(type: arrow.DataType, column: Column): arrow.Data {
+function toData(type: arrow.DataType, column: Column): Data {
   const { length, nullCount, validity, offsets, values, children = [] } = column;
-  const inner = type.typeId === arrow.Type.Map ? [{ length: children[0]!.length, nullCount: 0, children }] : children;
+  const inner = type.typeId === Type.Map ? [{ length: children[0]!.length, nullCount: 0, children }] : children;
   const childData = inner.map((child, at) => toData(type.children[at]!.type, child));
-  const valueOffsets = offsets && type.typeId === arrow.Type.LargeList ? widenOffsets(offsets) : offsets;
+  const valueOffsets = offsets && type.typeId === Type.LargeList ? widenOffsets(offsets) : offsets;
   const data =
     values && new type.ArrayType(values.buffer, values.byteOffset, values.length / type.ArrayType.BYTES_PER_ELEMENT);
-  const buffers = [valueOffsets, data, validity ?? new Uint8Array()] as unknown as arrow.Data["buffers"];
-  return new arrow.Data(type, 0, length, nullCount, buffers as never, childData);
+  const buffers = [valueOffsets, data, validity ?? new Uint8Array()] as unknown as Data["buffers"];
+  return new Data(type, 0, length, nullCount, buffers as never, childData);
 }
 
 /** Compilers use the registered symbol where an engine has none of its own. */
@@ -76,7 +81,7 @@ function refuseReleased(): never {
 }
 
 /** Lets the record batch's holder free `batch`, which it wraps. */
-export function releasable(record: arrow.RecordBatch, batch: Batch): ScanBatch {
+export function releasable(record: RecordBatch, batch: Batch): ScanBatch {
   let held: Batch | undefined = batch;
   const release = (): void => {
     if (held) freeBatch(held);
@@ -87,12 +92,12 @@ export function releasable(record: arrow.RecordBatch, batch: Batch): ScanBatch {
 }
 
 /** Wraps the batch's buffers without copying them. */
-export function toRecordBatch(schema: arrow.Schema, { rows, columns }: Batch): arrow.RecordBatch {
+export function toRecordBatch(schema: Schema, { rows, columns }: Batch): RecordBatch {
   const data = toData(new arrow.Struct(schema.fields), { length: rows, nullCount: 0, children: columns });
   // The constructor would merge the fields into a new schema, in time quadratic in their number.
-  return Object.assign(new arrow.RecordBatch(new arrow.Schema(), undefined), { schema, data });
+  return Object.assign(new RecordBatch(new Schema(), undefined), { schema, data });
 }
 
-export function toTable(schema: arrow.Schema, batches: readonly arrow.RecordBatch[]): arrow.Table {
-  return new arrow.Table(schema, batches as arrow.RecordBatch[]);
+export function toTable(schema: Schema, batches: readonly RecordBatch[]): Table {
+  return new Table(schema, batches as RecordBatch[]);
 }

@@ -1,5 +1,5 @@
 import { readAvroFile } from "../avro/avro-data-file.ts";
-import { loadStreamCodecs } from "../codecs/compression.ts";
+import { loadStreamCodecs } from "../codecs/stream-codecs.ts";
 import { KIB } from "../core/limits.ts";
 import type { Heap } from "../kernels/heap.ts";
 import { readOrcFile } from "../orc/orc-file.ts";

@@ -1,4 +1,5 @@
-import { loadCompression, loadStreamCodecs } from "../codecs/compression.ts";
+import { loadCompression } from "../codecs/compression.ts";
+import { loadStreamCodecs } from "../codecs/stream-codecs.ts";
 import { type Batch, byteSizeOf } from "../columns/column.ts";
 import { inFile } from "../core/lake-error.ts";
 import { KIB, MIB } from "../core/limits.ts";

@@ -1,8 +1,8 @@
+import { loadStreamCodecs } from "../codecs/stream-codecs.ts";
 import { KIB } from "../core/limits.ts";
 import { type ChunkSettings, type EncodedChunk, encodeChunk } from "../parquet/write/encode-chunk.ts";
 import type { Leaf } from "../parquet/write/file-schema.ts";
 import type { LeafPart } from "../parquet/write/leaf-part.ts";
-import { loadPageCodecs } from "../parquet/write/page-writer.ts";
 import type { Reply } from "../pool/channel.ts";
 
 const WORD_BYTES = 8;
@@ -37,7 +37,7 @@ export function movable(buffer: ArrayBufferLike): ArrayBuffer[] {
 }
 
 export async function runJob({ settings, columns }: EncodeJob): Promise<EncodedChunk[]> {
-  await loadPageCodecs();
+  await loadStreamCodecs();
   return columns.map(({ leaf, parts }) => encodeChunk(leaf, parts, settings));
 }
 

@@ -1,5 +1,5 @@
-import { loadStreamCodecs } from "../../codecs/compression.ts";
 import type { RoaringBitmap } from "../../codecs/roaring.ts";
+import { loadStreamCodecs } from "../../codecs/stream-codecs.ts";
 import { encodeZ85 } from "../../codecs/z85.ts";
 import { concatBytes, parseUuid } from "../../core/bytes.ts";
 import type { FieldPath } from "../../core/field.ts";

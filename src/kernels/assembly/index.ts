@@ -41,6 +41,7 @@ export * from "./formats/index";
 export { fillSequence, gatherBits, gatherBytes, gatherFixed, longestValue, measureBytes, scatterLongs } from "./gather";
 export { cursor } from "./host";
 export { isHybridRun, readHybridBytes, readHybridIndexes, startHybrid, unpackLegacyLevels } from "./hybrid";
+export { inflate } from "./inflate";
 export * from "./key-set";
 export { countLevel, findRowStart, markLevels, rankBits, spreadIndexes, spreadOffsets } from "./levels";
 export { decompressLz4 } from "./lz4";

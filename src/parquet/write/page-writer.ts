@@ -1,9 +1,8 @@
-import { platform } from "#platform";
 import { ByteWriter } from "../../codecs/byte-writer.ts";
-import { crc32At, loadStreamCodecs } from "../../codecs/compression.ts";
+import { crc32At } from "../../codecs/checksum.ts";
+import { streamCodecs } from "../../codecs/stream-codecs.ts";
 import { KIB } from "../../core/limits.ts";
 import type { Arena, Region } from "../../kernels/arena.ts";
-import type { StreamCodecs } from "../../platform/platform.ts";
 import { type PageHeader, pageHeader } from "../format.ts";
 
 /** As the format numbers them. */
@@ -14,20 +13,12 @@ export interface PageCompression {
   readonly level: number | undefined;
 }
 
-let streamCodecs: StreamCodecs | undefined;
-
-/** After this, writing pages is synchronous. */
-export async function loadPageCodecs(): Promise<void> {
-  streamCodecs ??= await platform.loadCodecs();
-  await loadStreamCodecs();
-}
-
 /** Returns the address and size of the result. */
 function compress({ codec, level }: PageCompression, from: number, size: number, arena: Arena): [number, number] {
   const { heap } = arena;
   if (codec === "uncompressed") return [from, size];
   if (codec === "gzip") {
-    const packed = streamCodecs!.gzip(heap.at(from, size), level === undefined || level < 0 ? 6 : Math.min(level, 9));
+    const packed = streamCodecs()!.gzip(heap.at(from, size), level === undefined || level < 0 ? 6 : Math.min(level, 9));
     return [arena.copyIn(packed), packed.length];
   }
   const to = arena.take(size * 2 + KIB);

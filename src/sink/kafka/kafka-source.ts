@@ -1,5 +1,5 @@
 import { platform } from "#platform";
-import { loadStreamCodecs } from "../../codecs/compression.ts";
+import { loadStreamCodecs } from "../../codecs/stream-codecs.ts";
 import { LakeError } from "../../core/lake-error.ts";
 import { MIB } from "../../core/limits.ts";
 import type { Config } from "../config/config.ts";
