@@ -1,4 +1,4 @@
-// The zstd kernel beside the libraries that could replace it, on pages like those of lineitem. Run after `full`.
+// The zstd and DEFLATE kernels beside the libraries that could replace them, on pages like those of lineitem. Run after `full`.
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -21,20 +21,44 @@ kernels.memory.grow(128);
 const heap = new Uint8Array(kernels.memory.buffer);
 const [from, to] = [2 ** 20, 2 ** 22];
 
-const DECODERS = {
-  lakekit({ stored, size }) {
+function inHeap(kernel) {
+  return ({ stored, size }) => {
     heap.set(stored, from);
-    return heap.subarray(to, to + kernels.decompressZstd(from, stored.length, to, size));
+    return heap.subarray(to, to + kernel(from, stored.length, to, size));
+  };
+}
+
+function inZlib(decompress) {
+  return decompress && (({ stored, size }) => decompress(stored, { chunkSize: size + 64 }));
+}
+
+const CODECS = {
+  zstd: {
+    compress: (bytes) => reference.compress(bytes, 3),
+    lakekit: inHeap(kernels.decompressZstd),
+    "node:zlib": inZlib(zlib.zstdDecompressSync),
+    "@bokuweb/zstd-wasm": ({ stored }) => reference.decompress(stored),
   },
-  "@bokuweb/zstd-wasm": ({ stored }) => reference.decompress(stored),
-  ...(zlib.zstdDecompressSync && {
-    "node:zlib": ({ stored, size }) => zlib.zstdDecompressSync(stored, { chunkSize: size + 64 }),
-  }),
+  DEFLATE: {
+    compress: zlib.deflateRawSync,
+    lakekit: inHeap(kernels.inflate),
+    "node:zlib": inZlib(zlib.inflateRawSync),
+  },
 };
+
+function speedOf(name, decode, pages) {
+  if (!pages.every((page) => page.bytes.equals(decode(page)))) throw new Error(`${name} gives wrong bytes`);
+  const times = Array.from({ length: ROUNDS }, () => {
+    const start = performance.now();
+    pages.forEach(decode);
+    return performance.now() - start;
+  });
+  return `${name} ${Math.round(pages.reduce((size, page) => size + page.size, 0) / Math.min(...times) / 1000)}`;
+}
 
 /** A column's values in Parquet's plain encoding. */
 function plain({ values, valueOffsets: offsets, length }) {
-  if (!offsets) return Buffer.from(values.buffer);
+  if (!offsets) return Buffer.from(values.buffer, values.byteOffset, values.byteLength);
   const entry = (row) => [
     Buffer.from(Int32Array.of(offsets[row + 1] - offsets[row]).buffer),
     values.subarray(offsets[row], offsets[row + 1]),
@@ -45,24 +69,12 @@ function plain({ values, valueOffsets: offsets, length }) {
 const table = await openTable(join(cache, "bench", "full"));
 console.log(`MB/s of output on Node ${process.versions.node}, the best of ${ROUNDS} rounds`);
 for (const column of ["l_comment", "l_partkey", "l_orderkey"]) {
-  const pages = [];
-  for await (const batch of table.scan({
-    select: [column],
-    batchSize: PAGE_ROWS,
-    limit: PAGE_ROWS * PAGES,
-    threads: 1,
-  })) {
-    const bytes = plain(batch.data.children[0]);
-    pages.push({ bytes, size: bytes.length, stored: reference.compress(bytes, 3) });
+  const plainPages = [];
+  const scan = table.scan({ select: [column], batchSize: PAGE_ROWS, limit: PAGE_ROWS * PAGES, threads: 1 });
+  for await (const batch of scan) plainPages.push(plain(batch.data.children[0]));
+  for (const [codec, { compress, ...decoders }] of Object.entries(CODECS)) {
+    const pages = plainPages.map((bytes) => ({ bytes, size: bytes.length, stored: compress(bytes) }));
+    const speeds = Object.entries(decoders).flatMap(([name, decode]) => (decode ? speedOf(name, decode, pages) : []));
+    console.log(`${codec}, ${column}: ${speeds.join(", ")}`);
   }
-  const speeds = Object.entries(DECODERS).map(([name, decode]) => {
-    if (!pages.every((page) => page.bytes.equals(decode(page)))) throw new Error(`${name} gives wrong bytes`);
-    const times = Array.from({ length: ROUNDS }, () => {
-      const start = performance.now();
-      pages.forEach(decode);
-      return performance.now() - start;
-    });
-    return `${name} ${Math.round(pages.reduce((size, page) => size + page.size, 0) / Math.min(...times) / 1000)}`;
-  });
-  console.log(`${column}: ${speeds.join(", ")}`);
 }

@@ -31,9 +31,9 @@ async function runWorkload(name, setup) {
   const results = [];
   rmSync(outputFolder, { recursive: true, force: true });
   for (const entrant of entrants.filter(({ engine }) => setup.engines.includes(engine))) {
-    const result = { workload: name, ...entrant, ...(await fastestMethod(entrant, job, setup)) };
+    const result = { workload: name, ...entrant };
+    Object.assign(result, await fastestMethod(result, job, setup));
     result.writtenMb = writtenMb();
-    console.error(`${name}: ${entrant.label}: ${result.failure?.reason ?? `${whole(result.ms)} ms`}`);
     // With one engine there is nothing to compare its values with.
     if (!result.failure && entrant.rows && setup.engines.length > 1) {
       result.check = await digestOf(entrant.rows(result.method), setup);
@@ -46,12 +46,11 @@ async function runWorkload(name, setup) {
 }
 
 /** A machine's speed drifts, so the engines take further turns, and each keeps the median of its own. */
-async function moreRounds(results, job, { rounds, ownLimit }) {
+async function moreRounds(results, job, setup) {
   const times = new Map(results.filter(({ failure }) => !failure).map((result) => [result, [result.ms]]));
-  for (let round = 1; round < rounds; round++) {
+  for (let round = 1; round < setup.rounds; round++) {
     for (const [result, ofResult] of times) {
-      const { ms, failure } = await measure(result.time[result.method], job.warmUps, ownLimit);
-      console.error(`${result.workload}: ${result.label}: ${failure?.reason ?? `${whole(ms)} ms`}`);
+      const { ms, failure } = await takeTurn(result, result.method, job, setup);
       if (failure) Object.assign(result, { failure, ms: undefined });
       if (!result.failure) result.ms = median([...ofResult, ms]);
       ofResult.push(ms);
@@ -71,11 +70,16 @@ async function references(workload, setup) {
   return [{ label: "the reference", check: await digestOf(command, setup) }];
 }
 
+async function takeTurn({ workload, engine, label, time }, method, job, { ownLimit, peerLimit }) {
+  const turn = await measure(time[method], job.warmUps, engine === "lakekit" ? ownLimit : peerLimit);
+  console.error(`${workload}: ${label}${method && `, ${method}`}: ${turn.failure?.reason ?? `${whole(turn.ms)} ms`}`);
+  return turn;
+}
+
 async function fastestMethod(entrant, job, setup) {
-  const limit = entrant.engine === "lakekit" ? setup.ownLimit : setup.peerLimit;
   const tried = [];
-  for (const [method, command] of Object.entries(entrant.time)) {
-    tried.push({ method, ...(await measure(command, job.warmUps, limit)) });
+  for (const method of Object.keys(entrant.time)) {
+    tried.push({ method, ...(await takeTurn(entrant, method, job, setup)) });
     // Methods differ only in how batches are handed over, which cannot make up for a time-out.
     if (tried.at(-1).failure?.timedOut) break;
   }
