@@ -28,34 +28,28 @@ async function runWorkload(name, setup) {
   const { wholeProcess } = WORKLOADS[name];
   const job = { ...jobFor(WORKLOADS[name]), runs: setup.runs };
   const entrants = wholeProcess ? coldEntrants(job, setup) : warmEntrants(job, WORKLOADS[name], setup);
-  const results = [];
-  rmSync(outputFolder, { recursive: true, force: true });
-  for (const entrant of entrants.filter(({ engine }) => setup.engines.includes(engine))) {
-    const result = { workload: name, ...entrant };
-    Object.assign(result, await fastestMethod(result, job, setup));
-    result.writtenMb = writtenMb();
-    // With one engine there is nothing to compare its values with.
-    if (!result.failure && entrant.rows && setup.engines.length > 1) {
-      result.check = await digestOf(entrant.rows(result.method), setup);
+  const chosen = entrants.filter(({ engine }) => setup.engines.includes(engine));
+  const results = chosen.map((entrant) => ({ workload: name, ...entrant, turns: [] }));
+  // A machine's speed drifts, so the engines take turns, and each keeps the median of its own.
+  for (let round = 0; round < setup.rounds; round++) {
+    for (const result of results.filter(({ failure }) => !failure)) {
+      rmSync(outputFolder, { recursive: true, force: true });
+      const turn = await (round === 0 ? firstTurn(result, job, setup) : takeTurn(result, result.method, job, setup));
+      result.turns.push(turn);
+      const middle = (key) => (turn.failure ? undefined : median(result.turns.map((taken) => taken[key])));
+      Object.assign(result, turn, { ms: middle("ms"), peakMb: middle("peakMb") });
     }
-    results.push(result);
-    rmSync(outputFolder, { recursive: true, force: true });
   }
-  await moreRounds(results, job, setup);
+  rmSync(outputFolder, { recursive: true, force: true });
   return results;
 }
 
-/** A machine's speed drifts, so the engines take further turns, and each keeps the median of its own. */
-async function moreRounds(results, job, setup) {
-  const times = new Map(results.filter(({ failure }) => !failure).map((result) => [result, [result.ms]]));
-  for (let round = 1; round < setup.rounds; round++) {
-    for (const [result, ofResult] of times) {
-      const { ms, failure } = await takeTurn(result, result.method, job, setup);
-      if (failure) Object.assign(result, { failure, ms: undefined });
-      if (!result.failure) result.ms = median([...ofResult, ms]);
-      ofResult.push(ms);
-    }
-  }
+/** Also finds the entrant's fastest method, and looks at what that gives. */
+async function firstTurn(entrant, job, setup) {
+  const turn = { ...(await fastestMethod(entrant, job, setup)), writtenMb: writtenMb() };
+  // With one engine there is nothing to compare its values with.
+  if (turn.failure || !entrant.rows || setup.engines.length === 1) return turn;
+  return { ...turn, check: await digestOf(entrant.rows(turn.method), setup) };
 }
 
 function writtenMb() {

@@ -4,7 +4,8 @@ import { expect, test } from "vitest";
 import { DATE, DOUBLE, FLOAT, INT, LONG, STRING, TIMESTAMP } from "../src/core/data-type.ts";
 import { field, listOf } from "../src/core/field.ts";
 import { fieldsOfSchema, toInput } from "../src/input/to-input.ts";
-import { collect, convert, decimal, infer, request, required, spell, struct } from "./support/inputs.js";
+import { convert, decimal, infer, request, required, spell, struct } from "./support/inputs.js";
+import { collect } from "./support/stores.js";
 
 const { vectorFromArray: vector, makeData } = arrow;
 const item = (type, name = "item") => new arrow.Field(name, type, true);

@@ -5,8 +5,8 @@ import { INT, STRING } from "../src/core/data-type.ts";
 import { field } from "../src/core/field.ts";
 import { readInput } from "../src/input/read-input.ts";
 import { toInput } from "../src/input/to-input.ts";
-import { collect, convert, infer, request, streamOf } from "./support/inputs.js";
-import { toFolder } from "./support/stores.js";
+import { convert, infer, request, streamOf } from "./support/inputs.js";
+import { collect, toFolder } from "./support/stores.js";
 
 const table = arrow.tableFromArrays({ id: BigInt64Array.of(1n, 2n ** 40n), name: ["a", "b"] });
 const fields = await toInput(table).describe([], request);

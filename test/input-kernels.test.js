@@ -12,8 +12,9 @@ import { pickMembers } from "../src/input/text/pick-members.ts";
 import { textPart } from "../src/input/text/text-part.ts";
 import { toInput } from "../src/input/to-input.ts";
 import { textReader } from "../src/records/text-reader.ts";
-import { collect, convert, decimal, infer, request, required, streamOf, struct } from "./support/inputs.js";
+import { convert, decimal, infer, request, required, streamOf, struct } from "./support/inputs.js";
 import { seeded } from "./support/random-filters.js";
+import { collect } from "./support/stores.js";
 
 const { BYTE, DATE, DOUBLE, FLOAT, INT, LONG, STRING, TIMESTAMP, TIMESTAMPTZ } = types;
 const cellsOf = (texts) =>

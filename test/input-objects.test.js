@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { BINARY, DATE, DOUBLE, FLOAT, INT, LONG, STRING, TIMESTAMP, TIMESTAMPTZ } from "../src/core/data-type.ts";
 import { field, listOf, mapOf } from "../src/core/field.ts";
 import { parseValue, toInput } from "../src/input/to-input.ts";
-import { collect, convert, decimal, infer, request, required, spell, struct } from "./support/inputs.js";
+import { convert, decimal, infer, request, required, spell, struct } from "./support/inputs.js";
+import { collect } from "./support/stores.js";
 
 test.each([
   [-(2 ** 53) + 1, LONG, "-9007199254740991"],

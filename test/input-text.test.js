@@ -4,7 +4,8 @@ import { BOOLEAN, DATE, DOUBLE, INT, LONG, STRING, TIMESTAMP, VARIANT } from "..
 import { field, listOf, mapOf } from "../src/core/field.ts";
 import { readInput } from "../src/input/read-input.ts";
 import { toInput } from "../src/input/to-input.ts";
-import { collect, convert, decimal, infer, request, required, struct } from "./support/inputs.js";
+import { convert, decimal, infer, request, required, struct } from "./support/inputs.js";
+import { collect } from "./support/stores.js";
 
 const csv = (text, options) => readInput(Buffer.from(text), { name: "a.csv", ...options });
 const jsonl = (text, options) => readInput(Buffer.from(text), { name: "a.jsonl", ...options });

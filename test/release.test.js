@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { range } from "./support/stores.js";
+import { collect, range } from "./support/stores.js";
 import { idsOf, inMemory, numbered, onDisk, rowsOf } from "./support/tables.js";
 
 async function* releasing(scan) {
@@ -55,4 +55,23 @@ test("plain rows outlive the batches that they were read from", async () => {
   const rows = range(0, 6).map((id) => ({ id, bytes: Uint8Array.of(id, id) }));
   const { table } = await inMemory({ schema: "id int, bytes binary" }, rows);
   expect(await rowsOf(table.scan({ batchSize: 2 }))).toEqual(rows);
+});
+
+test.each([
+  ["arrow", 1],
+  ["arrow", 2],
+  ["csv", 1],
+  ["csv", 2],
+  ["jsonl", 2],
+  ["parquet", 2],
+])("encoding %s on %i threads gives the same bytes if chunks are released", async (format, threads) => {
+  const { table } = await onDisk({}, numbered(0, 60_000));
+  const scan = table.scan({ threads, batchSize: 10_000 });
+  const [chunks, copies] = [[], []];
+  for await (const chunk of scan.encode(format, { release: true })) {
+    chunks.push(chunk);
+    copies.push(Buffer.from(chunk));
+  }
+  expect(Buffer.concat(copies).equals(Buffer.concat(await collect(scan.encode(format))))).toBe(true);
+  expect(chunks.some((chunk) => chunk.length === 0)).toBe(format !== "parquet");
 });

@@ -3,8 +3,8 @@ import { buildBatch } from "../src/columns/build-column.ts";
 import { INT } from "../src/core/data-type.ts";
 import { field } from "../src/core/field.ts";
 import { BatchStream } from "../src/records/row-stream.ts";
-import { collect, streamOf } from "./support/inputs.js";
-import { range } from "./support/stores.js";
+import { streamOf } from "./support/inputs.js";
+import { collect, range } from "./support/stores.js";
 
 const batchOf = (fields, ids) =>
   buildBatch(

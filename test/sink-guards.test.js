@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import { openTable } from "../dist/index.js";
 import { createSink } from "../dist/sink/index.js";
 import { positionsAt } from "../src/sink/start-from.ts";
-import { collect } from "./support/inputs.js";
 import { scratchFolder } from "./support/sink.js";
+import { collect } from "./support/stores.js";
 
 const COMMON = { topics: "t", "iceberg.tables": "db.t", "iceberg.catalog.type": "hadoop" };
 

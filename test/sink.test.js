@@ -7,8 +7,8 @@ import { describe, expect, test, vi } from "vitest";
 import { createTable, openTable } from "../dist/index.js";
 import { createSink, readSinkConfig } from "../dist/sink/index.js";
 import { mergeConfigs } from "../src/sink/config/read-config.ts";
-import { collect } from "./support/inputs.js";
 import { scratchFolder } from "./support/sink.js";
+import { collect } from "./support/stores.js";
 
 function lake(format = "iceberg", more = {}) {
   const folder = scratchFolder();

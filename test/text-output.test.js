@@ -8,8 +8,9 @@ import { rangeOf } from "../src/input/exact-scalar.ts";
 import { csvReader, jsonReader } from "../src/records/cell-text.ts";
 import { rowReader } from "../src/records/object-reader.ts";
 import { textStream } from "../src/records/text-stream.ts";
-import { collect, decimal, struct } from "./support/inputs.js";
+import { decimal, struct } from "./support/inputs.js";
 import { seeded } from "./support/random-filters.js";
+import { collect } from "./support/stores.js";
 
 const { BINARY, BOOLEAN, BYTE, DATE, DOUBLE, FLOAT, INT, LONG, NULL, STRING, TIMESTAMP, TIMESTAMPTZ, UUID } = types;
 

@@ -33,7 +33,8 @@ async function objects(scan) {
 
 async function toText(scan) {
   const descriptor = openSync(join(output, `rows.${text}`), "w");
-  for await (const chunk of scan.encode(text)) writeFileSync(descriptor, chunk);
+  // As the command does it.
+  for await (const chunk of scan.encode(text, { release: true })) writeFileSync(descriptor, chunk);
   closeSync(descriptor);
 }
 

@@ -126,7 +126,9 @@ export async function writeRows(stream: RowStream, destination: Destination, mos
   const { format, file, width, escapeFormulas } = destination;
   const notes: string[] = [];
   const chunks =
-    format === "table" ? tableChunks(stream, destination, mostRows, notes) : stream.encode(format, { escapeFormulas });
+    format === "table"
+      ? tableChunks(stream, destination, mostRows, notes)
+      : stream.encode(format, { escapeFormulas, release: true });
   await writeChunks(width && format !== "table" ? harmlessChunks(chunks) : chunks, file);
   for (const note of notes) writeNote(note);
 }

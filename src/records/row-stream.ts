@@ -17,6 +17,11 @@ export type EncodeFormat = "arrow" | "csv" | "jsonl" | "parquet";
 export interface EncodeOptions {
   /** In CSV, puts `'` before text that a spreadsheet would run as a formula. */
   escapeFormulas?: boolean | undefined;
+  /**
+   * Frees a chunk once the next is asked for. It is for the command alone: Node's streams ask ahead of their writes.
+   * @internal
+   */
+  release?: boolean | undefined;
 }
 
 export interface RowOptions {
@@ -113,7 +118,8 @@ export class BatchStream implements RowStream {
     return { threads: 1, memory: 64 * MIB };
   }
 
-  async *encode(format: EncodeFormat, { escapeFormulas = false }: EncodeOptions = {}): AsyncGenerator<Uint8Array> {
+  async *encode(format: EncodeFormat, options: EncodeOptions = {}): AsyncGenerator<Uint8Array> {
+    const { escapeFormulas = false, release = false } = options;
     const fields = this.#fields;
     if (format === "parquet") {
       const { parquetStream } = await import("../write/parquet-stream.ts");
@@ -121,18 +127,15 @@ export class BatchStream implements RowStream {
     }
     if (format === "csv" || format === "jsonl") {
       const { textStream } = await import("./text-stream.ts");
-      return yield* textStream(
-        { fields, format, escapeFormulas },
-        this.#batches(),
-        (await this.resources()).threads,
-        this.ownsBatches,
-      );
+      const { threads } = await this.resources();
+      const print = { fields, format, escapeFormulas };
+      return yield* textStream(print, this.#batches(), { threads, ownsBatches: this.ownsBatches, release });
     }
     if (format !== "arrow")
       throw new LakeError("invalid-argument", `the format must be arrow, csv, jsonl or parquet, not ${format}`);
     // The schema waits for the first batch, so that a table which is refused writes nothing at all.
     const header = [encodeSchema(fields, this.#largeLists)];
-    for await (const batch of this.#batches()) {
+    for await (const batch of release ? this.#freeingBatches() : this.#batches()) {
       yield* header.splice(0);
       yield* encodeBatch(fields, batch, this.#largeLists);
     }

@@ -1,3 +1,4 @@
+import { platform } from "#platform";
 import { type Batch, buffersOf } from "../columns/column.ts";
 import { freeBatch } from "../columns/free-batch.ts";
 import { encodeUtf8 } from "../core/bytes.ts";
@@ -8,12 +9,19 @@ import { printBatch, type TextFormat } from "./print-batch.ts";
 /** Fewer rows are printed sooner than they are sent to a worker. */
 const WORKER_ROWS = 4096;
 
+interface TextStreamOptions {
+  readonly threads: number;
+  /** Whether a batch may be freed once it is printed. */
+  readonly ownsBatches: boolean;
+  /** Whether a chunk may be freed once the next is asked for. */
+  readonly release: boolean;
+}
+
 /** The bytes of a CSV or JSON Lines file that holds the batches. */
 export async function* textStream(
   print: TextFormat,
   batches: AsyncIterable<Batch>,
-  threads: number,
-  ownsBatches: boolean,
+  { threads, ownsBatches, release }: TextStreamOptions,
 ): AsyncGenerator<Uint8Array> {
   const names = print.fields.map((field) => csvCell(field.name, print.escapeFormulas));
   // The header waits for the first batch, so that a table which is refused writes nothing at all.
@@ -21,11 +29,17 @@ export async function* textStream(
   const printed = mapOnWorkers(batches, threads, async (batch, lane) => {
     const session = batch.rows >= WORKER_ROWS && (await lane());
     if (session)
-      return (await session.call({ print, batch }, ownsBatches ? buffersOf(batch.columns) : [])) as Uint8Array[];
+      return (await session.call(
+        { print, batch },
+        ownsBatches ? buffersOf(batch.columns) : [],
+      )) as Uint8Array<ArrayBuffer>[];
     const chunks = printBatch(print, batch);
     if (ownsBatches) freeBatch(batch);
     return chunks;
   });
-  for await (const chunks of printed) yield* [...header.splice(0), ...chunks];
+  for await (const chunks of printed) {
+    yield* [...header.splice(0), ...chunks];
+    if (release) platform.free(chunks.map((chunk) => chunk.buffer));
+  }
   yield* header;
 }

@@ -2,6 +2,7 @@ import { typeName } from "../../src/core/data-type.ts";
 import { field } from "../../src/core/field.ts";
 import { toInput } from "../../src/input/to-input.ts";
 import { BatchStream } from "../../src/records/row-stream.ts";
+import { collect } from "./stores.js";
 
 export const request = { onWarning() {} };
 export const decimal = (precision, scale) => ({ kind: "decimal", precision, scale });
@@ -9,12 +10,6 @@ export const struct = (...children) => ({ kind: "struct", children });
 export const required = (name, type) => field(name, type, false);
 export const spell = (fields) =>
   fields.map(({ name, type, nullable }) => `${name} ${typeName(type)}${nullable ? "" : " not null"}`).join(", ");
-
-export async function collect(items) {
-  const all = [];
-  for await (const item of items) all.push(item);
-  return all;
-}
 
 export function streamOf(fields, batches) {
   return new BatchStream(fields, async function* () {
