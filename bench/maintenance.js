@@ -9,7 +9,6 @@ import { tablesFolder } from "./workloads.js";
 
 const outputFolder = `${tablesFolder}-maintenance`;
 const RUNS = 5;
-const COMMITS = [100, 1000, 10_000];
 const table = join(outputFolder, "table");
 
 async function timeCompaction(label, command) {
@@ -47,7 +46,8 @@ async function compaction() {
   return markdownTable(["Engine", "ms", "Ratio", "Peak MB", "Files after", "MB after", "Rows"], rows);
 }
 
-async function commits() {
+/** Gives a row for each of `counts`. */
+async function commits(counts) {
   rmSync(outputFolder, { recursive: true, force: true });
   mkdirSync(outputFolder);
   const opened = await createTable(table, { schema: "id long not null, note string" });
@@ -57,9 +57,9 @@ async function commits() {
     return performance.now() - start;
   };
   const [times, rows] = [[], []];
-  while (times.length < COMMITS.at(-1)) {
+  while (times.length < counts.at(-1)) {
     times.push(await timed(() => opened.append([{ id: times.length, note: "one row" }])));
-    if (!COMMITS.includes(times.length)) continue;
+    if (!counts.includes(times.length)) continue;
     const lookUp = () => timed(async () => (await openTable(table)).scan({ where: "id = 50" }).toArrow());
     const mean = times.slice(-100).reduce((sum, ms) => sum + ms) / 100;
     rows.push([times.length, mean, median([await lookUp(), await lookUp(), await lookUp()])].map(whole));
@@ -67,11 +67,11 @@ async function commits() {
   return markdownTable(["Commits", "An append, ms (mean of the last 100)", "Opening and finding a row, ms"], rows);
 }
 
-const PARTS = { compaction, commits };
+const PARTS = { compaction, commits: () => commits([100, 1000]), "many-commits": () => commits([100, 1000, 10_000]) };
 await runMain(async () => {
-  const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+  const names = process.argv.length > 2 ? process.argv.slice(2) : ["compaction", "commits"];
   if (!names.every((name) => name in PARTS))
-    throw new StepError("Usage: node bench/maintenance.js [compaction] [commits]");
+    throw new StepError("Usage: node bench/maintenance.js [compaction] [commits] [many-commits]");
   for (const name of names) console.log(`${await PARTS[name]()}\n`);
   rmSync(outputFolder, { recursive: true, force: true });
 });

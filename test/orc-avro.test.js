@@ -82,6 +82,22 @@ describe("ORC", () => {
     expect(await read("long", expected.length, [{ kind: "long", v2: true, data: hex(bytes) }])).toEqual(expected);
   });
 
+  test.each([...range(1, 25), 26, 28, 30, 32, 40, 48, 56, 64].map((width, code) => [width, code]))(
+    "direct runs of %i bits, of odd and even lengths",
+    async (width, code) => {
+      const stored = (at) =>
+        at === 1 ? 2n ** BigInt(width) - 1n : BigInt.asUintN(width, 0x9e3779b97f4a7c15n * BigInt(at));
+      const runs = [1, 2, 7, 24].map((length) => range(0, length).map((at) => stored(at + (length % 2))));
+      const data = runs.flatMap((run) => {
+        const bits = run.map((value) => value.toString(2).padStart(width, "0")).join("");
+        const bytes = bits.match(/.{1,8}/g).map((byte) => Number.parseInt(byte.padEnd(8, "0"), 2));
+        return [0x40 | (code << 1), run.length - 1, ...bytes];
+      });
+      const expected = runs.flat().map((value) => String((value >> 1n) ^ -(value & 1n)));
+      expect(await read("long", expected.length, [{ kind: "long", v2: true, data }])).toEqual(expected);
+    },
+  );
+
   test("a decimal is brought to its column's scale, and never rounded", async () => {
     const decimals = (values, scales) => [
       { kind: "decimal", precision: 38, scale: 2, data: values.flatMap(zigzag), secondary: literals(scales, zigzag) },

@@ -32,8 +32,21 @@ function unpack(from: usize, end: usize, width: u32, count: usize, to: usize, si
   if (next > end) fail(Fault.Truncated);
   const spare = <u64>(64 - width);
   const sign = <u64>signed;
+  const last = to + count * 8;
+  if ((width & 3) === 0) {
+    // Two such numbers fill whole bytes. Each lane takes the eight bytes from its number's first, in reverse.
+    const reversed: i64 = 0x0001020304050607;
+    const order = i64x2(reversed, reversed + <i64>(width >> 3) * 0x0101010101010101);
+    const startsMidByte = i64x2(0, (width & 4) === 0 ? 0 : -1);
+    const signs = i64x2.splat(sign);
+    for (; to + 16 <= last; to += 16, from += <usize>(width >> 2)) {
+      const words = i8x16.swizzle(v128.load(from), order);
+      const values = i64x2.shr_u(v128.bitselect(i64x2.shl(words, 4), words, startsMidByte), <i32>spare);
+      v128.store(to, v128.xor(i64x2.shr_u(values, <i32>sign), i64x2.neg(v128.and(values, signs))));
+    }
+  }
   // Widths above 32 are whole bytes, so one load always holds a number.
-  for (let bit: usize = 0, last = to + count * 8; to < last; to += 8, bit += <usize>width) {
+  for (let bit: usize = 0; to < last; to += 8, bit += <usize>width) {
     const value = (bigEndianAt(from + (bit >> 3)) << (<u64>(bit & 7))) >> spare;
     store<u64>(to, (value >> sign) ^ (0 - (value & sign)));
   }
