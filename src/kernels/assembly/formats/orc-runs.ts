@@ -35,8 +35,8 @@ function unpack(from: usize, end: usize, width: u32, count: usize, to: usize, si
   const last = to + count * 8;
   if ((width & 3) === 0) {
     // Two such numbers fill whole bytes. Each lane takes the eight bytes from its number's first, in reverse.
-    const reversed: i64 = 0x0001020304050607;
-    const order = i64x2(reversed, reversed + <i64>(width >> 3) * 0x0101010101010101);
+    const firstBytes = i64x2.replace_lane(i8x16.splat(<i8>(width >> 3)), 0, 0);
+    const order = i8x16.add(i64x2.splat(0x0001020304050607), firstBytes);
     const startsMidByte = i64x2(0, (width & 4) === 0 ? 0 : -1);
     const signs = i64x2.splat(sign);
     for (; to + 16 <= last; to += 16, from += <usize>(width >> 2)) {
