@@ -14,6 +14,7 @@ export const platform: Platform = {
   parcels: undefined,
   environment: () => ({}),
   homeFolder: async () => undefined,
+  warn: (message) => console.warn(`lakekit: ${message}`),
 
   async loadCodecs() {
     const [{ gzipSync, deflateSync }, { decompress }] = await Promise.all([

@@ -76,6 +76,7 @@ export const platform: Platform = {
 
   environment: () => process.env,
   homeFolder: async () => builtIn("os").homedir(),
+  warn: (message) => process.emitWarning(message, "LakekitWarning"),
 
   async loadCodecs() {
     const zlib = builtIn("zlib");

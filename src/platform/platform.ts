@@ -85,6 +85,8 @@ export interface Platform {
   /** The environment's variables; none in a browser. */
   environment(): Readonly<Record<string, string | undefined>>;
   homeFolder(): Promise<string | undefined>;
+  /** Where a warning goes when the caller gave no `onWarning`: to Node's process warnings, or a browser's console. */
+  readonly warn: (message: string) => void;
   loadCodecs(): Promise<StreamCodecs>;
   loadTransport(): Promise<Transport>;
   /** An optional package, or `undefined` if it is not installed. */
