@@ -1,3 +1,4 @@
+import { platform } from "#platform";
 import type { Catalog } from "./catalogs/catalog.ts";
 import type { CatalogChoice, CatalogOptions, CatalogProperties } from "./catalogs/connect-catalog.ts";
 import type { NewTable } from "./iceberg/metadata-source.ts";
@@ -21,12 +22,18 @@ export async function openCatalog(
 export async function createInCatalog(
   name: string,
   table: NewTable,
-  { catalog, storage: own, storageOptions, signal, onWarning }: CatalogOptions & { catalog: CatalogChoice },
+  {
+    catalog,
+    storage: own,
+    storageOptions,
+    signal,
+    onWarning = platform.warn,
+  }: CatalogOptions & { catalog: CatalogChoice },
 ): Promise<Table> {
   const { resolveCatalog } = await import("./catalogs/connect-catalog.ts");
   const access = { storage: own, storageOptions, signal };
   const opened = await resolveCatalog(catalog, { ...access, onWarning });
   const { location, storage, open } = await opened.create(name, table, access);
-  const context = { store: new Store(storage, signal), state: {}, warn: (message: string) => onWarning?.(message) };
+  const context = { store: new Store(storage, signal), state: {}, warn: onWarning };
   return new OpenTable(location, await open(context), context);
 }

@@ -1,3 +1,4 @@
+import { platform } from "#platform";
 import type { FoundTable } from "./catalogs/backend.ts";
 import type { CatalogChoice } from "./catalogs/connect-catalog.ts";
 import { LakeError } from "./core/lake-error.ts";
@@ -64,7 +65,7 @@ function parseState({ snapshot, version, ref, asOf }: OpenOptions): StateChoice 
 }
 
 async function findTable(location: string | URL, options: OpenOptions, state: StateChoice): Promise<FoundTable> {
-  const { catalog, storage: own, storageOptions, signal, tableFormat, onWarning } = options;
+  const { catalog, storage: own, storageOptions, signal, tableFormat, onWarning = platform.warn } = options;
   if (catalog !== undefined) {
     const { resolveCatalog } = await import("./catalogs/connect-catalog.ts");
     const access = { storage: own, storageOptions, signal };
@@ -87,12 +88,12 @@ export async function openTable(location: string | URL, options: OpenOptions = {
     "signal",
     "onWarning",
   ]);
-  const { tableFormat, signal, onWarning } = options;
+  const { tableFormat, signal, onWarning = platform.warn } = options;
   if (![undefined, "iceberg", "delta"].includes(tableFormat))
     throw invalidArgument(`the table format must be iceberg or delta, not ${tableFormat}`);
   const state = parseState(options);
   const { format, location: path, storage, open } = await findTable(location, options, state);
-  const context: OpenContext = { store: new Store(storage, signal), state, warn: (message) => onWarning?.(message) };
+  const context: OpenContext = { store: new Store(storage, signal), state, warn: onWarning };
   if (tableFormat && format !== tableFormat)
     throw new LakeError("not-a-table", `this is not ${FORMAT_NAMES[tableFormat]}`, { file: path });
   for (const [name, phrase] of Object.entries(STATE_NAMES)) {

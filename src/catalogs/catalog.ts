@@ -42,7 +42,8 @@ export class OpenCatalog implements Catalog {
     this.#warn = warn;
   }
 
-  namespaces(parent?: string): RowStream {
+  namespaces(parent?: string, options: object = {}): RowStream {
+    checkOptionNames(options, []);
     const root = parent === undefined ? [] : parseName(parent);
     const load = async () => (await this.#descendants(root)).map((name) => [textCell(formatName(name))]);
     return listing([field("namespace", STRING, false)], async function* () {
@@ -50,7 +51,8 @@ export class OpenCatalog implements Catalog {
     });
   }
 
-  tables(namespace?: string): RowStream {
+  tables(namespace?: string, options: object = {}): RowStream {
+    checkOptionNames(options, []);
     const root = namespace === undefined ? [] : parseName(namespace);
     const fields = ["table", "namespace", "name"].map((name) => field(name, STRING, false));
     return listing(fields, () => this.#tableRows(root));

@@ -106,7 +106,7 @@ async function connect(settings: CatalogSettings, signal: AbortSignal | undefine
 
 export async function resolveCatalog(choice: CatalogChoice | undefined, options: CatalogOptions): Promise<OpenCatalog> {
   if (choice instanceof OpenCatalog) return choice;
-  const { properties = {}, storage, storageOptions, signal, onWarning = () => {} } = options;
+  const { properties = {}, storage, storageOptions, signal, onWarning = platform.warn } = options;
   const settings = { ...(await settingsOf(choice as Exclude<CatalogChoice, Catalog>)), ...flattenSettings(properties) };
   if (settings["ssl.client.cert"]) throw unsupported("client certificates (ssl.client.cert) are not supported");
   if (settings["ssl.cabundle"] && !platform.environment().NODE_EXTRA_CA_CERTS)

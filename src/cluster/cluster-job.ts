@@ -1,3 +1,4 @@
+import { platform } from "#platform";
 import type { JobProgress, Outcome } from "./job.ts";
 
 export interface JobResult {
@@ -33,9 +34,9 @@ export interface ClusterJob {
 
 export function toResult(
   { rows, snapshotId, version, previous, warnings, ...rest }: Outcome,
-  onWarning: WaitOptions["onWarning"],
+  onWarning = platform.warn,
 ): JobResult {
-  for (const warning of warnings) onWarning?.(warning);
+  for (const warning of warnings) onWarning(warning);
   return {
     ...rest,
     rows: BigInt(rows),

@@ -76,7 +76,7 @@ export async function defineJob(
   const access =
     catalog === undefined
       ? { storageOptions }
-      : { catalog: await openCatalog(catalog, { properties, storageOptions }) };
+      : { catalog: await openCatalog(catalog, { properties, storageOptions, onWarning }) };
   const table = (await openTable(name.location, {
     snapshot,
     version,

@@ -1,4 +1,5 @@
 import type { Client } from "@temporalio/client";
+import { platform } from "#platform";
 import { abortError, LakeError, type LakeErrorCode } from "../core/lake-error.ts";
 import { onAbort } from "../core/on-abort.ts";
 import { checkOptionNames } from "../table/scan-options.ts";
@@ -33,14 +34,12 @@ export function jobOf({ workflow, connection }: Client, id: string, settings: Se
   };
 
   /** Only a worker can answer, so silence means that there is none. */
-  function watch({ onProgress, onWarning }: WaitOptions): () => void {
+  function watch({ onProgress, onWarning = platform.warn }: WaitOptions): () => void {
     let asking: AbortController | undefined;
     let silentPolls = 0;
     const timer = setInterval(() => {
       if (++silentPolls === SILENT_POLLS)
-        onWarning?.(
-          `no worker answers on the task queue ${settings.taskQueue}; the job waits for one (lakekit worker)`,
-        );
+        onWarning(`no worker answers on the task queue ${settings.taskQueue}; the job waits for one (lakekit worker)`);
       if (asking) return;
       asking = new AbortController();
       const { signal } = asking;

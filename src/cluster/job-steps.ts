@@ -26,6 +26,11 @@ export class JobSteps {
     this.#folder = folder ?? new JobFolder(this.#site.storeAt(job.staging), job.staging);
   }
 
+  /** Of the steps so far, each once. */
+  get warnings(): string[] {
+    return [...new Set(this.#site.warnings)];
+  }
+
   async plan(): Promise<Plan> {
     const { units, tasks } =
       (await this.#folder.findPlan()) ?? (await this.#folder.writePlan(this.#kind.plan(this.#site, this.#work)));
@@ -68,7 +73,7 @@ export class JobSteps {
       filesRemoved: 0,
       committed: false,
       ...own,
-      warnings: [...new Set(this.#site.warnings)],
+      warnings: this.warnings,
     };
   }
 

@@ -1,3 +1,4 @@
+import { platform } from "#platform";
 import { LakeError, messageOf } from "../core/lake-error.ts";
 import { onAbort } from "../core/on-abort.ts";
 import { vectorCache } from "../deletes/vector-cache.ts";
@@ -35,7 +36,11 @@ async function activitiesOf(
     const context = Context.current();
     const timer = setInterval(() => context.heartbeat(), HEARTBEAT_MILLISECONDS);
     try {
-      return await step(new JobSteps(job, options, context.cancellationSignal));
+      const steps = new JobSteps(job, options, context.cancellationSignal);
+      const result = await step(steps);
+      // The client hears only the last step's.
+      for (const warning of steps.warnings) (options.onLog ?? platform.warn)(`job ${job.id}: ${warning}`);
+      return result;
     } catch (error) {
       if (context.cancellationSignal.aborted) await context.cancelled;
       const { code, reason, file, retryable } =

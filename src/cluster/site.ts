@@ -56,6 +56,7 @@ export class Site {
       catalog: await openCatalog(catalog, {
         properties: Object.hasOwn(catalogs, catalog) ? catalogs[catalog] : undefined,
         storageOptions,
+        onWarning: this.options.onWarning,
       }),
       storageOptions: undefined,
     };

@@ -1,3 +1,4 @@
+import { platform } from "#platform";
 import { type Field, leafOf, walkFields } from "../core/field.ts";
 import { parsePartitionText } from "../expr/parse-schema.ts";
 import { selectFields } from "../expr/select-fields.ts";
@@ -34,12 +35,12 @@ export function defineCopy(
   snapshot: Snapshot,
   { select, where: _, ...options }: CopyOptions,
 ): { fields: Field[]; options: NewTableOptions } {
-  const { tableFormat, onWarning } = options;
+  const { tableFormat, onWarning = platform.warn } = options;
   const fields = selectFields(select, scopeOf(snapshot)).map(withoutDefaults);
   const terms = options.partitionBy === undefined ? snapshot.partitionBy : [];
   const kept = terms.filter((term) => canExpress(term, fields, tableFormat));
   for (const term of terms)
-    if (!kept.includes(term)) onWarning?.(`the copy is not partitioned by ${term}, which it cannot express`);
+    if (!kept.includes(term)) onWarning(`the copy is not partitioned by ${term}, which it cannot express`);
   const needsVersion3 =
     (snapshot.format === "iceberg" && snapshot.formatVersion === "3") ||
     [...walkFields(fields)].some((path) => versionNeededFor(leafOf(path).type) === 3);

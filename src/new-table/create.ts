@@ -1,3 +1,4 @@
+import { platform } from "#platform";
 import type { Field } from "../core/field.ts";
 import { LakeError, unsupported } from "../core/lake-error.ts";
 import { isObject } from "../core/shape.ts";
@@ -51,7 +52,7 @@ async function definitionOf(
   input: Input | undefined,
   known: readonly Field[] | undefined,
 ): Promise<TableDefinition> {
-  const { partitionBy = "", formatVersion, signal, onWarning = () => {} } = options;
+  const { partitionBy = "", formatVersion, signal, onWarning = platform.warn } = options;
   const declared = known ?? declaredFields(options);
   const { threads } = await resourcesFor({ threads: options.threads });
   const fields = declared ?? (await input?.describe([], { signal, threads, onWarning }));
@@ -82,7 +83,7 @@ export async function draftTable(
   fields?: readonly Field[],
   input?: Input,
 ): Promise<OpenTable> {
-  const { tableFormat = "iceberg", catalog, storageOptions, signal, onWarning } = options;
+  const { tableFormat = "iceberg", catalog, storageOptions, signal, onWarning = platform.warn } = options;
   if (!Object.hasOwn(DRAFTS, tableFormat))
     throw invalidArgument(`the table format must be iceberg or delta, not ${tableFormat}`);
   warnOfUnknownKeys(storageOptions, onWarning);
@@ -90,7 +91,7 @@ export async function draftTable(
   const { storage, path } = resolveLocation(location, catalog === undefined ? options.storage : memoryStorage(), {
     properties: storageOptions,
   });
-  const context = { store: new Store(storage, signal), state: {}, warn: (message: string) => onWarning?.(message) };
+  const context = { store: new Store(storage, signal), state: {}, warn: onWarning };
   await checkVacant(context.store, path);
   const definition = { ...(await definitionOf(options, input, fields)), id: options.id };
   return new OpenTable(path, (await DRAFTS[tableFormat]())(path, definition, context), context);

@@ -1,3 +1,4 @@
+import { randomBytes, timingSafeEqual } from "node:crypto";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 
@@ -15,6 +16,18 @@ export interface Page {
   readonly type: string;
   readonly body: string;
   readonly headers?: Readonly<Record<string, string>>;
+}
+
+/** A path that cannot be guessed. `within` gives the rest of a path that starts with it, and takes no less time for a near miss. */
+export function secretPath(): { root: string; within(path: string): string | undefined } {
+  const root = Buffer.from(`/${randomBytes(16).toString("hex")}/`);
+  return {
+    root: String(root),
+    within(path) {
+      const start = Buffer.from(path).subarray(0, root.length);
+      return start.length === root.length && timingSafeEqual(start, root) ? path.slice(root.length - 1) : undefined;
+    },
+  };
 }
 
 /** Port 0 means any that is free. */

@@ -6,6 +6,7 @@ import { typeName } from "../core/data-type.ts";
 import type { Field } from "../core/field.ts";
 import { LakeError } from "../core/lake-error.ts";
 import { MIB } from "../core/limits.ts";
+import { checkOptionNames } from "../core/option-names.ts";
 import type { Value } from "../core/scalar.ts";
 import type { EncoderResources } from "../write/parquet-lanes.ts";
 import { END_OF_STREAM, encodeBatch, encodeSchema } from "./arrow-ipc.ts";
@@ -75,7 +76,8 @@ export class BatchStream implements RowStream {
     return { fields: stream.#fields, batches: stream.#batches };
   }
 
-  async schema(): Promise<Schema> {
+  async schema(options: object = {}): Promise<Schema> {
+    checkOptionNames(options, []);
     return (await import("./arrow-objects.ts")).toSchema(this.#fields, this.#largeLists);
   }
 
@@ -92,7 +94,9 @@ export class BatchStream implements RowStream {
     }
   }
 
-  rows({ json = false }: RowOptions = {}): AsyncIterable<Row> {
+  rows(options: RowOptions = {}): AsyncIterable<Row> {
+    checkOptionNames(options, ["json"]);
+    const { json = false } = options;
     return rowIterator(
       () => this.#freeingBatches(),
       (batch) => rowReader(this.#fields, batch, json),
@@ -107,7 +111,8 @@ export class BatchStream implements RowStream {
     }
   }
 
-  async toArrow(): Promise<ArrowTable> {
+  async toArrow(options: object = {}): Promise<ArrowTable> {
+    checkOptionNames(options, []);
     const batches: RecordBatch[] = [];
     for await (const batch of this) batches.push(batch);
     return (await import("./arrow-objects.ts")).toTable(await this.schema(), batches);
@@ -119,6 +124,7 @@ export class BatchStream implements RowStream {
   }
 
   async *encode(format: EncodeFormat, options: EncodeOptions = {}): AsyncGenerator<Uint8Array> {
+    checkOptionNames({ ...options, release: undefined }, ["escapeFormulas"]);
     const { escapeFormulas = false, release = false } = options;
     const fields = this.#fields;
     if (format === "parquet") {

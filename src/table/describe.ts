@@ -1,6 +1,8 @@
 // What can be asked of a table besides its rows.
+
 import { BOOLEAN, INT, isNested, LONG, STRING, typeName } from "../core/data-type.ts";
 import { type Field, field, leafOf, listOf, mapOf, pathName, walkFields } from "../core/field.ts";
+import { checkOptionNames } from "../core/option-names.ts";
 import { remember } from "../core/remember.ts";
 import type { Value } from "../core/scalar.ts";
 import { parseFilter } from "../expr/parse-filter.ts";
@@ -11,7 +13,7 @@ import { COLUMN_STATS_FIELDS, ColumnStatistics } from "./column-stats.ts";
 import { countRows } from "./count-rows.ts";
 import { CompactionNeed } from "./maintain/compaction-need.ts";
 import { hasDeletes } from "./maintain/pack-files.ts";
-import { checkScanOptions, type RESOURCE_OPTIONS, type ScanOptions } from "./scan-options.ts";
+import { checkScanOptions, RESOURCE_OPTIONS, type ScanOptions } from "./scan-options.ts";
 import { ScanRun, type Source, scopeOf } from "./scan-run.ts";
 import type { PlannedFile, TableFormat } from "./snapshot.ts";
 
@@ -120,12 +122,14 @@ function fileRow(file: PlannedFile): Value[] {
 }
 
 export function listFiles(source: Source, options: FilesOptions): RowStream {
+  checkOptionNames(options, ["where", "signal"]);
   return scanListing(source, options, FILE_FIELDS, async function* (run) {
     for await (const files of run.plan([])) yield files.map(fileRow);
   });
 }
 
 export function listColumnStats(source: Source, options: ColumnStatsOptions): RowStream {
+  checkOptionNames(options, ["select", "where", ...RESOURCE_OPTIONS]);
   const fields = selectFields(options.select, scopeOf(source.snapshot));
   return scanListing(source, options, COLUMN_STATS_FIELDS, async function* (run) {
     const statistics = new ColumnStatistics(fields);
@@ -136,6 +140,7 @@ export function listColumnStats(source: Source, options: ColumnStatsOptions): Ro
 }
 
 export function listPartitionStats(source: Source, options: PartitionStatsOptions): RowStream {
+  checkOptionNames(options, ["where", ...RESOURCE_OPTIONS]);
   return scanListing(source, options, PARTITION_STATS_FIELDS, async function* (run) {
     const rowsByFile = new Map<PlannedFile, number>();
     await countRows(run, (file, rows) => rowsByFile.set(file, (rowsByFile.get(file) ?? 0) + rows));

@@ -1,6 +1,7 @@
 import { platform } from "#platform";
 import { LakeError } from "../core/lake-error.ts";
 import { LIMITS, MIB } from "../core/limits.ts";
+import { checkOptionNames } from "../core/option-names.ts";
 import { Sql } from "../expr/sql.ts";
 import type { ScanReport } from "../scan/report.ts";
 import type { Resources } from "../scan/run-scan.ts";
@@ -49,11 +50,7 @@ export function checkWholeNumber(name: string, value: unknown, least: number, mo
   throw invalidArgument(`${name} must be a whole number ${range}, not ${String(value)}`);
 }
 
-/** A misspelled option, such as `filter` for `where`, would otherwise give other rows than were meant. */
-export function checkOptionNames(options: object, known: readonly string[]): void {
-  const unknown = Object.entries(options).find(([name, value]) => value !== undefined && !known.includes(name));
-  if (unknown) throw invalidArgument(`unknown option ${unknown[0]}; the options are ${known.join(", ")}`);
-}
+export { checkOptionNames };
 
 export const RESOURCE_OPTIONS = [
   "batchSize",

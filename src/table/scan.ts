@@ -1,6 +1,7 @@
 import type { Batch } from "../columns/column.ts";
 import { freeBatch } from "../columns/free-batch.ts";
 import type { Field } from "../core/field.ts";
+import { checkOptionNames } from "../core/option-names.ts";
 import { type BoundFilter, parseFilter } from "../expr/parse-filter.ts";
 import { parseOrdering, type SortKey, selectFields } from "../expr/select-fields.ts";
 import { BatchStream, type RowStream, type ScanBatch } from "../records/row-stream.ts";
@@ -75,7 +76,8 @@ class TableScan extends BatchStream implements Scan {
     return { ...(await resourcesFor(options)), signal: options.signal };
   }
 
-  async count(): Promise<bigint> {
+  async count(given: object = {}): Promise<bigint> {
+    checkOptionNames(given, []);
     const { source, where, options } = this.#query;
     const run = new ScanRun(source, where, options);
     try {
@@ -90,7 +92,8 @@ class TableScan extends BatchStream implements Scan {
     }
   }
 
-  async explain(): Promise<ScanReport> {
+  async explain(given: object = {}): Promise<ScanReport> {
+    checkOptionNames(given, []);
     let report: ScanReport | undefined;
     for await (const batch of batchesOf(this.#query, (final) => (report = final))) freeBatch(batch);
     return report!;
@@ -99,8 +102,8 @@ class TableScan extends BatchStream implements Scan {
 
 /** Checks the options against the schema, and reads nothing. */
 export function openScan(source: Source, given: ScanOptions): Scan {
+  checkScanOptions(given);
   const options = { ...given };
-  checkScanOptions(options);
   const scope = scopeOf(source.snapshot);
   const order = options.orderBy === undefined ? undefined : parseOrdering(options.orderBy, scope);
   return new TableScan({

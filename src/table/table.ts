@@ -1,4 +1,5 @@
 import { abortError, inFile, LakeError } from "../core/lake-error.ts";
+import { checkOptionNames } from "../core/option-names.ts";
 import type { WriteData } from "../input/to-input.ts";
 import { listing, type RowStream } from "../records/row-stream.ts";
 import { Store } from "../storage/store.ts";
@@ -130,11 +131,13 @@ export class OpenTable implements Table {
     }
   }
 
-  fields(): RowStream {
+  fields(options: object = {}): RowStream {
+    checkOptionNames(options, []);
     return listFields(this.#open);
   }
 
-  history(): RowStream {
+  history(options: object = {}): RowStream {
+    checkOptionNames(options, []);
     const { snapshot, storage, closed } = this.#open;
     const { history } = snapshot;
     if (!history)
@@ -158,7 +161,8 @@ export class OpenTable implements Table {
     return listPartitionStats(this.#open, options);
   }
 
-  async info(): Promise<TableInfo> {
+  async info(options: object = {}): Promise<TableInfo> {
+    checkOptionNames(options, []);
     return summarise(this.#open, this.location);
   }
 
@@ -227,7 +231,8 @@ export class OpenTable implements Table {
     };
   }
 
-  refresh(): Promise<void> {
+  async refresh(options: object = {}): Promise<void> {
+    checkOptionNames(options, []);
     return this.#inTurn(async () => {
       const source = this.#open;
       const store = new Store(source.storage, source.closed);

@@ -1,7 +1,7 @@
 // Everything here is a promise to keep.
 import { LakeError, messageOf } from "../core/lake-error.ts";
 import { VIEWER_FILES } from "../generated/viewer-files.ts";
-import { type Page, type PageRequest, servePages } from "../platform/node-server.ts";
+import { type Page, type PageRequest, secretPath, servePages } from "../platform/node-server.ts";
 import { checkOptionNames, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
 import { OpenTable, type Table } from "../table/table.ts";
 import type { Answers } from "./answers.ts";
@@ -23,6 +23,7 @@ export interface ViewerOptions {
 }
 
 export interface Viewer {
+  /** It holds a secret. Whoever has it, on this machine, can read the table. */
   readonly url: string;
   close(): Promise<void>;
 }
@@ -49,8 +50,12 @@ export async function openViewer(table: Table, options: ViewerOptions = {}): Pro
   checkWholeNumber("the port", options.port, 0, 65_535);
   if (!(table instanceof OpenTable)) throw invalidArgument("the viewer takes a table that openTable gave");
   const { answering, close } = tableViewer(table);
+  // Every user of the machine can reach loopback. A cookie would not do, since it goes to all of a host's ports.
+  const secret = secretPath();
   const pageFor = async (request: PageRequest): Promise<Page> => {
-    const { method, path, query, signal } = request;
+    const { method, query, signal } = request;
+    const path = secret.within(request.path);
+    if (path === undefined) return json(403, { error: "open the whole address that the viewer gave" });
     const name = path.replace("/api/", "") as keyof Answers;
     if (!isOwnPage(request, server.port))
       return json(403, { error: "the viewer answers only its own page, on loopback" });
@@ -70,7 +75,7 @@ export async function openViewer(table: Table, options: ViewerOptions = {}): Pro
     throw new LakeError("io", `the viewer cannot listen on port ${options.port} (${messageOf(cause)})`, { cause });
   });
   return {
-    url: `http://${HOST}:${server.port}/`,
+    url: `http://${HOST}:${server.port}${secret.root}`,
     async close() {
       server.close();
       close();

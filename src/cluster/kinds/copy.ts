@@ -32,7 +32,7 @@ async function definitionOf(
     ...options,
     properties,
     ...(await site.access(target)),
-    onWarning: isQuiet ? undefined : site.options.onWarning,
+    onWarning: isQuiet ? () => {} : site.options.onWarning,
   });
 }
 

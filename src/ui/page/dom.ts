@@ -33,7 +33,7 @@ export async function ask<Name extends keyof Answers>(
   signal: AbortSignal,
 ): Promise<Answers[Name]> {
   const query = new URLSearchParams(Object.entries(question).filter(([, value]) => value));
-  const reply = await fetch(`/api/${name}?${query}`, { signal });
+  const reply = await fetch(`api/${name}?${query}`, { signal });
   const answer = await reply.json();
   if (!reply.ok) throw new Error(answer.error);
   return answer;
