@@ -65,7 +65,8 @@ export class OpenCatalog implements Catalog {
   }
 
   async dropTable(name: string, options: DropOptions = {}): Promise<DropResult> {
-    checkSwitches(options, ["purge", "dryRun"]);
+    const { ifState: _, ...switches } = options;
+    checkSwitches(switches, ["purge", "dryRun"]);
     const plan = await this.#method("planDrop", "drop")(parseTableName(name), options.purge ?? false, this.#access);
     return dropTable(plan, options, this.#warn);
   }

@@ -2,6 +2,7 @@ import { LakeError, messageOf, unsupported } from "../core/lake-error.ts";
 import { prefetch } from "../core/prefetch.ts";
 import { FileWalker } from "../iceberg/file-walker.ts";
 import type { TableMetadata } from "../iceberg/metadata.ts";
+import { isAtState } from "../iceberg/write/state-name.ts";
 import { isInside } from "../storage/location.ts";
 import { Store } from "../storage/store.ts";
 import type { DropPlan } from "./backend.ts";
@@ -11,6 +12,8 @@ const REQUESTS_AHEAD = 16;
 export interface DropOptions {
   /** Also deletes the files that the table refers to, as far as they lie under its location. */
   purge?: boolean | undefined;
+  /** Fails with `conflict` unless this is still the table's newest snapshot, or `none` if it has none. */
+  ifState?: bigint | string | undefined;
   /** Changes nothing, and tells what would happen. */
   dryRun?: boolean | undefined;
 }
@@ -33,10 +36,12 @@ async function referencedFiles(metadata: TableMetadata, store: Store): Promise<S
 
 export async function dropTable(
   { metadata, otherFiles = [], storage, remove }: DropPlan,
-  { purge, dryRun }: DropOptions,
+  { purge, dryRun, ifState }: DropOptions,
   warn: (message: string) => void,
 ): Promise<DropResult> {
   const { location, file: metadataFile } = metadata;
+  if (ifState !== undefined && !isAtState(metadata, "main", String(ifState)))
+    throw new LakeError("conflict", `the table is no longer at ${ifState}, so it is not dropped`, { file: location });
   if (purge && metadata.properties.get("gc.enabled")?.toLowerCase() === "false")
     throw unsupported(
       "the table has gc.enabled=false, so other tables may share its files; it is not purged",

@@ -1,9 +1,5 @@
-import { LakeError, type LakeErrorCode } from "../core/lake-error.ts";
+import { hasCode, LakeError } from "../core/lake-error.ts";
 import { formatName, type Name } from "./table-name.ts";
-
-export function hasCode(error: unknown, ...codes: LakeErrorCode[]): error is LakeError {
-  return error instanceof LakeError && codes.includes(error.code);
-}
 
 /** For a `catch`: what is not there becomes `undefined`. */
 export function unlessMissing(error: unknown): undefined {

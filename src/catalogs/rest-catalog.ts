@@ -1,9 +1,9 @@
-import { LakeError } from "../core/lake-error.ts";
+import { hasCode, LakeError } from "../core/lake-error.ts";
 import { asArray, asString, own, type Properties } from "../core/shape.ts";
 import type { NewTable } from "../iceberg/metadata-source.ts";
 import { joinPath } from "../storage/location.ts";
 import type { Access, Backend, DropPlan, FoundTable } from "./backend.ts";
-import { hasCode, unlessMissing } from "./error-codes.ts";
+import { unlessMissing } from "./error-codes.ts";
 import type { RestApi } from "./rest-api.ts";
 import { type LoadedTable, loadTable, parseLoadedTable, restTable, storageOf } from "./rest-table.ts";
 import { formatName, type Name, pathSegment } from "./table-name.ts";

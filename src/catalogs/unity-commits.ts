@@ -1,10 +1,10 @@
 // The commits of a catalog-managed table that Unity Catalog has accepted, and may not have published.
-import { corrupt } from "../core/lake-error.ts";
+import { corrupt, hasCode } from "../core/lake-error.ts";
 import { asInteger, asObjects, asString, own, type Properties } from "../core/shape.ts";
 import type { RatifiedCommits } from "../delta/open-delta.ts";
 import { allPages } from "./all-pages.ts";
 import type { ApiClient } from "./api-client.ts";
-import { hasCode, replaced } from "./error-codes.ts";
+import { replaced } from "./error-codes.ts";
 import { type Name, pathSegment } from "./table-name.ts";
 
 const STAGED_COMMIT = /^(\d{20})\.[\w-]+\.json$/;

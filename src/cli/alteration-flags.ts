@@ -52,10 +52,12 @@ export function withAlterations(command: Command, alterations: Alteration[]): Co
     command.option(`--${row.flag} <${row.argument}>`, row.description, (text: string) =>
       alterations.push(parseAlteration(row, text)),
     );
-  return command;
+  return command.option("--truncate", "remove every row", () => alterations.push({ truncate: true }));
 }
 
 export function alterationArguments(alteration: Alteration): string[] {
+  if ("truncate" in alteration) return ["--truncate"];
+  if ("ifState" in alteration) return ["--if-state", String(alteration.ifState)];
   if ("renameColumn" in alteration)
     return ["--rename-column", `${alteration.renameColumn}="${alteration.to.replaceAll('"', '""')}"`];
   const { flag, keys } = FLAGS.find(({ keys: [key] }) => key in alteration)!;

@@ -12,6 +12,7 @@ interface ChangeFlags extends LocationFlags {
 
 interface DropFlags extends ChangeFlags {
   purge?: boolean;
+  ifState?: string;
   yes?: boolean;
 }
 
@@ -32,10 +33,10 @@ function describePurge({ filesDeleted, location }: DropResult): string {
 }
 
 async function drop(name: string, flags: DropFlags): Promise<void> {
-  const { purge, dryRun, yes } = flags;
+  const { purge, dryRun, ifState, yes } = flags;
   const catalog = await openNamed(flags, "drop");
   if (!dryRun) await confirm(purge ? `Drop ${name}, and delete its files for good?` : `Drop ${name}?`, yes);
-  const result = await catalog.dropTable(name, { purge, dryRun });
+  const result = await catalog.dropTable(name, { purge, dryRun, ifState });
   const dropped = `${dryRun ? "Would drop" : "Dropped"} ${name}`;
   const lines = purge
     ? [`${dropped} and ${dryRun ? "delete" : "deleted"} ${describePurge(result)}.`, "This cannot be undone."]
@@ -79,6 +80,7 @@ export function addCatalogCommands(program: Command): void {
     .description("remove a table from a catalog, keeping its files")
     .argument("<table>", "namespace.name")
     .option("--purge", "delete its files too, as far as they lie under its location")
+    .option("--if-state <snapshot>", "only if this is still its newest snapshot")
     .option(...DRY_RUN)
     .option("--yes", "do not ask first");
   withLocation(dropping).action(drop);

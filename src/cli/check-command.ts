@@ -44,7 +44,7 @@ async function repair(table: Table, location: string, flags: CheckFlags): Promis
     );
     await confirm("Go on?", flags.yes);
   }
-  await report(location, flags, table, (options) => table.repair(options), describe);
+  await report(location, flags, (options) => table.repair(options), describe);
 }
 
 async function check(location: string, flags: CheckFlags): Promise<void> {

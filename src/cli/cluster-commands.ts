@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import type { Cluster, ClusterJob, JobOptions, JobProgress, JobResult } from "../cluster/index.ts";
 import { vectorCache } from "../index.ts";
 import { temporaryFolder } from "../platform/node-scratch.ts";
+import { alterationArguments } from "./alteration-flags.ts";
 import { type LocationFlags, size, storageOptionsOf, type TableFlags, wholeNumber, withLocation } from "./flags.ts";
 import { formatCount, shellWord, showProgress, UsageError, warn, writeNote } from "./messages.ts";
 import { describeState, interruption, writeLines } from "./write-flags.ts";
@@ -68,14 +69,17 @@ export function showJobProgress({ units, unitsDone }: JobProgress): void {
   );
 }
 
-export function describeJob(result: JobResult, undo?: (state: string) => string): Promise<void> {
-  const { kind, rows, filesAdded, filesRemoved, committed, previousState } = result;
+export function describeJob(
+  result: JobResult,
+  alterCommand = (flags: string[]): string => ["lakekit alter TABLE", ...flags].join(" "),
+): Promise<void> {
+  const { kind, rows, filesAdded, filesRemoved, committed, undo } = result;
   const written = `${formatCount(rows, "row")} written to ${formatCount(filesAdded, "file")}.`;
   if (kind === "count" || kind === "scan") return writeLines([kind === "count" ? String(rows) : written]);
   return writeLines([
     kind === "copy" ? written : `${formatCount(filesRemoved, "data file")} rewritten as ${formatCount(filesAdded)}.`,
     `${committed ? "The table is now" : "Nothing to change; the table is still"} at ${describeState(result)}.`,
-    previousState !== undefined && `To undo: ${undo?.(previousState) ?? `roll back to ${previousState}`}`,
+    undo && `To undo: ${alterCommand(undo.flatMap(alterationArguments))}`,
   ]);
 }
 

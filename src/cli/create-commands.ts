@@ -84,8 +84,12 @@ async function make(
   const what = `${table.format === "delta" ? "a Delta" : "an Iceberg"} table ${location} with ${formatCount(rows, "row")} and ${formatCount(columns.length, "column")}:`;
   if (dryRun) return writeLines([`Dry run: ${what}`, ...schema, "Nothing was changed."]);
   const undo = catalog
-    ? commandLine("drop", location, { ...flags, tableFormat: undefined }, ["--purge"])
-    : `remove the table's files from ${shellWord(table.location)}`;
+    ? commandLine("drop", location, { ...flags, tableFormat: undefined }, [
+        "--purge",
+        "--if-state",
+        String(table.snapshotId ?? "none"),
+      ])
+    : `remove the table's files from ${shellWord(table.location)}, unless it has been written to since`;
   return writeLines([`Created ${what}`, ...schema, `The table is now at ${describeState(table)}.`, `To undo: ${undo}`]);
 }
 

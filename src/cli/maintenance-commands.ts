@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import type { CleanOptions, CleanResult, CompactOptions, ExpireOptions } from "../index.ts";
 import { type ClusterFlags, describeJob, runJob, withCluster } from "./cluster-commands.ts";
 import { size, wholeNumber, withLocation, withWhere } from "./flags.ts";
-import { formatBytes, formatCount, warn } from "./messages.ts";
+import { formatBytes, formatCount, UsageError, warn } from "./messages.ts";
 import {
   commandLine,
   interruption,
@@ -37,16 +37,16 @@ export function addMaintenanceCommands(program: Command): void {
   withCluster(withTarget(compacting)).action(async (location: string, flags: CompactFlags) => {
     const { where, sortBy, targetSize, branch: ref = flags.ref } = flags;
     if (flags.cluster !== undefined) {
+      if (flags.ifState !== undefined) throw new UsageError("--if-state does not work with --cluster");
       const result = await runJob({ ...flags, ref }, (cluster, options) =>
         cluster.compact(location, { ...options, sortBy, targetSize }),
       );
-      return describeJob(result, (state) => commandLine("alter", location, flags, ["--rollback", state]));
+      return describeJob(result, (undo) => commandLine("alter", location, flags, undo));
     }
     const table = await openTarget(location, flags);
     await report(
       location,
       flags,
-      table,
       (options) => table.compact({ ...options, where, sortBy, targetSize }),
       ({ filesRemoved, filesAdded }) =>
         `${formatCount(filesRemoved, "data file")} rewritten as ${flags.dryRun ? "about " : ""}${formatCount(filesAdded)}`,

@@ -49,7 +49,7 @@ function withFiles(
     const data = await inputOf(files, flags);
     if (command.name() === "overwrite" && flags.where === undefined && !flags.dryRun)
       await confirm(`Replace every row of ${location}?`, flags.yes);
-    await report(location, flags, table, (options) => write(table, data, flags, options), describeRows("Added"));
+    await report(location, flags, (options) => write(table, data, flags, options), describeRows("Added"));
   });
 }
 
@@ -77,7 +77,7 @@ export function addWriteCommands(program: Command): void {
   withTarget(withWhere(writingCommand(program, "delete", "remove the rows that pass a filter"))).action(
     async (location: string, flags: RowFlags) => {
       const [where, table] = [filterOf(flags), await openTarget(location, flags)];
-      await report(location, flags, table, (options) => table.delete({ ...options, where }), describeRows("Deleted"));
+      await report(location, flags, (options) => table.delete({ ...options, where }), describeRows("Deleted"));
     },
   );
 
@@ -91,7 +91,6 @@ export function addWriteCommands(program: Command): void {
     await report(
       location,
       flags,
-      table,
       (options) => table.update({ ...options, where, set: flags.set!.join(", ") }),
       describeRows("Updated"),
     );
@@ -112,7 +111,6 @@ export function addWriteCommands(program: Command): void {
       await report(
         location,
         flags,
-        table,
         (options) => table.alter(alterations, options),
         () => formatCount(alterations.length, "alteration"),
       );

@@ -10,6 +10,7 @@ import { writeText } from "./output.ts";
 
 export interface WriteFlags extends TableFlags, Pick<WriteOptions, "dryRun" | "threads" | "memory"> {
   branch?: string;
+  ifState?: string;
 }
 
 export function withWriting(command: Command): Command {
@@ -32,6 +33,7 @@ export function withTarget(command: Command): Command {
   return withWriting(
     withLocation(command)
       .option("--branch <name>", "an Iceberg branch, in place of main")
+      .option("--if-state <state>", "only if this snapshot or version is still the newest")
       .addOption(new Option("--ref <name>").hideHelp().conflicts("branch"))
       .addOption(new Option("--table-format <format>", "for a folder that is both").choices(["iceberg", "delta"])),
   );
@@ -85,28 +87,19 @@ export function commandLine(name: string, location: string, flags: WriteFlags, r
   return storageOption || catalogOption ? `${line}  # with the same storage and catalog options` : line;
 }
 
-function describeUndo(
-  location: string,
-  flags: WriteFlags,
-  undo: readonly Alteration[] | undefined,
-  isFirst: boolean,
-): string {
-  if (undo) return `To undo: ${commandLine("alter", location, flags, undo.flatMap(alterationArguments))}`;
-  return isFirst
-    ? `To undo: ${commandLine("delete", location, flags, ["--where", "TRUE"])}`
-    : "No command undoes this.";
+function describeUndo(location: string, flags: WriteFlags, undo: readonly Alteration[] | undefined): string {
+  if (!undo) return "No command undoes this.";
+  return `To undo: ${commandLine("alter", location, flags, undo.flatMap(alterationArguments))}`;
 }
 
 /** Runs a write on an open table, and prints `summary` of its result, the new state and the way back. */
 export async function report(
   location: string,
   flags: WriteFlags,
-  table: Table,
   write: (options: WriteOptions) => Promise<WriteResult>,
   summary: (result: WriteResult) => string,
 ): Promise<void> {
-  const wasEmpty = table.format === "iceberg" && table.snapshotId === undefined;
-  const result = await write(writeOptions(flags));
+  const result = await write({ ...writeOptions(flags), ifState: flags.ifState });
   if (flags.dryRun) return writeLines([`Dry run: ${summary(result)}.`, "Nothing was changed."]);
   const done = summary(result).replace(/^./, (letter) => letter.toUpperCase());
   if (!result.committed)
@@ -114,6 +107,6 @@ export async function report(
   return writeLines([
     `${done}.`,
     `The table is now at ${describeState(result)}.`,
-    describeUndo(location, flags, result.undo, wasEmpty && result.rowsAdded > 0),
+    describeUndo(location, flags, result.undo),
   ]);
 }

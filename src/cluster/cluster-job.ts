@@ -1,4 +1,5 @@
 import { platform } from "#platform";
+import type { Alteration } from "../table/write/alteration.ts";
 import type { JobProgress, Outcome } from "./job.ts";
 
 export interface JobResult {
@@ -13,8 +14,8 @@ export interface JobResult {
   readonly committed: boolean;
   readonly snapshotId: bigint | undefined;
   readonly version: number | undefined;
-  /** The snapshot or version before a compaction. */
-  readonly previousState: string | undefined;
+  /** What `alter` reverses a compaction with, until another commit follows it. */
+  readonly undo: readonly Alteration[] | undefined;
 }
 
 export interface WaitOptions {
@@ -33,7 +34,7 @@ export interface ClusterJob {
 }
 
 export function toResult(
-  { rows, snapshotId, version, previous, warnings, ...rest }: Outcome,
+  { rows, snapshotId, version, undo, warnings, ...rest }: Outcome,
   onWarning = platform.warn,
 ): JobResult {
   for (const warning of warnings) onWarning(warning);
@@ -42,6 +43,6 @@ export function toResult(
     rows: BigInt(rows),
     snapshotId: snapshotId === undefined ? undefined : BigInt(snapshotId),
     version,
-    previousState: previous,
+    undo: undo as readonly Alteration[] | undefined,
   };
 }

@@ -81,8 +81,8 @@ export interface Outcome {
   readonly committed: boolean;
   readonly snapshotId?: string | undefined;
   readonly version?: number | undefined;
-  /** The state before a compaction. */
-  readonly previous?: string | undefined;
+  /** The alterations that reverse a compaction. */
+  readonly undo?: readonly Readonly<Record<string, string>>[] | undefined;
   readonly warnings: readonly string[];
 }
 

@@ -60,6 +60,10 @@ export function unsupported(reason: string, file?: string): LakeError {
   return new LakeError("unsupported", reason, { file });
 }
 
+export function hasCode(error: unknown, ...codes: LakeErrorCode[]): error is LakeError {
+  return error instanceof LakeError && codes.includes(error.code);
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -22,7 +22,8 @@ export interface MetadataSource {
   checkWritable?(base: TableMetadata, context: OpenContext): void | Promise<void>;
   /**
    * Makes one attempt, and gives the metadata that it led to. It throws `conflict` if another commit came first, and
-   * `commit-unknown` if it may have been applied. After any other error it certainly was not.
+   * `commit-unknown` if it may have been applied. A folder's other errors are certain, but a catalog may
+   * have refused only a repeat of the request.
    */
   commit(base: TableMetadata, commit: TableCommit, context: OpenContext): Promise<TableMetadata>;
 }

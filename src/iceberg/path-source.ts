@@ -31,9 +31,9 @@ export function folderSource(location: string): MetadataSource {
       return known.metadata;
     },
     checkWritable: async (base, { store }) => (await loadCommits()).checkFolder(base, store),
-    async commit(base, { updates }, { store, warn }) {
-      const metadata = await (await loadCommits()).commitToFolder(base, updates, store.storage, warn);
-      known = { metadata, etag: (await store.find(metadata.file).catch(() => undefined))?.etag };
+    async commit(base, { updates }, context) {
+      const metadata = await (await loadCommits()).commitToFolder(base, updates, context);
+      known = { metadata, etag: (await context.store.find(metadata.file).catch(() => undefined))?.etag };
       return metadata;
     },
   };

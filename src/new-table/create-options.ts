@@ -6,7 +6,7 @@ import type { Storage } from "../storage/storage.ts";
 import type { StorageProperties } from "../storage/storage-config.ts";
 import type { WriteOptions } from "../table/write/write-options.ts";
 
-export interface NewTableOptions extends WriteOptions {
+export interface NewTableOptions extends Omit<WriteOptions, "ifState"> {
   /** Iceberg by default. */
   tableFormat?: "iceberg" | "delta" | undefined;
   /** Iceberg's: 2, the default, or 3. */

@@ -20,9 +20,10 @@ import { invalidArgument, resourcesFor } from "../table/scan-options.ts";
 import { OpenTable } from "../table/table.ts";
 import { append } from "../table/write/append.ts";
 import { toNewField } from "../table/write/new-fields.ts";
+import { alreadyExists } from "../table/write/retry.ts";
 import type { DraftTable, TableDefinition } from "../table/write/table-writer.ts";
-import { alreadyExists, type WriteTarget } from "../table/write/transaction.ts";
-import { checkWriteOptions } from "../table/write/write-options.ts";
+import type { WriteTarget } from "../table/write/transaction.ts";
+import { checkWriteOptions, type WriteOptions } from "../table/write/write-options.ts";
 import { type CreateOptions, NEW_TABLE_OPTIONS } from "./create-options.ts";
 
 const DRAFTS: Record<"iceberg" | "delta", () => Promise<DraftTable>> = {
@@ -114,6 +115,7 @@ export async function create(
   fields?: readonly Field[],
 ): Promise<OpenTable> {
   checkWriteOptions(options, [...NEW_TABLE_OPTIONS, "schema", "from", "schemaOnly"]);
+  if ((options as WriteOptions).ifState !== undefined) throw invalidArgument("a new table has no state for ifState");
   const {
     tableFormat = "iceberg",
     catalog,

@@ -37,6 +37,16 @@ export class Staging {
     await this.#store.writeAll(file, bytes);
   }
 
+  /** Discards the files of work that fails, which would otherwise be kept with those of a later attempt. */
+  async unlessFailing<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      await this.discard();
+      throw error;
+    }
+  }
+
   /** A commit refers to the files so far, or may: they are never discarded. */
   keep(): void {
     this.#files = [];

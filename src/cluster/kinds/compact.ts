@@ -68,11 +68,12 @@ export const compact: JobKind<"compact"> = {
     // After an earlier try, they may be in a snapshot that has since been replaced.
     const { store } = outputOf(target);
     if (isFirstTry) for (const { file } of stale.flatMap(({ files }) => files)) await store.delete(file);
-    const previous = done.undo?.flatMap((undo) => ("rollback" in undo ? [String(undo.rollback)] : []))[0];
+    // An outcome travels as JSON, which has no 64-bit integers.
+    const undo = done.undo?.map((one) => Object.fromEntries(Object.entries(one).map(([key, to]) => [key, String(to)])));
     const committed = done.committed || landed.length > 0;
     return {
       ...outcomeOf({ ...done, committed }),
-      previous,
+      undo: done.committed ? undo : undefined,
       filesAdded: landed.flatMap(({ files }) => files).length,
       filesRemoved: sources(landed),
     };

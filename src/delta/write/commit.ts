@@ -1,16 +1,20 @@
-import { compareBytes, concatBytes, encodeUtf8 } from "../../core/bytes.ts";
+import { concatBytes, encodeUtf8 } from "../../core/bytes.ts";
 import { stringifyJson } from "../../core/json.ts";
-import { LakeError, messageOf } from "../../core/lake-error.ts";
+import { messageOf } from "../../core/lake-error.ts";
 import { asInteger, type Properties } from "../../core/shape.ts";
+import { holdsCommit, putCommit, unknownOutcome } from "../../storage/commit-file.ts";
 import { joinPath } from "../../storage/location.ts";
-import type { Store } from "../../storage/store.ts";
-import type { OpenContext, Snapshot } from "../../table/snapshot.ts";
-import type { Attempt } from "../../table/write/table-writer.ts";
-import { conflict } from "../../table/write/transaction.ts";
+import type { FileStatus } from "../../storage/storage.ts";
+import { Store } from "../../storage/store.ts";
+import type { OpenContext } from "../../table/snapshot.ts";
+import { conflict } from "../../table/write/retry.ts";
+import type { Attempt, Landing } from "../../table/write/table-writer.ts";
 import { configurationOf, isOn } from "../definition.ts";
 import { commitsOf, type Log, toSnapshot } from "../delta-snapshot.ts";
 import { readCommitInfo } from "../history.ts";
+import { listLog } from "../log-listing.ts";
 import { advanceState, type LogState } from "../log-state.ts";
+import { padVersion } from "../probe-log.ts";
 import { TIMESTAMPS_FROM_TIME, TIMESTAMPS_FROM_VERSION } from "./table-properties.ts";
 import { logFileOf, writeCheckpoint } from "./write-checkpoint.ts";
 
@@ -51,78 +55,84 @@ export class Commit implements Attempt {
   readonly #log: Log;
   readonly #base: LogState;
   readonly #lines: readonly Properties[];
-  readonly #context: OpenContext;
+  readonly #version: number;
   readonly #file: string;
   readonly #bytes: Uint8Array;
+  /** The base's own file in the log, and its status just before the put. A new table has none. */
+  readonly #anchor: string | undefined;
+  #anchorStatus: FileStatus | undefined;
 
-  constructor(log: Log, base: LogState, lines: readonly Properties[], context: OpenContext) {
+  constructor(log: Log, base: LogState, lines: readonly Properties[]) {
     this.#log = log;
     this.#base = base;
     this.#lines = lines;
-    this.#context = context;
-    this.#file = joinPath(log.listing.folder, logFileOf(base.version + 1, "json"));
+    this.#version = base.version + 1;
+    this.#file = joinPath(log.listing.folder, logFileOf(this.#version, "json"));
     this.#bytes = concatBytes(lines.map((line) => encodeUtf8(`${stringifyJson(line)}\n`)));
+    this.#anchor = commitsOf(log).get(base.version) ?? base.checkpoint?.files[0];
+  }
+
+  async commit(context: OpenContext): Promise<Landing> {
+    const { store } = context;
+    const landing = this.#landing();
+    const lost = conflict(`another commit took version ${this.#version}`, this.#file);
+    this.#anchorStatus = this.#anchor === undefined ? undefined : await store.find(this.#anchor);
+    if (this.#anchor !== undefined && !this.#anchorStatus) throw lost;
+    const isOurs = await putCommit(store, this.#file, this.#bytes);
+    // An abort must not hide the outcome.
+    await this.#checkNeverFreed(new Store(store.storage)).catch((cause: unknown) =>
+      Promise.reject(unknownOutcome(this.#file, cause)),
+    );
+    if (!isOurs) throw lost;
+    await checkpointIfDue(landing.log, landing.after, context);
+    return landing;
+  }
+
+  async outcome({ store }: OpenContext): Promise<Landing | "lost" | "open"> {
+    const isOurs = await holdsCommit(store, this.#file, this.#bytes);
+    await this.#checkNeverFreed(store);
+    if (isOurs === undefined) return "open";
+    return isOurs ? this.#landing() : "lost";
+  }
+
+  #landing(): Landing & { log: Log; after: LogState } {
+    const log = { ...this.#log, written: [this.#version, this.#file] as const };
+    const after = advanceState(this.#base, log.root, this.#lines, this.#file);
+    return { log, after, snapshot: toSnapshot(log, after), state: this.#version };
   }
 
   /**
-   * A version's name is free again once it has expired, and a commit there would be lost. The log expires oldest first,
-   * so that has not happened while the version before is there.
+   * A version's name is free again once it has expired, and a file made there belongs to no history. A version expires
+   * only behind a later checkpoint. Where there is one, the base must still be there, since lakekit expires the oldest
+   * first; and the file must be no younger than the checkpoint, since other engines keep no order.
    */
-  async #isBaseKept(): Promise<boolean> {
-    const { version, checkpoint } = this.#base;
-    const anchor = commitsOf(this.#log).get(version) ?? checkpoint?.files[0];
-    return anchor === undefined || (await this.#context.store.find(anchor)) !== undefined;
+  async #checkNeverFreed(store: Store): Promise<void> {
+    const { folder } = this.#log.listing;
+    const entries = await (store.canList
+      ? store.list(folder, padVersion(this.#version))
+      : listLog(store, folder, true));
+    const later = entries.find(
+      ({ name }) => name.includes(".checkpoint.") && Number.parseInt(name, 10) > this.#version,
+    );
+    if (!later) return;
+    const [anchor, own, checkpoint] = await Promise.all(
+      [this.#anchor ?? this.#file, this.#file, joinPath(folder, later.name)].map((file) => store.find(file)),
+    );
+    const before = this.#anchorStatus ?? own;
+    const isAnchored = anchor && anchor.etag === before?.etag && anchor.modified === before?.modified;
+    if (!isAnchored || !own || !checkpoint || own.modified! > checkpoint.modified!)
+      throw unknownOutcome(this.#file, "the log was expired past this commit while it was being made");
   }
+}
 
-  async commit(): Promise<Snapshot> {
-    const { store } = this.#context;
-    const log = { ...this.#log, written: [this.#base.version + 1, this.#file] as const };
-    const state = advanceState(this.#base, log.root, this.#lines, this.#file);
-    const snapshot = toSnapshot(log, state);
-    const lost = conflict(`another commit took version ${state.version}`, this.#file);
-    if (!(await this.#isBaseKept())) throw lost;
-    let hasWon: boolean;
-    try {
-      // A store that repeats a request may find the file of its own first try.
-      hasWon = (await store.putIfAbsent(this.#file, this.#bytes)) ? await this.#isInHistory() : await this.hasLanded();
-    } catch (cause) {
-      const isRefused = cause instanceof LakeError && ["unsupported", "unauthorized"].includes(cause.code);
-      if (isRefused && !(await store.find(this.#file).catch(() => true))) throw cause;
-      throw new LakeError("commit-unknown", messageOf(cause), { cause });
-    }
-    if (!hasWon) throw lost;
-    await this.#checkpoint(log, state);
-    return snapshot;
-  }
-
-  /** Throws if the log has expired so far that nothing tells. */
-  async #isInHistory(): Promise<true> {
-    const checkpoint = joinPath(this.#log.listing.folder, logFileOf(this.#base.version + 1, "checkpoint.parquet"));
-    if ((await this.#isBaseKept()) || (await this.#context.store.find(checkpoint))) return true;
-    throw new LakeError("not-found", "the log was expired past this commit while it was being made", {
-      file: this.#file,
-    });
-  }
-
-  async hasLanded(): Promise<boolean> {
-    const { store } = this.#context;
-    const status = await store.find(this.#file);
-    const isOurs =
-      status?.size === this.#bytes.length && compareBytes(await store.readAll(this.#file), this.#bytes) === 0;
-    return status && !isOurs ? false : (await this.#isInHistory()) && isOurs;
-  }
-
-  /** The commit stands whatever happens here. */
-  async #checkpoint(log: Log, state: LogState): Promise<void> {
-    const interval = Number(configurationOf(state).get("delta.checkpointInterval")) || CHECKPOINT_INTERVAL;
-    const isOverdue = state.version - (state.checkpoint?.version ?? 0) > 2 * interval;
-    if (state.version === 0 || (state.version % interval !== 0 && !isOverdue)) return;
-    try {
-      await writeCheckpoint(log, state, this.#context.store, true);
-    } catch (error) {
-      this.#context.warn(
-        `version ${state.version} was committed, but its checkpoint was not written: ${messageOf(error)}`,
-      );
-    }
+/** The commit stands whatever happens here. */
+async function checkpointIfDue(log: Log, state: LogState, { store, warn }: OpenContext): Promise<void> {
+  const interval = Number(configurationOf(state).get("delta.checkpointInterval")) || CHECKPOINT_INTERVAL;
+  const isOverdue = state.version - (state.checkpoint?.version ?? 0) > 2 * interval;
+  if (state.version === 0 || (state.version % interval !== 0 && !isOverdue)) return;
+  try {
+    await writeCheckpoint(log, state, store, true);
+  } catch (error) {
+    warn(`version ${state.version} was committed, but its checkpoint was not written: ${messageOf(error)}`);
   }
 }

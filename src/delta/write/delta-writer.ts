@@ -44,6 +44,10 @@ class DeltaWriter implements TableWriter {
     return this.#pending.ledger.mark(name);
   }
 
+  isAt(state: string): boolean {
+    return state === String(this.#pending.base.version);
+  }
+
   check(operation: Operation): void {
     if (["overwrite", "delete", "update", "upsert"].includes(operation)) this.#checkRemovable();
     if (["append", "overwrite", "update", "upsert"].includes(operation))

@@ -3,8 +3,9 @@ import type { Properties } from "../../core/shape.ts";
 import { joinPath } from "../../storage/location.ts";
 import { invalidArgument } from "../../table/scan-options.ts";
 import { CHANGE_TYPE, type PlannedFile } from "../../table/snapshot.ts";
+import { conflict } from "../../table/write/retry.ts";
 import type { Attempt, Change, Operation } from "../../table/write/table-writer.ts";
-import { conflict, type Transaction } from "../../table/write/transaction.ts";
+import type { Transaction } from "../../table/write/transaction.ts";
 import type { Staging } from "../../write/staging.ts";
 import type { AddFile } from "../actions.ts";
 import { type Definition, definitionOf } from "../definition.ts";
@@ -183,5 +184,5 @@ export async function prepareCommit(
     engineInfo: "lakekit",
     txnId: crypto.randomUUID(),
   };
-  return new Commit(log, base, [{ commitInfo }, ...all], transaction.context);
+  return new Commit(log, base, [{ commitInfo }, ...all]);
 }

@@ -1,13 +1,18 @@
 // Without a catalog, a commit is the creation of the next `vN.metadata.json`, as in Iceberg's Hadoop tables.
+
 import { platform } from "#platform";
-import { compareBytes, encodeUtf8 } from "../../core/bytes.ts";
+import { encodeUtf8 } from "../../core/bytes.ts";
 import { stringifyJson } from "../../core/json.ts";
 import { LakeError, messageOf, unsupported } from "../../core/lake-error.ts";
 import { remember } from "../../core/remember.ts";
 import { asObjects, asStrings, type Properties } from "../../core/shape.ts";
+import { putCommit, unknownOutcome } from "../../storage/commit-file.ts";
 import { baseName, isAbsolute, joinPath, parentOf, schemeOf, withoutTrailingSlash } from "../../storage/location.ts";
 import { Store } from "../../storage/store.ts";
-import { parseMetadata, type TableMetadata } from "../metadata.ts";
+import type { OpenContext } from "../../table/snapshot.ts";
+import { conflict } from "../../table/write/retry.ts";
+import { listMetadata } from "../find-metadata.ts";
+import { parseMetadata, readMetadata, type TableMetadata } from "../metadata.ts";
 import { findVersion, HINT, hasSuccessor, pathVersionOf } from "../path-version.ts";
 import { normalise } from "../relocate.ts";
 import { type Update, updatedJson } from "./apply-updates.ts";
@@ -50,22 +55,21 @@ function metadataText({ snapshots = [], "snapshot-log": log = [], ...rest }: Pro
   return `${stringifyJson(rest).slice(0, -1)},"snapshots":[${listText(snapshots)}],"snapshot-log":[${listText(log)}]}\n`;
 }
 
-function unknownOutcome(file: string, cause: unknown): LakeError {
-  return new LakeError("commit-unknown", cause instanceof LakeError ? cause.reason : messageOf(cause), { file, cause });
-}
-
-async function publish(store: Store, file: string, bytes: Uint8Array): Promise<boolean> {
-  try {
-    return await store.putIfAbsent(file, bytes);
-  } catch (cause) {
-    if (cause instanceof LakeError && ["unsupported", "unauthorized"].includes(cause.code)) throw cause;
-    const found = await store.find(file).catch(() => Promise.reject(unknownOutcome(file, cause)));
-    // A request to a remote store may still be on its way.
-    if (!found) throw store.isLocal ? cause : unknownOutcome(file, cause);
-    return (
-      compareBytes(await store.readAll(file).catch(() => Promise.reject(unknownOutcome(file, cause))), bytes) === 0
-    );
-  }
+/**
+ * A version's name is free again once it has been deleted, and a file made there belongs to no history. Gives the newest
+ * version if the file is that one, or one that it still names as its forerunner.
+ */
+async function newestAfter(store: Store, file: string): Promise<number> {
+  const [folder, version] = [parentOf(file), pathVersionOf(file)!];
+  const entries = await (store.canList ? store.list(folder, "v") : listMetadata(store, folder));
+  const [newest] = entries
+    .map(({ name }) => name)
+    .filter((name) => pathVersionOf(name)! > version)
+    .sort((left, right) => pathVersionOf(right)! - pathVersionOf(left)!);
+  if (!newest) return version;
+  const { previousFiles } = await readMetadata(store, joinPath(folder, newest));
+  if (previousFiles.map(baseName).includes(baseName(file))) return pathVersionOf(newest)!;
+  throw new LakeError("not-found", "the table has gone on so far that it no longer names this version", { file });
 }
 
 /** Some engines read no further than the hint, so a slow writer must not leave an old one behind. */
@@ -82,11 +86,8 @@ async function writeHint(store: Store, folder: string, version: number): Promise
 export async function commitToFolder(
   base: TableMetadata,
   updates: readonly Update[],
-  storage: Store["storage"],
-  warn: (message: string) => void,
+  { store, warn }: OpenContext,
 ): Promise<TableMetadata> {
-  // An abort must not make the outcome unknown.
-  const store = new Store(storage);
   const [folder, version] = [parentOf(base.file), pathVersionOf(base.file)! + 1];
   const updated = updatedJson(base, updates);
   const properties = asStrings(updated.properties, "the table's properties");
@@ -107,16 +108,18 @@ export async function commitToFolder(
   const bytes = isGzipped ? (await platform.loadCodecs()).gzip(text, GZIP_LEVEL) : text;
   const deletesOld = choiceProperty(properties, "write.metadata.delete-after-commit.enabled") === "true";
 
-  // Old versions are deleted oldest first, so while the base is there, its successor's name cannot have been freed.
-  const hasBase = async (): Promise<boolean> => base.isDraft === true || (await store.find(base.file)) !== undefined;
-  if ((await hasSuccessor(store, folder, version - 1)) || !(await hasBase()) || !(await publish(store, file, bytes)))
-    throw new LakeError("conflict", "another commit came first", { file, retryable: true });
-  if (!(await hasBase().catch(() => false))) throw unknownOutcome(file, "the version before it has been deleted");
+  const lost = conflict(`another commit took version ${version}`, file);
+  if ((await hasSuccessor(store, folder, version - 1)) || !(base.isDraft || (await store.find(base.file)))) throw lost;
+  const isOurs = await putCommit(store, file, bytes);
+  // An abort must not hide the outcome.
+  const calm = new Store(store.storage);
+  const newest = await newestAfter(calm, file).catch((cause: unknown) => Promise.reject(unknownOutcome(file, cause)));
+  if (!isOurs) throw lost;
 
   try {
-    await writeHint(store, folder, version);
+    await writeHint(calm, folder, newest);
     for (const name of deletesOld ? dropped.map((entry) => baseName(String(entry["metadata-file"]))) : [])
-      if (pathVersionOf(name)! < version - 1) await store.delete(joinPath(folder, name));
+      if (pathVersionOf(name)! < version - 1) await calm.delete(joinPath(folder, name));
   } catch (error) {
     warn(`the commit succeeded, but other engines may not see it until the next one: ${messageOf(error)}`);
   }

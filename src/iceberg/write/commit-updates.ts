@@ -13,11 +13,19 @@ export async function checkWritable({ source, metadata, state }: OpenedTable, co
   await source.checkWritable?.(metadata, context);
 }
 
-/** What a catalog must find unchanged, for the updates to mean there what they mean on `base`. */
-export function commitOf(base: TableMetadata, updates: readonly Update[]): TableCommit {
+/** What a catalog must find unchanged, for the updates to mean there what they mean on `base`, and the `guarded` refs. */
+export function commitOf(
+  base: TableMetadata,
+  updates: readonly Update[],
+  guarded: readonly string[] = [],
+): TableCommit {
   const has = (...actions: string[]): boolean => updates.some(({ action }) => actions.includes(action));
   const named = updates.flatMap((update) => (update["ref-name"] as string | undefined) ?? []);
-  const refs = new Set([...named, ...(has("remove-snapshots", "remove-partition-specs") ? base.refs.keys() : [])]);
+  const refs = new Set([
+    ...named,
+    ...guarded,
+    ...(has("remove-snapshots", "remove-partition-specs") ? base.refs.keys() : []),
+  ]);
   const requirements = [
     base.uuid !== undefined && { type: "assert-table-uuid", uuid: base.uuid },
     ...[...refs].map((ref) => ({
@@ -25,7 +33,7 @@ export function commitOf(base: TableMetadata, updates: readonly Update[]): Table
       ref,
       "snapshot-id": base.refs.get(ref)?.snapshotId ?? null,
     })),
-    has("add-schema", "add-spec", "add-snapshot") && {
+    (guarded.length > 0 || has("add-schema", "add-spec", "add-snapshot")) && {
       type: "assert-current-schema-id",
       "current-schema-id": base.currentSchemaId,
     },

@@ -12,9 +12,11 @@ import type { OpenedTable } from "../metadata-source.ts";
 import { LAST_UPDATED, ROW_ID } from "../schema.ts";
 import { applyUpdates, hasUpdates, type Update } from "./apply-updates.ts";
 import { checkWritable, commitOf } from "./commit-updates.ts";
+import { IcebergAttempt } from "./iceberg-attempt.ts";
 import { icebergLayout } from "./iceberg-layout.ts";
 import { icebergTypes } from "./iceberg-types.ts";
 import { schemaUpdates } from "./schema-updates.ts";
+import { isAtState } from "./state-name.ts";
 import { choiceProperty, numberProperty } from "./table-properties.ts";
 import { setRef, tableUpdates } from "./table-updates.ts";
 import { newSnapshotId, writeSnapshot } from "./write-snapshot.ts";
@@ -54,6 +56,10 @@ class IcebergWriter implements TableWriter {
 
   mark(name: string): string | undefined {
     return this.#metadata.properties.get(name);
+  }
+
+  isAt(state: string): boolean {
+    return isAtState(this.#table.metadata, this.#branch, state);
   }
 
   check(operation: Operation): void {
@@ -111,16 +117,12 @@ class IcebergWriter implements TableWriter {
   }
 
   async prepare(change: Change, staging: Staging): Promise<Attempt | undefined> {
-    const [{ source, metadata: base, snapshotOf }, context] = [this.#table, this.#context];
+    const base = this.#table.metadata;
     const updates = await this.#updatesFor(change, staging);
     if (!base.isDraft && hasUpdates(base, updates)) return undefined;
-    return {
-      commit: async () => snapshotOf(await source.commit(base, commitOf(base, updates), context)),
-      async hasLanded() {
-        const newest = await source.load(context);
-        return !newest.isDraft && hasUpdates(newest, updates);
-      },
-    };
+    const isAlteration = change.operation === "alter";
+    const guarded = change.isGuarded ? [this.#branch, ...(isAlteration ? base.refs.keys() : [])] : [];
+    return new IcebergAttempt(this.#table, commitOf(base, updates, guarded), isAlteration);
   }
 }
 

@@ -1,6 +1,7 @@
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
 import { MIB } from "../../core/limits.ts";
-import type { Proposal, Transaction } from "../../table/write/transaction.ts";
+import type { Proposal } from "../../table/write/commit-loop.ts";
+import type { Transaction } from "../../table/write/transaction.ts";
 import type { DataLayout, WrittenFile } from "../../write/data-layout.ts";
 import { isRow, type SinkRecord } from "../model/record.ts";
 import { BatchBuilder } from "./batch-builder.ts";

@@ -1,6 +1,7 @@
 import type { Field } from "../../core/field.ts";
+import type { Proposal } from "../../table/write/commit-loop.ts";
 import type { Operation, TableWriter } from "../../table/write/table-writer.ts";
-import type { Proposal, Transaction } from "../../table/write/transaction.ts";
+import type { Transaction } from "../../table/write/transaction.ts";
 import type { DataLayout } from "../../write/data-layout.ts";
 import type { SinkRecord } from "../model/record.ts";
 import type { Schema } from "../model/schema.ts";

@@ -1,6 +1,6 @@
-import { hasCode } from "../../catalogs/error-codes.ts";
 import { isCatalogKey } from "../../catalogs/settings.ts";
 import type { Field } from "../../core/field.ts";
+import { hasCode } from "../../core/lake-error.ts";
 import { typeRules } from "../../delta/write/type-rules.ts";
 import { icebergTypes } from "../../iceberg/write/iceberg-types.ts";
 import { create } from "../../new-table/create.ts";

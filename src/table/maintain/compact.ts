@@ -101,7 +101,7 @@ async function estimate(first: ReadSet, options: CompactOptions): Promise<WriteR
     filesRemoved: groups.flat().length,
     snapshotId,
     version,
-    undo: undefined,
+    undo: [],
   };
 }
 

@@ -6,7 +6,8 @@ import { baseName, decodePercent, isInside, joinPath } from "../../storage/locat
 import { Store } from "../../storage/store.ts";
 import { checkOptionNames, checkWholeNumber, invalidArgument } from "../scan-options.ts";
 import type { OpenContext } from "../snapshot.ts";
-import { pauseBeforeRetry, type WriteTarget } from "../write/transaction.ts";
+import { pauseBeforeRetry } from "../write/retry.ts";
+import type { WriteTarget } from "../write/transaction.ts";
 import { fileKey } from "./file-key.ts";
 import {
   type CleanOptions,

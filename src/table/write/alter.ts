@@ -1,5 +1,13 @@
+import { invalidArgument } from "../scan-options.ts";
 import { alterFields } from "./alter-fields.ts";
-import { type Alteration, checkAlteration, isColumnAlteration } from "./alteration.ts";
+import {
+  type Alteration,
+  type ColumnAlteration,
+  checkAlteration,
+  isColumnAlteration,
+  type TableAlteration,
+} from "./alteration.ts";
+import { deleteWhere } from "./delete.ts";
 import { transact, type WriteTarget } from "./transaction.ts";
 import { checkWriteOptions, type WriteOptions, type WriteResult } from "./write-options.ts";
 
@@ -8,9 +16,24 @@ export function alter(
   given: Alteration | readonly Alteration[],
   options: WriteOptions,
 ): Promise<WriteResult> {
-  const alterations = [given].flat();
+  const all = [given].flat();
   checkWriteOptions(options, []);
-  alterations.forEach(checkAlteration);
+  all.forEach(checkAlteration);
+  const states = new Set([options, ...all].flatMap((one) => ("ifState" in one ? (one.ifState?.toString() ?? []) : [])));
+  if (states.size > 1) throw invalidArgument(`the table cannot be at both ${[...states].join(" and ")}`);
+  const guarded = { ...options, ifState: [...states][0] };
+  const changes = all.filter((one) => !("ifState" in one) && !("truncate" in one && !one.truncate));
+  if (!changes.some((one) => "truncate" in one))
+    return alterMetadata(target, changes as (ColumnAlteration | TableAlteration)[], guarded);
+  if (changes.length > 1) throw invalidArgument("truncate must be the only alteration");
+  return deleteWhere(target, { ...guarded, where: "TRUE" });
+}
+
+function alterMetadata(
+  target: WriteTarget,
+  alterations: readonly (ColumnAlteration | TableAlteration)[],
+  options: WriteOptions,
+): Promise<WriteResult> {
   return transact(target, "alter", options, (transaction) =>
     transaction.commit((base) => {
       let writer = base;

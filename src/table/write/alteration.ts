@@ -30,7 +30,13 @@ export type TableAlteration =
   /** Makes that state's rows the current ones. It need not be an earlier state, so this also publishes a branch. */
   | { rollback: StateName };
 
-export type Alteration = ColumnAlteration | TableAlteration;
+export type Alteration =
+  | ColumnAlteration
+  | TableAlteration
+  /** Removes every row. It undoes an Iceberg table's first write, before which there is no snapshot to roll back to. */
+  | { truncate: true }
+  /** As the option of this name, for the whole call. Every `undo` ends with it. */
+  | { ifState: StateName };
 
 const [TEXT, STATE] = [["string"], ["bigint", "number", "string"]];
 /** The kinds of value that each key takes. The first key names the alteration. */
@@ -49,10 +55,14 @@ const SHAPES: readonly Readonly<Record<string, readonly string[]>>[] = [
   { createTag: TEXT, at: [...STATE, "undefined"] },
   { dropRef: TEXT },
   { rollback: STATE },
+  { truncate: ["boolean"] },
+  { ifState: STATE },
 ];
 const NAMES = SHAPES.map((shape) => Object.keys(shape)[0]!);
 
 export function checkAlteration(alteration: unknown): void {
+  if (alteration === undefined)
+    throw invalidArgument("there is no alteration; a write's undo is undefined where nothing can reverse it");
   const shape = isObject(alteration) ? SHAPES[NAMES.findIndex((name) => name in alteration)] : undefined;
   if (!shape || !isObject(alteration))
     throw invalidArgument(`an alteration is an object with one of the keys ${NAMES.join(", ")}`);

@@ -6,8 +6,9 @@ import type { WrittenFile } from "../../write/data-layout.ts";
 import { deleteRows } from "./delete.ts";
 import { beginIntake, type Intake } from "./intake.ts";
 import { hasSameFiles, type ReadSet, readSetOf, reusable } from "./read-set.ts";
+import { conflict } from "./retry.ts";
 import type { TableWriter } from "./table-writer.ts";
-import { conflict, transact, type WriteTarget } from "./transaction.ts";
+import { transact, type WriteTarget } from "./transaction.ts";
 import { type AppendOptions, checkWriteOptions, type OverwriteOptions, type WriteResult } from "./write-options.ts";
 
 function countRows(files: readonly WrittenFile[]): number {

@@ -2,8 +2,9 @@ import { isNested, typeName } from "../../core/data-type.ts";
 import { type Field, leafOf, pathName, pathsByKey } from "../../core/field.ts";
 import type { Input, InputBatch } from "../../input/input.ts";
 import { mergeFields } from "./new-fields.ts";
+import { conflict } from "./retry.ts";
 import type { TableWriter, TypeRules } from "./table-writer.ts";
-import { conflict, type Transaction } from "./transaction.ts";
+import type { Transaction } from "./transaction.ts";
 
 /** An input, bound to the table's schema as it was when the write began. */
 export interface Intake {

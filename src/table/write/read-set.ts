@@ -9,8 +9,9 @@ import type { WrittenFile } from "../../write/data-layout.ts";
 import type { Staging } from "../../write/staging.ts";
 import { POSITION, type ScanRun } from "../scan-run.ts";
 import type { PlannedFile } from "../snapshot.ts";
+import type { Proposal } from "./commit-loop.ts";
 import type { TableWriter } from "./table-writer.ts";
-import type { Proposal, Transaction } from "./transaction.ts";
+import type { Transaction } from "./transaction.ts";
 
 /** The files that may hold rows that pass a filter. */
 export interface ReadSet {
@@ -75,8 +76,9 @@ export function reusable(
   return async (readSet) => {
     if (!last || rulesOf(last.readSet) !== rulesOf(readSet) || !hasSameFiles(last.readSet, readSet)) {
       await last?.staging.discard();
+      last = undefined;
       const staging = transaction.staging.part();
-      last = { readSet, staging, changes: await work(readSet, staging) };
+      last = { readSet, staging, changes: await staging.unlessFailing(() => work(readSet, staging)) };
     }
     const { added, deleted, rows } = last.changes;
     const files = readSet.files.filter(({ file }) => deleted.has(file));

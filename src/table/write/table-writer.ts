@@ -6,7 +6,7 @@ import type { Field } from "../../core/field.ts";
 import type { DataLayout, WrittenFile } from "../../write/data-layout.ts";
 import type { Staging } from "../../write/staging.ts";
 import type { OpenContext, PlannedFile, Snapshot } from "../snapshot.ts";
-import type { Alteration, TableAlteration } from "./alteration.ts";
+import type { Alteration, StateName, TableAlteration } from "./alteration.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** `compact` moves rows between files and changes none. */
@@ -31,14 +31,30 @@ export interface Change {
   readonly marks?: ReadonlyMap<string, string> | undefined;
   /** In an upsert, gives for each row the number of the input row that has its key. */
   readonly numberKeys?: ((fields: readonly Field[], batch: Batch) => ArrayLike<number>) | undefined;
+  /** Whether the commit is meant for this very state, so that a catalog may not put it on a later one. */
+  readonly isGuarded?: boolean | undefined;
+}
+
+/** A commit that the table has. */
+export interface Landing {
+  /** The state that it made, or a later one. */
+  readonly snapshot: Snapshot;
+  /** What `isAt` accepts until another commit follows it. */
+  readonly state: StateName;
 }
 
 /** A commit whose files are all written. */
 export interface Attempt {
-  /** Throws `conflict` if another commit came first, and `commit-unknown` if this one may have been applied. */
-  commit(): Promise<Snapshot>;
-  /** After `commit-unknown`, whether the table has it by now. */
-  hasLanded(): Promise<boolean>;
+  /**
+   * Throws `commit-unknown` if it may have been applied. After any other error it certainly was not, and `conflict`
+   * says that another commit came first.
+   */
+  commit(context: OpenContext): Promise<Landing>;
+  /**
+   * After `commit-unknown`: `lost` if it can no longer land, and `open` if it has not but still may. Throws
+   * `commit-unknown` where expiry has removed the evidence.
+   */
+  outcome(context: OpenContext): Promise<Landing | "lost" | "open">;
 }
 
 export interface TypeRules {
@@ -60,6 +76,8 @@ export interface TableWriter {
   readonly retries: number | undefined;
   /** The newest value of one of `Change.marks`. */
   mark(name: string): string | undefined;
+  /** Whether this is the snapshot or version of that name, or the `state` of a landing. */
+  isAt(state: string): boolean;
   /** Refuses an operation that the table does not allow. */
   check(operation: Operation): void;
   /** Whether rows are removed by rewriting their files, and not by recording their positions. */

@@ -5,7 +5,8 @@ import { beginIntake, type Intake } from "./intake.ts";
 import { KeyedRows, parseKey } from "./keyed-rows.ts";
 import { describeFields, readSetOf, reusable } from "./read-set.ts";
 import { replaceRows } from "./replace-rows.ts";
-import { conflict, transact, type WriteTarget } from "./transaction.ts";
+import { conflict } from "./retry.ts";
+import { transact, type WriteTarget } from "./transaction.ts";
 import { checkWriteOptions, type UpsertOptions, type WriteResult } from "./write-options.ts";
 
 async function holdRows(intake: Intake, memory: number): Promise<InputBatch[]> {

@@ -1,10 +1,12 @@
 import type { Sql } from "../../expr/sql.ts";
 import { checkOptionNames, checkScanOptions, invalidArgument } from "../scan-options.ts";
-import type { Alteration } from "./alteration.ts";
+import type { Alteration, StateName } from "./alteration.ts";
 
 export interface WriteOptions {
   /** Does all the work and checks, and reports the result, but stores nothing. */
   dryRun?: boolean | undefined;
+  /** Fails with `conflict` unless this snapshot or version is still the newest when the write is committed. */
+  ifState?: StateName | undefined;
   /** 1 starts no worker. By default, the cores that the process may use, up to 8. */
   threads?: number | undefined;
   /** Bytes for rows that wait to be encoded. By default, an eighth of the process's limit. */
@@ -52,11 +54,14 @@ export interface WriteResult {
   /** The table's state afterwards. */
   readonly snapshotId: bigint | undefined;
   readonly version: number | undefined;
-  /** What `alter` reverses the commit with, if anything can. Columns that `evolve` added stay. */
+  /**
+   * What `alter` reverses the commit with, if anything can. It is refused once another commit has followed, and
+   * it is empty where nothing was committed. Columns that `evolve` added stay.
+   */
   readonly undo: readonly Alteration[] | undefined;
 }
 
-const WRITE_OPTIONS = ["dryRun", "threads", "memory", "signal", "onProgress", "onWarning"] as const;
+const WRITE_OPTIONS = ["dryRun", "ifState", "threads", "memory", "signal", "onProgress", "onWarning"] as const;
 
 export function checkWriteOptions(
   options: OverwriteOptions,
@@ -66,6 +71,8 @@ export function checkWriteOptions(
   checkOptionNames(options, [...required, ...optional, ...WRITE_OPTIONS]);
   const { where, threads, memory } = options;
   checkScanOptions({ where, threads, memory });
+  if (!["undefined", "bigint", "string"].includes(typeof options.ifState) && !Number.isSafeInteger(options.ifState))
+    throw invalidArgument("ifState is a version, or a snapshot's id as a bigint or as text");
   const missing = required.find((name) => options[name as keyof typeof options] === undefined);
   if (missing)
     throw invalidArgument(`the option ${missing} is needed${missing === "where" ? '; "TRUE" means every row' : ""}`);

@@ -1,0 +1,44 @@
+// Without a catalog, a commit is the creation of a file whose name only one writer can have.
+import { compareBytes } from "../core/bytes.ts";
+import { abortError, hasCode, LakeError, messageOf } from "../core/lake-error.ts";
+import { Store } from "./store.ts";
+
+/** A file system's answers that leave no write under way. */
+const REFUSALS = ["ENOSPC", "EDQUOT", "EFBIG", "EROFS", "EACCES", "EPERM"];
+
+export function unknownOutcome(file: string, cause: unknown): LakeError {
+  return new LakeError("commit-unknown", cause instanceof LakeError ? cause.reason : messageOf(cause), { file, cause });
+}
+
+/** Whether the file has these bytes, which are unlike any other commit's, or `undefined` if it is not there. */
+export async function holdsCommit(store: Store, file: string, bytes: Uint8Array): Promise<boolean | undefined> {
+  const status = await store.find(file);
+  return status && status.size === bytes.length && compareBytes(await store.readAll(file), bytes) === 0;
+}
+
+function isRefusal(error: unknown, store: Store): boolean {
+  const code = ((error as Error).cause as { code?: string } | undefined)?.code;
+  return store.isLocal || hasCode(error, "unsupported", "unauthorized") || REFUSALS.includes(code ?? "");
+}
+
+/**
+ * Gives whether the file is ours. "It exists already" proves nothing, since a proxy or a retry may have repeated the
+ * request. Any error but `commit-unknown` means that the file was not made.
+ */
+export async function putCommit(outer: Store, file: string, bytes: Uint8Array): Promise<boolean> {
+  if (outer.signal?.aborted) throw abortError(outer.signal);
+  // From here on, an abort would only hide the outcome.
+  const store = new Store(outer.storage);
+  let failure: unknown;
+  try {
+    if (await store.putIfAbsent(file, bytes)) return true;
+  } catch (error) {
+    failure = error;
+  }
+  const isOurs = await holdsCommit(store, file, bytes).catch((error: unknown) =>
+    Promise.reject(unknownOutcome(file, failure ?? error)),
+  );
+  if (isOurs !== undefined) return isOurs;
+  // A request to a remote store may still be on its way.
+  throw failure && isRefusal(failure, store) ? failure : unknownOutcome(file, failure ?? "it was there, and is gone");
+}

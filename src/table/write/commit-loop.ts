@@ -1,0 +1,160 @@
+// Tries a commit until it lands. Two rules hold whatever the store, the catalog or the network does:
+// - a file is discarded only once every attempt that refers to it is known to have failed;
+// - a further attempt is made only on a state that is known not to hold an earlier one, so at most one can land.
+import { abortError, hasCode, LakeError, messageOf } from "../../core/lake-error.ts";
+import { Store } from "../../storage/store.ts";
+import type { Staging } from "../../write/staging.ts";
+import type { OpenContext, Snapshot } from "../snapshot.ts";
+import type { Alteration } from "./alteration.ts";
+import { conflict, MissingFiles, pauseBeforeRetry, rereading } from "./retry.ts";
+import type { Attempt, Change, Landing, TableWriter } from "./table-writer.ts";
+import type { Transaction } from "./transaction.ts";
+import type { WriteResult } from "./write-options.ts";
+
+const DEFAULT_RETRIES = 100;
+const UNKNOWN_RETRIES = 4;
+
+/** What an operation does to one state of a table. */
+export interface Proposal extends Partial<Omit<Change, "operation" | "isGuarded">> {
+  readonly writer: TableWriter;
+  readonly rows?: Partial<Pick<WriteResult, "rowsAdded" | "rowsUpdated" | "rowsDeleted">>;
+  /** By default, a rollback to the state before. */
+  readonly undo?: readonly Alteration[] | undefined;
+}
+
+export type Propose = (writer: TableWriter) => Proposal | Promise<Proposal>;
+
+interface Prepared {
+  /** Absent where there is nothing to commit. */
+  readonly attempt: Attempt | undefined;
+  readonly counts: Omit<WriteResult, "committed" | "snapshotId" | "version" | "undo">;
+  readonly undo: readonly Alteration[] | undefined;
+}
+
+function rollbackTo({ snapshotId, version }: Snapshot): Alteration[] {
+  const state = snapshotId ?? version;
+  return [state === undefined ? { truncate: true } : { rollback: state }];
+}
+
+/** A warning may come once the commit has landed, when an error from its handler would pass for a failed commit. */
+function tell({ warn }: OpenContext, message: string): void {
+  try {
+    warn(message);
+  } catch {}
+}
+
+export class CommitLoop {
+  readonly #transaction: Transaction;
+  readonly #propose: Propose;
+  /** Attempts that may have been applied, or may yet be. */
+  readonly #doubts = new Set<Prepared>();
+  #unknownOutcomes = 0;
+
+  constructor(transaction: Transaction, propose: Propose) {
+    this.#transaction = transaction;
+    this.#propose = propose;
+  }
+
+  async run(first: TableWriter): Promise<WriteResult> {
+    try {
+      return await this.#loop(first);
+    } catch (cause) {
+      if (this.#doubts.size === 0) throw cause;
+      this.#transaction.staging.keep();
+      const reason = `the commit may or may not have been applied, so look at the table's history before repeating it (${messageOf(cause)})`;
+      throw new LakeError("commit-unknown", reason, { file: this.#transaction.target.location, cause });
+    }
+  }
+
+  async #loop(first: TableWriter): Promise<WriteResult> {
+    const { staging, target } = this.#transaction;
+    const missing = new MissingFiles();
+    for (let [base, tries] = [first, 0]; ; tries++) {
+      const files = staging.part();
+      const prepared = await this.#prepare(base, files).catch((error: unknown) => missing.excuse(error));
+      if (prepared && (!prepared.attempt || staging.isDryRun)) return this.#unchanged(prepared, base.snapshot);
+      const result = prepared ? await this.#commit(prepared) : undefined;
+      if (result) return result;
+      if (this.#doubts.size > 0) staging.keep();
+      await files.discard();
+      if (prepared && this.#doubts.size === 0 && tries >= (base.retries ?? DEFAULT_RETRIES))
+        throw conflict(`other commits came first ${tries + 1} times`, target.location);
+      await pauseBeforeRetry(tries);
+      base = await this.#patiently(() => this.#transaction.newestWriter());
+      // An attempt that lands after this look competes with the next one for the same state.
+      const earlier = await this.#settle();
+      if (earlier) return earlier;
+    }
+  }
+
+  async #prepare(base: TableWriter, files: Staging): Promise<Prepared> {
+    const transaction = this.#transaction;
+    const isGuarded = transaction.checkState(base);
+    const proposal = await this.#propose(base);
+    const { writer, added = [], removed = [], deletes = [], marks, numberKeys, rows } = proposal;
+    const change = { operation: transaction.operation, added, removed, deletes, marks, numberKeys, isGuarded };
+    const fileCounts = { filesAdded: added.length, filesRemoved: removed.length };
+    return {
+      attempt: await writer.prepare(change, files, transaction),
+      counts: { rowsAdded: 0, rowsUpdated: 0, rowsDeleted: 0, ...rows, ...fileCounts },
+      undo: "undo" in proposal ? proposal.undo : rollbackTo(base.snapshot),
+    };
+  }
+
+  /** Gives nothing if another attempt is needed. */
+  async #commit(prepared: Prepared): Promise<WriteResult | undefined> {
+    const { signal, context } = this.#transaction;
+    if (signal.aborted) throw abortError(signal);
+    let landing: Landing;
+    try {
+      landing = await prepared.attempt!.commit({ ...context, warn: (message) => tell(context, message) });
+    } catch (error) {
+      if (hasCode(error, "conflict")) return undefined;
+      if (!hasCode(error, "commit-unknown")) throw error;
+      this.#doubts.add(prepared);
+      // At once, since expiry may soon remove the evidence.
+      const result = await this.#settle();
+      if (!result && this.#doubts.size > 0 && ++this.#unknownOutcomes > UNKNOWN_RETRIES) throw error;
+      return result;
+    }
+    return this.#landed(prepared, landing);
+  }
+
+  /** Looks for the doubtful attempts in the table, even after an abort, and forgets those that can no longer land. */
+  async #settle(): Promise<WriteResult | undefined> {
+    const { context } = this.#transaction;
+    const calm = { ...context, store: new Store(context.store.storage) };
+    for (const doubt of this.#doubts) {
+      const outcome = await this.#patiently(() => rereading(() => doubt.attempt!.outcome(calm)));
+      if (outcome === "lost") this.#doubts.delete(doubt);
+      else if (outcome !== "open") return this.#landed(doubt, outcome);
+    }
+    return undefined;
+  }
+
+  /** Whatever lost a reply may also fail the next few reads. */
+  async #patiently<T>(read: () => Promise<T>): Promise<T> {
+    for (let tries = 0; ; tries++) {
+      try {
+        return await read();
+      } catch (error) {
+        if (this.#doubts.size === 0 || tries >= UNKNOWN_RETRIES || !hasCode(error, "io")) throw error;
+        await pauseBeforeRetry(tries + UNKNOWN_RETRIES);
+      }
+    }
+  }
+
+  #landed({ counts, undo }: Prepared, { snapshot, state }: Landing): WriteResult {
+    this.#transaction.staging.keep();
+    this.#transaction.target.moveTo(snapshot);
+    const { snapshotId, version } = snapshot;
+    return { committed: true, ...counts, snapshotId, version, undo: undo && [...undo, { ifState: state }] };
+  }
+
+  #unchanged({ counts }: Prepared, snapshot: Snapshot): WriteResult {
+    const { staging, target } = this.#transaction;
+    if (this.#doubts.size > 0) throw new LakeError("io", "its request has had no answer");
+    if (!staging.isDryRun) target.moveTo(snapshot);
+    return { committed: false, ...counts, snapshotId: snapshot.snapshotId, version: snapshot.version, undo: [] };
+  }
+}
