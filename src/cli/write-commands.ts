@@ -10,6 +10,7 @@ import { openTarget, report, type WriteFlags, withTarget, writingCommand } from 
 interface RowFlags extends WriteFlags, InputFlags {
   where?: string;
   evolve?: boolean;
+  allowEmpty?: boolean;
   yes?: boolean;
   key?: string[];
   set?: string[];
@@ -58,11 +59,11 @@ export function addWriteCommands(program: Command): void {
     table.append(data, { ...options, evolve }),
   );
 
-  const overwriting = withWhere(
-    writingCommand(program, "overwrite", "replace all rows, or those that pass a filter"),
-  ).option("--yes", "do not ask first");
-  withFiles(overwriting, (table, data, { evolve, where }, options) =>
-    table.overwrite(data, { ...options, evolve, where }),
+  const overwriting = withWhere(writingCommand(program, "overwrite", "replace all rows, or those that pass a filter"))
+    .option("--allow-empty", "let an input with no rows delete those that it replaces")
+    .option("--yes", "do not ask first");
+  withFiles(overwriting, (table, data, { evolve, where, allowEmpty }, options) =>
+    table.overwrite(data, { ...options, evolve, where, allowEmpty }),
   );
 
   const upserting = writingCommand(

@@ -2,6 +2,7 @@ import { LakeError } from "../../core/lake-error.ts";
 import { findRow } from "../../expr/filter-batch.ts";
 import { type BoundFilter, parseFilter } from "../../expr/parse-filter.ts";
 import type { Input, InputBatch } from "../../input/input.ts";
+import { optionName } from "../../input/misfit.ts";
 import type { WrittenFile } from "../../write/data-layout.ts";
 import { deleteRows } from "./delete.ts";
 import { beginIntake, type Intake } from "./intake.ts";
@@ -40,9 +41,18 @@ async function* passing(intake: Intake, where: BoundFilter): AsyncGenerator<Inpu
   }
 }
 
+/** An export or a pipe that failed leaves an input with no rows, which looks the same as a wish to delete. */
+function emptyInput(file: string): LakeError {
+  return new LakeError(
+    "invalid-input",
+    `the input has no rows, so this overwrite would only delete; if that is meant, give ${optionName("allowEmpty")}`,
+    { file },
+  );
+}
+
 /** The input may have been made from the pinned state, so rows that have changed since are not silently replaced. */
 export function overwrite(target: WriteTarget, input: Input, options: OverwriteOptions): Promise<WriteResult> {
-  checkWriteOptions(options, ["where", "evolve"]);
+  checkWriteOptions(options, ["where", "evolve", "allowEmpty"]);
   return transact(target, "overwrite", options, async (transaction) => {
     const intake = await beginIntake(transaction, input, options.evolve);
     const whereOf = ({ snapshot }: TableWriter): BoundFilter =>
@@ -63,6 +73,8 @@ export function overwrite(target: WriteTarget, input: Input, options: OverwriteO
     return transaction.commit(async (base) => {
       const writer = intake.rebase(base);
       const proposal = await remove(writer === intake.writer ? first : await checked(writer));
+      if (added.length === 0 && proposal.rows?.rowsDeleted && options.allowEmpty !== true)
+        throw emptyInput(target.location);
       return {
         ...proposal,
         added: [...(proposal.added ?? []), ...added],

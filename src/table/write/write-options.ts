@@ -25,6 +25,8 @@ export interface AppendOptions extends WriteOptions {
 export interface OverwriteOptions extends AppendOptions {
   /** Replaces only the rows that pass. Every row of the input must pass too. */
   where?: string | Sql | undefined;
+  /** Lets an input with no rows delete those that it replaces. By default that is refused. */
+  allowEmpty?: boolean | undefined;
 }
 
 export interface UpsertOptions extends AppendOptions {
