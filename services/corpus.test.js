@@ -16,6 +16,7 @@ const CASES = (existsSync(CORPUS) ? readdirSync(`${CORPUS}/expected`, { recursiv
   .map((name) => JSON.parse(readFileSync(`${CORPUS}/expected/${name}`, "utf8")));
 const isDamaged = ({ checks }) => checks.some(({ args, error }) => error && args.length === 0);
 const quiet = { onWarning() {} };
+const guessing = { ...quiet, guessVersion: true };
 
 async function linesOf(stream) {
   return (await new Response(ReadableStream.from(stream.encode("jsonl"))).text()).split("\n").slice(0, -1);
@@ -28,7 +29,11 @@ async function writableCopy(folder, format) {
   const store = new Store(localStorage);
   const current =
     format === "iceberg" &&
-    (await findMetadata(`${folder}/metadata`, await store.list(`${folder}/metadata`), { store, warn() {} }));
+    (await findMetadata(`${folder}/metadata`, await store.list(`${folder}/metadata`), {
+      store,
+      guessVersion: true,
+      warn() {},
+    }));
   const text = current && readFileSync(current);
   const metadata = text && (text[0] === 0x1f ? gunzipSync(text) : text);
   const location = metadata ? JSON.parse(metadata).location.replace(/\/$/, "") : "mem://lake/table";
@@ -45,7 +50,7 @@ describe.skipIf(CASES.length === 0)("the corpus", () => {
   test("check finds every damaged case, and no error in a sound one", async () => {
     const failing = [];
     for (const { path } of CASES) {
-      const findings = await openTable(join(CORPUS, path), quiet).then(
+      const findings = await openTable(join(CORPUS, path), guessing).then(
         async (table) => (await table.check({ deep: true, threads: 1 })).findings,
         () => [{ severity: "error" }],
       );
@@ -60,10 +65,10 @@ describe.skipIf(CASES.length === 0)("the corpus", () => {
   test("changes lead from each state to the last", async () => {
     let pairs = 0;
     for (const [path, folder] of sound) {
-      const newest = await openTable(folder, quiet);
+      const newest = await openTable(folder, guessing);
       if ((await newest.scan().count()) > MOST_ROWS) continue;
       const open = (state) =>
-        openTable(folder, { ...quiet, [newest.format === "delta" ? "version" : "snapshot"]: state });
+        openTable(folder, { ...guessing, [newest.format === "delta" ? "version" : "snapshot"]: state });
       const states = (await rowsOf(newest.history())).map((row) => row.snapshot_id ?? row.version).slice(-5);
       const last = await open(states.at(-1));
       for (const from of states.slice(0, -1)) {
@@ -101,7 +106,7 @@ describe.skipIf(CASES.length === 0)("the corpus", () => {
   });
 
   test.each(sound)("%s is copied, and rewritten in place, without a change to its rows", async (_, folder) => {
-    const original = await openTable(folder, quiet);
+    const original = await openTable(folder, guessing);
     if ((await original.scan().count()) > MOST_ROWS)
       return expect(
         await (await copyTable(original, "mem://lake/copy", { storage: memoryStorage(), ...quiet })).scan().count(),

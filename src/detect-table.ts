@@ -1,3 +1,4 @@
+import { refuseFolderOfTable } from "./bare/enclosing-table.ts";
 import { openBareParquet } from "./bare/open-parquet.ts";
 import { LakeError } from "./core/lake-error.ts";
 import { listLog } from "./delta/log-listing.ts";
@@ -6,6 +7,7 @@ import { isMetadataFile, listMetadata } from "./iceberg/find-metadata.ts";
 import { openIceberg } from "./iceberg/open-iceberg.ts";
 import { baseName, joinPath, parentOf } from "./storage/location.ts";
 import { unlessDenied } from "./storage/probe.ts";
+import type { FolderEntry } from "./storage/storage.ts";
 import type { Store } from "./storage/store.ts";
 import type { OpenContext, Snapshot, StateChoice, TableFormat } from "./table/snapshot.ts";
 
@@ -30,6 +32,21 @@ function question<T>(early: boolean, ask: () => Promise<T>): () => Promise<T> {
   return () => answer;
 }
 
+/** Of a folder that holds both formats, one may have been left behind long ago. UniForm keeps Iceberg as a mirror. */
+async function openMirrored(
+  location: string,
+  commits: readonly FolderEntry[],
+  context: OpenContext,
+): Promise<Snapshot> {
+  const newest = await openDelta(location, commits, { ...context, state: {} });
+  if (!/\biceberg\b/i.test(newest.properties.get("delta.universalFormat.enabledFormats") ?? "")) {
+    const reason =
+      "this folder holds both an Iceberg and a Delta table, and neither is known to mirror the other; choose one with --table-format (tableFormat)";
+    throw new LakeError("not-a-table", reason, { file: location });
+  }
+  return (context.state.version ?? context.state.asOf) === undefined ? newest : openDelta(location, commits, context);
+}
+
 async function detect(
   location: string,
   wanted: TableFormat | undefined,
@@ -39,15 +56,23 @@ async function detect(
   const early = store.isRemote && !FILE_NAME.test(location);
   const file = question(store.isRemote, () => store.find(location));
   const log = question(early, async () =>
-    wanted === "iceberg" ? [] : listLog(store, joinPath(location, LOG_FOLDER), (version ?? asOf) === undefined),
+    wanted === "iceberg" || wanted === "parquet"
+      ? []
+      : listLog(store, joinPath(location, LOG_FOLDER), (version ?? asOf) === undefined),
   );
-  const metadata = question(early, () => listMetadata(store, joinPath(location, "metadata")));
+  const metadata = question(early, async () =>
+    wanted === "parquet" ? [] : listMetadata(store, joinPath(location, "metadata")),
+  );
 
   // Credentials for what is in a folder need not cover its own name. A web server may have an index by that name.
   const status = await (store.isRemote ? unlessDenied(file()) : file());
   if (status && (store.canList || FILE_NAME.test(location))) return detectFile(location);
   const commits = await log();
-  if (commits.length > 0) return { format: "delta", open: (context) => openDelta(location, commits, context) };
+  if (commits.length > 0) {
+    const others = wanted ? [] : await unlessDenied(metadata());
+    const open = others?.some(({ name }) => isMetadataFile(name)) ? openMirrored : openDelta;
+    return { format: "delta", open: (context) => open(location, commits, context) };
+  }
   const versions = await metadata();
   if (versions.some(({ name }) => isMetadataFile(name)))
     return { format: "iceberg", open: (context) => openIceberg(location, versions, context) };
@@ -61,7 +86,8 @@ async function detect(
   if (entries.length === 0 && !(await isEmptyFolder(location, store, file))) {
     throw new LakeError("not-found", "there is no such file or folder", { file: location });
   }
-  return { format: "parquet", open: (context) => openBareParquet(location, entries, context) };
+  if (!wanted) await refuseFolderOfTable(store, location);
+  return { format: "parquet", open: (context) => openBareParquet(location, entries, context, wanted === "parquet") };
 }
 
 /** A remote store has no empty folders, but may have refused to say whether there is a file. */

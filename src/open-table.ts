@@ -23,8 +23,10 @@ export interface OpenOptions {
   ref?: string | undefined;
   /** The state that was current then. Text without a zone is in UTC. */
   asOf?: Date | string | undefined;
-  /** For a folder that is both, which is otherwise read as Delta. */
-  tableFormat?: "iceberg" | "delta" | undefined;
+  /** For a folder that is both Iceberg and Delta. `parquet` reads a folder's files as they are, even inside a table. */
+  tableFormat?: TableFormat | undefined;
+  /** Reads a catalog's Iceberg table by path at its highest metadata file, which may never have been committed. */
+  guessVersion?: boolean | undefined;
   /** With one, the table is named `namespace.table`. */
   catalog?: CatalogChoice | undefined;
   /** A store of your own, in place of the one that the location's scheme names. */
@@ -82,18 +84,20 @@ export async function openTable(location: string | URL, options: OpenOptions = {
   checkOptionNames(options, [
     ...Object.keys(STATE_NAMES),
     "tableFormat",
+    "guessVersion",
     "catalog",
     "storage",
     "storageOptions",
     "signal",
     "onWarning",
   ]);
-  const { tableFormat, signal, onWarning = platform.warn } = options;
-  if (![undefined, "iceberg", "delta"].includes(tableFormat))
-    throw invalidArgument(`the table format must be iceberg or delta, not ${tableFormat}`);
+  const { tableFormat, guessVersion, signal, onWarning = platform.warn } = options;
+  if (tableFormat !== undefined && !Object.hasOwn(FORMAT_NAMES, tableFormat))
+    throw invalidArgument(`the table format must be iceberg, delta or parquet, not ${tableFormat}`);
+  if (![undefined, true, false].includes(guessVersion)) throw invalidArgument("guessVersion is true or false");
   const state = parseState(options);
   const { format, location: path, storage, open } = await findTable(location, options, state);
-  const context: OpenContext = { store: new Store(storage, signal), state, warn: onWarning };
+  const context: OpenContext = { store: new Store(storage, signal), state, guessVersion, warn: onWarning };
   if (tableFormat && format !== tableFormat)
     throw new LakeError("not-a-table", `this is not ${FORMAT_NAMES[tableFormat]}`, { file: path });
   for (const [name, phrase] of Object.entries(STATE_NAMES)) {

@@ -109,15 +109,6 @@ test("the current metadata follows the hint, later versions, or else the highest
   await expect(ids()).rejects.toMatchObject(refusal("not-found", /version 10/));
   files.delete("metadata/version-hint.text");
   expect([await ids(), warnings]).toEqual([[1], [expect.stringContaining("v9.gz.metadata.json")]]);
-
-  const rival = files.get("metadata/v3.metadata.json");
-  files.set("metadata/00009-rival.metadata.json", rival);
-  await expect(ids()).rejects.toThrow(/00009-rival.metadata.json and v9.gz.metadata.json/);
-  files.set(
-    "metadata/00009-rival.metadata.json",
-    rival.replace("{", '{"metadata-log":[{"metadata-file":"x/v9.gz.metadata.json"}],'),
-  );
-  expect(await ids()).toEqual([1, 2]);
 });
 
 test("manifests, partitions and metrics each skip their share", async () => {

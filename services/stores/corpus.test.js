@@ -35,7 +35,12 @@ async function rowsFor(location, { verb = "scan", args }, storageOptions) {
       flag.slice(2).replace(/-(.)/, (_, letter) => letter.toUpperCase()),
       parse(flags.get(flag)),
     ]);
-  const table = await openTable(location, { ...Object.fromEntries(state), storageOptions });
+  const table = await openTable(location, {
+    ...Object.fromEntries(state),
+    storageOptions,
+    guessVersion: true,
+    onWarning() {},
+  });
   return table.scan({ select: flags.get("--select")?.split(","), threads: 1 });
 }
 

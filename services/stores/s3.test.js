@@ -216,13 +216,20 @@ test("a replaced vector file is not served from the cache, and a file that chang
   await expect(collect(table.scan().rows())).rejects.toThrow("changed while it was being read");
 });
 
-test("a long Iceberg history is opened without waiting for its listing, though the hint lags", async () => {
+test("a long Iceberg history is opened without waiting for its whole listing, though the hint lags", async () => {
   const iceberg = new IcebergTable([ID]).append(withIds([1]));
   for (let version = 0; version < 400; version++) iceberg.save();
   iceberg.append(withIds([2])).files.set("metadata/version-hint.text", "395");
+  for (const at of range(0, 700)) iceberg.files.set(`metadata/snap-old-${at}.avro`, "x");
   await put("s3://lake/long-iceberg", iceberg.files);
-  proxy.fault = ({ url }) => url.includes("metadata%2F&") && "stall";
+  proxy.fault = ({ url }) => url.includes("continuation-token") && "stall";
   expect(await idsOf(open("s3://lake/long-iceberg"))).toEqual([1, 2]);
+
+  proxy.fault = undefined;
+  const later = '{"metadata-log":[{"metadata-file":"v404.metadata.json"}],';
+  const taken = iceberg.files.get("metadata/v404.metadata.json").replace("{", later);
+  await put("s3://lake/long-iceberg", [["metadata/00000-catalog.metadata.json", taken]]);
+  await expect(open("s3://lake/long-iceberg")).rejects.toThrow("belongs to a catalog");
 });
 
 test("a long Delta log is listed from its checkpoint on, and its history is still whole", async () => {

@@ -21,6 +21,8 @@ export async function listParquet(
   store: Store,
   root: string,
   rootEntries: readonly FolderEntry[],
+  /** Whether the files of a table count as any others. */
+  isForced = false,
 ): Promise<ListedFile[]> {
   const files: ListedFile[] = [];
   let seen = 0;
@@ -34,9 +36,9 @@ export async function listParquet(
     checkLimit("the nesting of folders", depth, LIMITS.folderDepth, root);
     checkLimit("the number of files and folders", seen, LIMITS.folderEntries, root);
     const marker = entries.find(({ name }) => TABLE_MARKERS.test(name));
-    if (marker) {
+    if (marker && !isForced) {
       // Read as plain files, a table would give its deleted and uncommitted rows too.
-      const reason = `not a table that can be read: ${joinPath(folder, marker.name)} shows that it holds another table's files; name that table's own folder`;
+      const reason = `not a table that can be read: ${joinPath(folder, marker.name)} shows that it holds another table's files; name that table's own folder, or pass --table-format parquet to read the files as they are`;
       throw new LakeError("not-a-table", reason, { file: root });
     }
     for (const { name, folder: isFolder } of entries) {

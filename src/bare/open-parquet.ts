@@ -30,8 +30,11 @@ export async function openBareParquet(
   location: string,
   entries: readonly FolderEntry[] | undefined,
   { store }: OpenContext,
+  isForced = false,
 ): Promise<Snapshot> {
-  const listed = entries ? await listParquet(store, location, entries) : [{ file: location, partition: new Map() }];
+  const listed = entries
+    ? await listParquet(store, location, entries, isForced)
+    : [{ file: location, partition: new Map() }];
   if (listed.length === 0) {
     throw new LakeError(
       "not-a-table",
@@ -82,6 +85,7 @@ export async function openBareParquet(
       yield planned;
     },
     history: undefined,
-    refresh: async (context) => openBareParquet(location, entries && (await context.store.list(location)), context),
+    refresh: async (context) =>
+      openBareParquet(location, entries && (await context.store.list(location)), context, isForced),
   };
 }

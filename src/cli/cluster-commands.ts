@@ -47,13 +47,14 @@ export function withCluster(command: Command): Command {
 }
 
 export function sourceOptions(flags: JobFlags): Omit<JobOptions, "staging" | "id"> {
-  const { snapshot, version, ref, asOf, tableFormat, catalog, catalogOption, where, unitSize } = flags;
+  const { snapshot, version, ref, asOf, tableFormat, guessVersion, catalog, catalogOption, where, unitSize } = flags;
   return {
     snapshot,
     version,
     ref,
     asOf,
     tableFormat,
+    guessVersion,
     catalog,
     catalogProperties: catalogOption,
     storageOptions: storageOptionsOf(flags),

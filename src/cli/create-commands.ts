@@ -24,6 +24,7 @@ import {
 } from "./write-flags.ts";
 
 interface NewTableFlags extends WriteFlags, Pick<NewTableOptions, "formatVersion" | "partitionBy"> {
+  tableFormat?: NewTableOptions["tableFormat"];
   property?: Record<string, string>;
 }
 

@@ -23,7 +23,8 @@ export interface LocationFlags extends StorageFlags {
   catalogOption?: Record<string, string>;
 }
 
-export type TableFlags = LocationFlags & Pick<OpenOptions, "snapshot" | "version" | "ref" | "asOf" | "tableFormat">;
+export type TableFlags = LocationFlags &
+  Pick<OpenOptions, "snapshot" | "version" | "ref" | "asOf" | "tableFormat" | "guessVersion">;
 
 export interface ReadFlags extends Pick<ScanOptions, "threads" | "memory" | "batchSize" | "cache"> {
   where?: string;
@@ -104,7 +105,14 @@ export function withTable(command: Command, formatFlag = "--table-format"): Comm
     .option("--ref <name>", "an Iceberg branch or tag")
     .option("--version <n>", "a Delta version", wholeNumber)
     .option("--as-of <time>", "the state at a time, such as 2026-01-31T12:00:00Z")
-    .addOption(new Option(`${formatFlag} <format>`, "for a folder that is both").choices(["iceberg", "delta"]));
+    .addOption(
+      new Option(`${formatFlag} <format>`, "for a folder that is both, or parquet for its files as they are").choices([
+        "iceberg",
+        "delta",
+        "parquet",
+      ]),
+    )
+    .option("--guess-version", "read a catalog's Iceberg table by path, at its highest metadata file");
 }
 
 export function withOutput(command: Command, formats: readonly string[] = FORMATS): Command {
@@ -128,13 +136,14 @@ export function withResources(command: Command): Command {
 }
 
 export async function open(location: string, flags: TableFlags): Promise<Table> {
-  const { snapshot, version, ref, asOf, tableFormat } = flags;
+  const { snapshot, version, ref, asOf, tableFormat, guessVersion } = flags;
   return openTable(location, {
     snapshot,
     version,
     ref,
     asOf,
     tableFormat,
+    guessVersion,
     ...(await locationOptions(flags)),
     onWarning: warn,
   });

@@ -15,7 +15,10 @@ import { JOB_VERSION, type Job, type TableName, type Work } from "./job.ts";
 const DEFAULT_UNIT_BYTES = 128 * MIB;
 
 export interface SourceOptions
-  extends Pick<OpenOptions, "snapshot" | "version" | "ref" | "asOf" | "tableFormat" | "storageOptions" | "onWarning"> {
+  extends Pick<
+    OpenOptions,
+    "snapshot" | "version" | "ref" | "asOf" | "tableFormat" | "guessVersion" | "storageOptions" | "onWarning"
+  > {
   /** A catalog's name or URL. Workers know it by the same. */
   catalog?: string | undefined;
   /** Like `storageOptions`, these serve this process alone, to pin the table's state. */
@@ -30,6 +33,7 @@ export const SOURCE_OPTIONS = [
   "ref",
   "asOf",
   "tableFormat",
+  "guessVersion",
   "storageOptions",
   "onWarning",
   "catalog",
@@ -64,6 +68,7 @@ export async function defineJob(
     ref,
     asOf,
     tableFormat,
+    guessVersion,
     storageOptions,
     onWarning,
     catalog,
@@ -83,6 +88,7 @@ export async function defineJob(
     ref,
     asOf,
     tableFormat,
+    guessVersion,
     onWarning,
     ...access,
   })) as OpenTable;
@@ -104,7 +110,7 @@ export async function defineJob(
     version: JOB_VERSION,
     id,
     staging: joinPath(shared({ location: staging }).location, `job-${crypto.randomUUID()}`),
-    source: { ...name, tableFormat, ...(work.kind === "compact" ? { state: { ref } } : pinned) },
+    source: { ...name, tableFormat, guessVersion, ...(work.kind === "compact" ? { state: { ref } } : pinned) },
     work,
     unitBytes: unitSize ?? DEFAULT_UNIT_BYTES,
   };

@@ -8,7 +8,8 @@ export interface TableName {
 }
 
 export interface SourceName extends TableName {
-  readonly tableFormat?: "iceberg" | "delta" | undefined;
+  readonly tableFormat?: "iceberg" | "delta" | "parquet" | undefined;
+  readonly guessVersion?: boolean | undefined;
   /** The state that the job is pinned to; for a compaction, only the branch. */
   readonly state: {
     readonly snapshot?: string | undefined;

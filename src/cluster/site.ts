@@ -67,6 +67,7 @@ export class Site {
     const table = await openTable(name.location, {
       ...name.state,
       tableFormat: name.tableFormat,
+      guessVersion: name.guessVersion,
       ...(await this.access(name)),
       signal,
       onWarning,

@@ -1,32 +1,50 @@
 // Without a catalog, which metadata file is the current one.
+//
+// A `vN.metadata.json` is committed by being created, so the folder tells. A catalog writes `00007-UUID.metadata.json`
+// first and commits it afterwards, or never, so of those only the catalog can tell.
 
-import { LakeError } from "../core/lake-error.ts";
-import { remember } from "../core/remember.ts";
-import { baseName, joinPath } from "../storage/location.ts";
+import { stringifyJson } from "../core/json.ts";
+import { LakeError, unsupported } from "../core/lake-error.ts";
+import { baseName, joinPath, parentOf } from "../storage/location.ts";
 import { probeNames, probeVersions, unlessDenied } from "../storage/probe.ts";
 import type { FolderEntry } from "../storage/storage.ts";
 import type { Store } from "../storage/store.ts";
 import type { OpenContext } from "../table/snapshot.ts";
-import { readMetadata } from "./metadata.ts";
+import { readMetadata, type TableMetadata } from "./metadata.ts";
 import { HINT } from "./path-version.ts";
 
 const SUFFIX = /(\.gz)?\.metadata\.json(\.gz)?$/;
 const VERSION = /^v?(\d{1,15})(-.*)?$/;
+const PATH_STEM = /^v?\d{1,15}$/;
 
 const SPELLINGS = [".metadata.json", ".gz.metadata.json", ".metadata.json.gz"];
 /** From this version on, a metadata folder takes several pages to list. */
 const LONG_HISTORY = 300;
+/** A catalog's first thousand files sort before this, and all but a 256th of the manifests after it. */
+const AFTER_CATALOG_FILES = "01";
 
 /** The hint's entry may carry its text. */
 type MetadataEntry = FolderEntry & { readonly text?: string };
+
+const stemOf = (name: string): string => name.replace(SUFFIX, "");
 
 export function isMetadataFile(name: string): boolean {
   return SUFFIX.test(name) && !baseName(name).startsWith(".");
 }
 
 function versionOf(name: string): number | undefined {
-  const digits = VERSION.exec(name.replace(SUFFIX, ""))?.[1];
+  const digits = VERSION.exec(stemOf(name))?.[1];
   return digits === undefined ? undefined : Number(digits);
+}
+
+const isPathFile = (name: string): boolean => PATH_STEM.test(stemOf(name));
+const isCatalogFile = (name: string): boolean =>
+  isMetadataFile(name) && versionOf(name) !== undefined && !isPathFile(name);
+
+/** Those with the highest number, or all if none has one. */
+function highestOf(names: readonly string[]): string[] {
+  const highest = names.reduce((top, name) => Math.max(top, versionOf(name) ?? -1), -1);
+  return names.filter((name) => (versionOf(name) ?? -1) === highest);
 }
 
 /** The one of several files that descends from all the others. */
@@ -42,10 +60,15 @@ async function chooseAmong(names: readonly string[], folder: string, store: Stor
 
 /** The file that a hint names, and any unbroken run of later ones. */
 async function probeMetadata(store: Store, folder: string, hint: string): Promise<FolderEntry[]> {
-  const stem = hint.replace(SUFFIX, "");
   const spell = (name: string): string[] => SPELLINGS.map((suffix) => name + suffix);
-  if (!/^v?\d{1,15}$/.test(stem)) return probeNames(store, folder, spell(stem));
-  return probeVersions(store, folder, { first: versionOf(stem)! }, (version) => spell(`v${version}`));
+  if (!isPathFile(hint)) return probeNames(store, folder, spell(stemOf(hint)));
+  return probeVersions(store, folder, { first: versionOf(hint)! }, (version) => spell(`v${version}`));
+}
+
+/** The catalog's files at the start of a folder: enough to tell whether there are any, however long the folder is. */
+export async function firstCatalogFiles(store: Store, folder: string): Promise<FolderEntry[]> {
+  const entries = store.canList ? await unlessDenied(store.list(folder, undefined, AFTER_CATALOG_FILES)) : [];
+  return (entries ?? []).filter(({ name }) => name.startsWith("0") && isCatalogFile(name));
 }
 
 /** As much of a metadata folder as `findMetadata` needs, in few round trips. */
@@ -56,11 +79,68 @@ export async function listMetadata(outer: Store, folder: string): Promise<Metada
     listing?.catch(() => {});
     const text = await unlessDenied(store.readHint(joinPath(folder, HINT)));
     if (text === undefined) return listing ?? [];
-    const probes = !listing || versionOf(text)! >= LONG_HISTORY;
-    const probed = probes ? await probeMetadata(store, folder, baseName(text)) : [];
-    const entries = probed.length > 0 ? probed : ((await listing) ?? []);
-    return [{ name: HINT, folder: false, text }, ...entries];
+    const hint = { name: HINT, folder: false, text };
+    if (listing && !(versionOf(text)! >= LONG_HISTORY)) return [hint, ...(await listing)];
+    const [probed, ofCatalog] = await Promise.all([
+      probeMetadata(store, folder, baseName(text)),
+      firstCatalogFiles(store, folder),
+    ]);
+    const isEnough = probed.length > 0 && ofCatalog.length === 0 && isPathFile(text);
+    return [hint, ...(isEnough || !listing ? probed : await listing)];
   });
+}
+
+/** The file that the hint leads to. A writer commits first and updates the hint after, so it may lag. */
+function followHint(hint: string, names: readonly string[]): string[] {
+  const numbered = (version: number | undefined): string[] =>
+    version === undefined ? [] : names.filter((name) => versionOf(name) === version);
+  const stems = [hint, `v${hint}`].map(stemOf);
+  const exact = names.filter((name) => stems.includes(stemOf(name)));
+  const hinted = exact.length > 0 ? exact : numbered(versionOf(hint));
+  if (!hinted.some(isPathFile)) return hinted;
+  const committed = new Set(names.filter(isPathFile).map(versionOf));
+  let version = versionOf(hint)!;
+  while (committed.has(version + 1)) version++;
+  return numbered(version).filter(isPathFile);
+}
+
+/**
+ * Whether a catalog may have written a file since `current`. Its numbers start again at 0 when it makes a table in a folder
+ * that had one, or takes over a table that was written by path, so a lower number does not prove an earlier file.
+ */
+async function hasLaterFile(
+  current: string,
+  ofCatalog: readonly string[],
+  folder: string,
+  store: Store,
+): Promise<boolean> {
+  if (isCatalogFile(current) && ofCatalog.some((name) => versionOf(name)! > versionOf(current)!)) return true;
+  const suspects = new Set([...highestOf(ofCatalog), ...ofCatalog.filter((name) => versionOf(name) === 0)]);
+  suspects.delete(current);
+  if (suspects.size === 0) return false;
+  const timeOf = ({ json }: TableMetadata): number => Number(json["last-updated-ms"]);
+  const metadata = await readMetadata(store, joinPath(folder, current));
+  for (const file of metadata.previousFiles) suspects.delete(baseName(file));
+  for (const name of suspects) {
+    const other = await readMetadata(store, joinPath(folder, name));
+    const isEarlier = timeOf(other) < timeOf(metadata) && !other.previousFiles.map(baseName).includes(current);
+    // People copy a catalog's file to `v1.metadata.json`, for engines that need a hint.
+    if (!isEarlier && stringifyJson(other.json) !== stringifyJson(metadata.json)) return true;
+  }
+  return false;
+}
+
+/** `doubt` is why the folder cannot tell. */
+async function guess(names: readonly string[], doubt: string, folder: string, context: OpenContext): Promise<string> {
+  const newest = highestOf(names);
+  if (!context.guessVersion)
+    throw unsupported(
+      `this table belongs to a catalog, which alone knows its current version (${doubt}); open it with --catalog. To read a version that may be uncommitted or a dropped table's, name its file, or pass --guess-version (guessVersion) for the highest: ${newest.map((name) => joinPath(folder, name)).join(" or ")}`,
+      parentOf(folder),
+    );
+  const name = await chooseAmong(newest, folder, context.store);
+  context.warn(`${doubt}, so the version is a guess: ${name}`);
+  return joinPath(folder, name);
 }
 
 /** `entries` are those of the metadata folder. */
@@ -72,25 +152,12 @@ export async function findMetadata(
 ): Promise<string> {
   const { store, warn } = context;
   const names = entries.map((entry) => entry.name).filter(isMetadataFile);
-  const byVersion = new Map<number | undefined, string[]>();
-  for (const name of names) remember(byVersion, versionOf(name), () => []).push(name);
-  const highest = [...byVersion.keys()].reduce<number>((top, version) => Math.max(top, version ?? -1), -1);
-
   const hintEntry = entries.find((entry) => entry.name === HINT);
   const hint =
     knownHint ?? baseName((hintEntry && (hintEntry.text ?? (await store.readHint(joinPath(folder, HINT))))) ?? "");
-  const named = hint ? names.find((name) => name.replace(SUFFIX, "") === hint.replace(SUFFIX, "")) : undefined;
-  let version = versionOf(hint);
-  if (named || (version !== undefined && byVersion.has(version))) {
-    const hinted = version;
-    // A writer commits first and updates the hint after, so it may lag.
-    while (version !== undefined && byVersion.has(version + 1)) version++;
-    return joinPath(
-      folder,
-      named && version === hinted ? named : await chooseAmong(byVersion.get(version)!, folder, store),
-    );
-  }
-  if (version !== undefined && version > highest) {
+  const hinted = hint ? followHint(hint, names) : [];
+  const version = versionOf(hint);
+  if (hinted.length === 0 && version !== undefined && !names.some((name) => versionOf(name)! > version)) {
     // A commit may have come between the listing and the hint.
     if (knownHint === undefined) return findMetadata(folder, await listMetadata(store, folder), context, hint);
     const reason = `${HINT} names version ${version}, whose metadata file is missing; to read an older one, name that file`;
@@ -98,9 +165,14 @@ export async function findMetadata(
   }
   if (names.length === 0)
     throw new LakeError("not-a-table", "not an Iceberg table: it has no *.metadata.json file", { file: folder });
-  const name = await chooseAmong(byVersion.get(highest) ?? names, folder, store);
-  warn(
-    `${hintEntry ? `${HINT} names no metadata file` : `there is no ${HINT}`}, so the highest version is read: ${name}`,
-  );
-  return joinPath(folder, name);
+
+  const noHint = hintEntry ? `${HINT} names no metadata file` : `there is no ${HINT}`;
+  const candidates = hinted.length > 0 ? hinted : highestOf(names.filter(isPathFile));
+  if (candidates.length === 0) return guess(names, noHint, folder, context);
+  const current = await chooseAmong(candidates, folder, store);
+  const ofCatalog = names.filter(isCatalogFile);
+  if (await hasLaterFile(current, ofCatalog, folder, store))
+    return guess(ofCatalog, `there are metadata files later than ${current}`, folder, context);
+  if (hinted.length === 0) warn(`${noHint}, so the highest version is read: ${current}`);
+  return joinPath(folder, current);
 }

@@ -1,6 +1,6 @@
 import { unsupported } from "../core/lake-error.ts";
 import { joinPath } from "../storage/location.ts";
-import { findMetadata, listMetadata } from "./find-metadata.ts";
+import { findMetadata, firstCatalogFiles, listMetadata } from "./find-metadata.ts";
 import { readMetadata, type TableMetadata } from "./metadata.ts";
 import type { MetadataSource } from "./metadata-source.ts";
 import { hasSuccessor, pathVersionOf } from "./path-version.ts";
@@ -22,9 +22,15 @@ export function folderSource(location: string): MetadataSource {
     async load(context) {
       const { store } = context;
       const [last, version] = [known, pathVersionOf(known?.metadata.file ?? "")];
-      // In this order, since old versions are deleted oldest first.
-      if (last?.etag && version !== undefined && !(await hasSuccessor(store, folder, version)))
-        if ((await store.find(last.metadata.file))?.etag === last.etag) return last.metadata;
+      if (last?.etag && version !== undefined) {
+        const [isOld, ofCatalog] = await Promise.all([
+          hasSuccessor(store, folder, version),
+          firstCatalogFiles(store, folder),
+        ]);
+        // In this order, since old versions are deleted oldest first.
+        if (!isOld && ofCatalog.length === 0 && (await store.find(last.metadata.file))?.etag === last.etag)
+          return last.metadata;
+      }
       const file = await findMetadata(folder, await listMetadata(store, folder), context);
       const etag = (await store.find(file))?.etag;
       known = { metadata: await readMetadata(store, file), etag };

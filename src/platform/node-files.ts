@@ -1,10 +1,10 @@
 import type { BigIntStats } from "node:fs";
-import { resolve } from "node:path";
+import { resolve, sep } from "node:path";
 import { MIB } from "../core/limits.ts";
 import { builtIn } from "./node-built-in.ts";
 import type { FileSystem, LocalFile } from "./platform.ts";
 
-const { closeSync, fstatSync, openSync, readdirSync, readSync, statSync } = builtIn("fs");
+const { closeSync, fstatSync, openSync, readdirSync, readSync, realpathSync, statSync } = builtIn("fs");
 
 /** A blocking read costs far less than a trip through the thread pool. A longer one pauses after this much. */
 const BLOCKING_READ_BYTES = 8 * MIB;
@@ -48,6 +48,7 @@ function open(path: string): LocalFile {
 
 export const nodeFiles: FileSystem = {
   resolve,
+  realPath: (path) => realpathSync(path).replaceAll(sep, "/"),
   open,
   create: async (path) => (await import("./node-writes.ts")).createFile(path),
   putIfAbsent: async (path, bytes) => (await import("./node-writes.ts")).putIfAbsent(path, bytes),

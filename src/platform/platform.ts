@@ -34,6 +34,8 @@ export interface LocalFile {
 /** Failures are the system's own errors, with their `code`. */
 export interface FileSystem {
   resolve(path: string): string;
+  /** Of something that exists, with every link followed and `/` between its parts. */
+  realPath(path: string): string;
   /** `undefined` if there is no regular file. `modified` is in milliseconds since 1970. */
   stat(path: string): { size: number; etag: string; modified: number } | undefined;
   open(path: string): LocalFile;

@@ -7,7 +7,7 @@ import { joinPath, parentOf } from "./location.ts";
 import type { Call, Connect } from "./object-service.ts";
 import { PartWriter } from "./part-writer.ts";
 import { lastBytes, partOf, readThrough } from "./remote-file.ts";
-import type { FilePart, FileRange, FolderEntry, Storage } from "./storage.ts";
+import type { FilePart, FileRange, FolderEntry, ListOptions, Storage } from "./storage.ts";
 import type { StorageConfig } from "./storage-config.ts";
 
 const MOST_PAGES = 100_000;
@@ -24,7 +24,7 @@ async function readPart(reached: Reached, range: FileRange): Promise<FilePart | 
   return partOf(response, bucket.statusOf, () => bucket.stat(call, key));
 }
 
-async function list({ bucket, call, key }: Reached, from: string | undefined): Promise<FolderEntry[]> {
+async function list({ bucket, call, key }: Reached, { from, to }: ListOptions): Promise<FolderEntry[]> {
   const prefix = key && joinPath(key, "");
   const found = new Map<string, FolderEntry>();
   let token: string | undefined;
@@ -38,7 +38,8 @@ async function list({ bucket, call, key }: Reached, from: string | undefined): P
     }
     checkLimit("the number of entries in a folder", found.size, LIMITS.folderEntries);
     if (token && page.next === token) throw new LakeError("io", "the store repeats a page of the listing");
-    token = page.next;
+    // Each service lists in the order of names.
+    token = to !== undefined && page.entries.some(({ name }) => name > prefix + to) ? undefined : page.next;
   }
   return [...found.values()];
 }
@@ -84,7 +85,7 @@ export async function objectStorage(home: string, config: StorageConfig, connect
     identity: (await access.reach(home, undefined)).endpoint,
     readPart: part,
     read: readThrough(part),
-    list: async (location, { signal, from }) => list(await access.reach(location, signal), from),
+    list: async (location, options) => list(await access.reach(location, options.signal), options),
 
     async stat(location, { signal }) {
       const { bucket, call, key } = await access.reach(location, signal);

@@ -33,6 +33,8 @@ export interface StorageOptions {
 export interface ListOptions extends StorageOptions {
   /** Names that sort before this one are not needed, and may be left out. */
   from?: string | undefined;
+  /** Nor are names that sort after this one. */
+  to?: string | undefined;
 }
 
 /** A file that is being written. Calls never overlap, and the last is `close` or `abort`. */

@@ -149,9 +149,9 @@ export class Store {
   }
 
   /** Sorted by name. */
-  async list(folder: string, from?: string): Promise<FolderEntry[]> {
+  async list(folder: string, from?: string, to?: string): Promise<FolderEntry[]> {
     if (!this.storage.list) throw unsupported("this store cannot list folders", folder);
-    const entries = await this.#call(folder, () => this.storage.list!(folder, { signal: this.signal, from }));
+    const entries = await this.#call(folder, () => this.storage.list!(folder, { signal: this.signal, from, to }));
     return sortByName(entries);
   }
 

@@ -25,6 +25,8 @@ export interface StateChoice {
 export interface OpenContext {
   readonly store: Store;
   readonly state: StateChoice;
+  /** Whether the highest of a catalog's metadata files may stand for the current one. */
+  readonly guessVersion?: boolean | undefined;
   warn(message: string): void;
 }
 

@@ -25,7 +25,7 @@ export class Warehouse {
   readonly #onWarning: (message: string) => void;
   readonly #place: (
     name: string,
-  ) => Promise<[string, Pick<OpenOptions, "catalog" | "storage" | "storageOptions" | "tableFormat">]>;
+  ) => Promise<[string, Pick<OpenOptions, "catalog" | "storage" | "storageOptions"> & { tableFormat?: "delta" }]>;
 
   constructor(config: Config, settings: LakeSettings, { log, storage }: TargetContext) {
     const onWarning = (message: string): void => log.warn(message);
