@@ -47,6 +47,14 @@ export function isSingular(path: FieldPath): boolean {
   return path.slice(0, -1).every((field) => field.type.kind === "struct");
 }
 
+/** The fields as a file outside their table has them, under the names that users know. */
+export function withoutPhysicalNames(fields: readonly Field[]): Field[] {
+  return fields.map(({ physicalName: _, type, ...field }) => ({
+    ...field,
+    type: isNested(type) ? { ...type, children: withoutPhysicalNames(type.children) } : type,
+  }));
+}
+
 /** The path as `--select` and filters spell it. */
 export function pathName(path: readonly { readonly name: string }[]): string {
   return path

@@ -25,6 +25,15 @@ const ACCEPTED: Partial<Record<PrimitiveType["kind"], readonly Literal["type"][]
   time: ["time", "string"],
 };
 
+/** What a program's string stands for, in the columns whose values `rows()` gives as digits or in hexadecimal. */
+const SPELLED: Partial<Record<PrimitiveType["kind"], Literal["type"]>> = {
+  integer: "number",
+  decimal: "number",
+  binary: "bytes",
+  fixed: "bytes",
+  geometry: "bytes",
+};
+
 function bindUnits(text: string, type: PrimitiveType): BoundLiteral | undefined {
   const [least, greatest] = integerRange(widthOf(type), isSigned(type));
   const units = parseUnits(text, type);
@@ -39,7 +48,8 @@ function bindUnits(text: string, type: PrimitiveType): BoundLiteral | undefined 
 }
 
 /** `undefined` if the literal cannot be compared with the type. */
-export function bindLiteral({ type: given, text }: Literal, type: PrimitiveType): BoundLiteral | undefined {
+export function bindLiteral({ type: written, text, isPassed }: Literal, type: PrimitiveType): BoundLiteral | undefined {
+  const given = (isPassed && SPELLED[type.kind]) || written;
   const namesFloat = type.kind === "float" && given === "string" && !/\d/.test(text);
   if (!namesFloat && !(ACCEPTED[type.kind] ?? ["string", "bytes"]).includes(given)) return undefined;
   if (familyOf(type) === "integer") return bindUnits(text, type);

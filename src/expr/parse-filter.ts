@@ -83,7 +83,7 @@ class FilterParser {
     }
     const other = readLiteral(this.#tokens);
     if (!other) return this.#compare(this.#column(), mirror(accept), literal, not);
-    const [left, right] = [bindLiteral(literal, WIDEST), bindLiteral(other, WIDEST)];
+    const [left, right] = [literal, other].map(({ type, text }) => bindLiteral({ type, text }, WIDEST));
     if (!left?.exact || !right?.exact)
       throw this.#tokens.error("one side of a comparison must be a column", literal.at);
     return ((accept & (1 << (Math.sign(compareScalars(left.value!, right.value!)) + 1))) !== 0) !== not;
@@ -131,8 +131,9 @@ class FilterParser {
     if (literal.type === "null" || type.kind === "null") return undefined;
     const bound = isNested(type) ? undefined : bindLiteral(literal, type);
     if (bound) return bound;
+    const hint = literal.isPassed && type.kind === "binary" ? "; pass a Uint8Array, or hexadecimal digits" : "";
     throw this.#tokens.error(
-      `${pathName(path)} is of type ${typeName(type)}, and this ${literal.type} is not`,
+      `${pathName(path)} is of type ${typeName(type)}, and this ${literal.type} is not${hint}`,
       literal.at,
     );
   }

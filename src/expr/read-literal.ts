@@ -18,7 +18,7 @@ const TYPED_LITERALS = new Map<string, Literal["type"]>([
 ]);
 
 export function readLiteral(tokens: Tokens): Placed | undefined {
-  const { kind, type, text, at } = tokens.peek();
+  const { kind, type, text, isPassed, at } = tokens.peek();
   const typed = kind === "word" && tokens.peek(1).type === "string" && TYPED_LITERALS.get(text.toUpperCase());
   if (typed) {
     tokens.take();
@@ -31,7 +31,7 @@ export function readLiteral(tokens: Tokens): Placed | undefined {
     return { type: typed, text: value.text, at };
   }
   if (type === "bytes" && !parseHex(text)) throw tokens.error("expected pairs of hexadecimal digits");
-  if (type) return { type, text: tokens.take().text, at };
+  if (type) return { type, text: tokens.take().text, isPassed, at };
   if (tokens.accept("TRUE") || tokens.accept("FALSE")) return { type: "boolean", text, at };
   return tokens.accept("NULL") ? { type: "null", text, at } : undefined;
 }

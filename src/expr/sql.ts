@@ -5,6 +5,8 @@ import { LakeError } from "../core/lake-error.ts";
 export interface Literal {
   readonly type: "null" | "boolean" | "number" | "string" | "bytes" | "date" | "time" | "timestamp";
   readonly text: string;
+  /** A string from a program, which may spell a number or bytes as `rows()` does. */
+  readonly isPassed?: boolean | undefined;
 }
 
 export type SqlValue = string | number | bigint | boolean | null | Date | Uint8Array | Sql | readonly SqlValue[];
@@ -26,7 +28,7 @@ export class Sql {
 function piecesOf(value: SqlValue): readonly Piece[] {
   if (value instanceof Sql) return value.pieces;
   if (value === null) return [{ type: "null", text: "NULL" }];
-  if (typeof value === "string") return [{ type: "string", text: value }];
+  if (typeof value === "string") return [{ type: "string", text: value, isPassed: true }];
   if (typeof value === "boolean") return [{ type: "boolean", text: String(value) }];
   if (typeof value === "number" || typeof value === "bigint") return [{ type: "number", text: String(value) }];
   if (value instanceof Uint8Array) return [{ type: "bytes", text: toHex(value) }];

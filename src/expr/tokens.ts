@@ -6,6 +6,7 @@ export interface Token {
   readonly kind: "word" | "name" | "symbol" | "literal" | "end";
   readonly text: string;
   readonly type?: Literal["type"];
+  readonly isPassed?: Literal["isPassed"];
   /** Where it starts in the source. */
   readonly at: number;
 }

@@ -3,7 +3,7 @@ import { buildBatch } from "../columns/build-column.ts";
 import type { Batch } from "../columns/column.ts";
 import { freeBatch } from "../columns/free-batch.ts";
 import { typeName } from "../core/data-type.ts";
-import type { Field } from "../core/field.ts";
+import { type Field, withoutPhysicalNames } from "../core/field.ts";
 import { LakeError } from "../core/lake-error.ts";
 import { MIB } from "../core/limits.ts";
 import { checkOptionNames } from "../core/option-names.ts";
@@ -129,7 +129,7 @@ export class BatchStream implements RowStream {
     const fields = this.#fields;
     if (format === "parquet") {
       const { parquetStream } = await import("../write/parquet-stream.ts");
-      return yield* parquetStream(fields, this.#batches(), await this.resources());
+      return yield* parquetStream(withoutPhysicalNames(fields), this.#batches(), await this.resources());
     }
     if (format === "csv" || format === "jsonl") {
       const { textStream } = await import("./text-stream.ts");

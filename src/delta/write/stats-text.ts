@@ -45,11 +45,12 @@ export function statsColumns(definition: Definition, clustering: readonly (reado
 }
 
 /** `undefined` for a value that some reader might misread, since a missing bound is always safe. */
-function spellBound(value: Scalar, type: PrimitiveType): unknown {
+function spellBound(value: Scalar, type: PrimitiveType, isUpper: boolean): unknown {
   if (type.kind === "string") return decodeUtf8(value as Uint8Array);
+  // Some readers order -0 below 0 when they skip files, though the two are equal in a filter.
+  if (type.kind === "float" && value === 0) return new JsonNumber(isUpper ? "0.0" : "-0.0");
   // A float is spelled as the double that it equals, which stays right if its column is widened.
-  if (type.kind === "float")
-    return Number.isFinite(value) ? new JsonNumber(Object.is(value, -0) ? "-0.0" : String(value)) : undefined;
+  if (type.kind === "float") return Number.isFinite(value) ? new JsonNumber(String(value)) : undefined;
   const text = formatScalar(value, type);
   if (type.kind === "integer" || type.kind === "decimal") return new JsonNumber(text);
   return FOUR_DIGIT_YEAR.test(text) ? text.replace(/(\.\d{3})000(?=Z?$)/, "$1") : undefined;
@@ -100,8 +101,8 @@ export function statsText({ rows, leaves }: FileSummary, columns: readonly Field
     stats.set("nullCount", path, leaf.nulls);
     // Engines disagree on where NaN sorts.
     if (!hasBounds(path) || leaf.min === undefined || leaf.nans) continue;
-    const [min, max] = [loosen(leaf.min, type, false), loosen(leaf.max!, type, true)].map((bound) =>
-      bound === undefined ? undefined : spellBound(bound, type),
+    const [min, max] = [loosen(leaf.min, type, false), loosen(leaf.max!, type, true)].map((bound, at) =>
+      bound === undefined ? undefined : spellBound(bound, type, at === 1),
     );
     if (min === undefined || max === undefined) continue;
     stats.set("minValues", path, min);
@@ -124,7 +125,7 @@ export function statsTextOf(
     if (typeof find("nullCount") !== "object") built.set("nullCount", path, find("nullCount"));
     for (const statistic of hasBounds(path) ? ["minValues", "maxValues"] : []) {
       const bound = find(statistic) === undefined ? undefined : parseScalar(String(find(statistic)), type);
-      if (bound !== undefined) built.set(statistic, path, spellBound(bound, type));
+      if (bound !== undefined) built.set(statistic, path, spellBound(bound, type, statistic === "maxValues"));
     }
   }
   return String(built);
