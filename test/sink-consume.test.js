@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { consume } from "../src/sink/consume.ts";
+import { Doubts } from "../src/sink/doubts.ts";
+import { configOf } from "./support/sink.js";
 
 /** Joins when the partition ends at 5, finds the offset 8 stored, and then sees the partition end at `logEnd`. */
 async function startsWhenLogEndsAt(logEnd) {
@@ -13,6 +15,7 @@ async function startsWhenLogEndsAt(logEnd) {
   };
   const rest = {
     metrics: { count() {} },
+    pipeline: { doubts: new Doubts(configOf({})) },
     retrier: { run: (_, work) => work() },
     stopping: new AbortController().signal,
   };

@@ -42,7 +42,7 @@ test("a record with too many nested fields does not make bad the later ones that
 });
 
 test("the places to start from", async () => {
-  const partitions = [0, 1].map((partition) => ({ topic: "t", partition, logStart: 2, logEnd: 9 }));
+  const partitions = [0, 1].map((partition) => ({ topic: "t", partition, logStart: 2, logEnd: 9, readableEnd: 9 }));
   const source = { offsetsAt: async (_, time) => new Map(Object.entries({ "t:0": time / 1000, "t:1": -1 })) };
   const offsets = async (place) => (await positionsAt(place, partitions, source)).map(({ offset }) => offset);
   expect(await Promise.all(["earliest", "latest", "t:1=4", "1970-01-01T00:00:05Z"].map(offsets))).toEqual([

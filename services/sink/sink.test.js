@@ -8,6 +8,7 @@ import { faultsSuite } from "./suites/faults.js";
 import { formatsSuite } from "./suites/formats.js";
 import { kafkaSuite } from "./suites/kafka.js";
 import { lakeSuite } from "./suites/lake.js";
+import { lossesSuite } from "./suites/losses.js";
 import { storedStateSuite } from "./suites/stored-state.js";
 import { World } from "./support/world.js";
 
@@ -17,6 +18,7 @@ afterAll(() => world.stop());
 afterEach(() => {
   world.clickhouse.intercept = undefined;
   world.clickhouse.statements.length = 0;
+  Object.assign(world.kafka.front, { newest: {}, signIn: undefined });
 });
 
 describe("schema evolution", () => evolutionSuite(world));
@@ -30,4 +32,5 @@ describe.each(["KeeperMap", "ReplacingMergeTree"])("exactlyOnce with its state i
 describe("stored state", () => storedStateSuite(world));
 describe("lake tables", () => lakeSuite(world));
 describe("Kafka as a source", () => kafkaSuite(world));
+describe("silent losses", () => lossesSuite(world));
 describe("under faults", () => faultsSuite(world));

@@ -5,6 +5,7 @@ import { type Position, partitionKey, type RecordBatch } from "./model/record.ts
 import type { Source } from "./model/source.ts";
 import { type AssignedPartition, type Target, type TargetContext, unsafeToResume } from "./model/target.ts";
 import { decodeBatch, type Pipeline } from "./pipeline.ts";
+import type { Progress } from "./progress.ts";
 import type { Retrier } from "./retrier.ts";
 
 export interface Parts {
@@ -14,6 +15,7 @@ export interface Parts {
   readonly context: TargetContext;
   readonly metrics: Metrics;
   readonly retrier: Retrier;
+  readonly progress: Progress;
   /** Kafka's `auto.offset.reset`. */
   readonly offsetReset: "earliest" | "latest" | "none";
   readonly stopping: AbortSignal;
@@ -31,7 +33,7 @@ function startOf(assigned: AssignedPartition, stored: number | undefined, { offs
   if (stored !== undefined || offsetReset === "none")
     throw unsafeToResume(known === undefined ? `${place} has no offset` : gap);
   if (known !== undefined) context.log.warn(`${gap}, so auto.offset.reset applies`);
-  return offsetReset === "earliest" ? logStart : logEnd;
+  return offsetReset === "earliest" ? logStart : assigned.readableEnd;
 }
 
 /** One assignment, from its start to its last flush. */
@@ -46,7 +48,8 @@ class Session {
   }
 
   async start(assigned: readonly AssignedPartition[]): Promise<void> {
-    const { source, target, context } = this.#parts;
+    const { source, target, context, pipeline } = this.#parts;
+    pipeline.doubts.clear();
     const stored = await target.assign(assigned);
     // The last owner may have stored more since the partitions' ends were looked up.
     const isAhead = assigned.some(({ logEnd }, at) => (stored[at] ?? 0) > logEnd);
@@ -72,16 +75,18 @@ class Session {
 
   /** Tells whether it flushed, or found nothing to do. */
   async step(): Promise<boolean> {
-    const { source, target, pipeline, context, metrics } = this.#parts;
+    const { source, target, pipeline, context, metrics, progress } = this.#parts;
     const due = (this.#waitingSince ?? Infinity) + target.flushIntervalMs;
-    const batches: RecordBatch[] = [];
+    const decoded: RecordBatch[] = [];
     for (const batch of await source.poll(Math.max(0, Math.min(POLL_MS, due - Date.now())))) {
       metrics.count("records_read", batch.topic, batch.messages.length);
-      batches.push(await decodeBatch(pipeline, batch));
+      decoded.push(await decodeBatch(pipeline, batch));
     }
+    const batches = pipeline.doubts.release(decoded);
     if (batches.length > 0) this.#waitingSince ??= Date.now();
     const isFull = batches.length > 0 && (await target.write(batches));
     await context.rejectionsSent();
+    if (batches.length > 0 || (source.isDrained && !pipeline.doubts.isHolding)) progress.note();
     if (!isFull && Date.now() < due) return this.#waitingSince === undefined && source.isDrained;
     await this.flush();
     return true;
@@ -112,7 +117,9 @@ export async function consume(parts: Parts, untilIdle: boolean): Promise<void> {
       await session.start(assigned);
       while (!isDone() && !source.isRevoked) if (await session.step()) recovered();
       await session.flush();
-      if (isDone() && !source.isRevoked) return;
+      if (!isDone() || source.isRevoked) continue;
+      if (!stopping.aborted) parts.pipeline.doubts.refuseHeld();
+      return;
     }
   };
   // What is not flushed is dropped and read again, just as after a crash.

@@ -5,10 +5,12 @@ import { Config } from "./config/config.ts";
 import { mergeConfigs, type SinkConfig } from "./config/read-config.ts";
 import type { Parts } from "./consume.ts";
 import { createConverter, shortName } from "./decode/converter.ts";
+import { Doubts } from "./doubts.ts";
 import { LineSource } from "./line-source.ts";
 import { Metrics } from "./metrics.ts";
 import type { Source } from "./model/source.ts";
 import type { CreateTarget, Logger, TargetContext } from "./model/target.ts";
+import { Progress } from "./progress.ts";
 import { Rejections } from "./rejections.ts";
 import { Retrier } from "./retrier.ts";
 import { RunningSink } from "./running-sink.ts";
@@ -102,11 +104,12 @@ async function assemble(config: Config, options: SinkOptions, stopping: AbortSig
       ...(options.transform ? [userTransform(options.transform)] : []),
     ],
     reject,
+    doubts: new Doubts(config, reject),
   };
   const offsetReset = config.choice("consumer.auto.offset.reset", ["earliest", "latest", "none"], "earliest");
   config.ignore(["tasks.max"], "a process reads all of its share; start more processes to divide the work");
   config.ignore(["header.converter"], "headers are passed on as bytes");
-  return { source, target, pipeline, context, metrics, retrier, offsetReset, stopping };
+  return { source, target, pipeline, context, metrics, retrier, progress: new Progress(config), offsetReset, stopping };
 }
 
 /** Reads and checks a connector's config. It connects to nothing yet. */

@@ -29,7 +29,8 @@ export class LineSource implements Source {
   }
 
   async describe(): Promise<AssignedPartition[]> {
-    return [{ topic: this.topics[0], partition: 0, topicId: undefined, groupOffset: 1, logStart: 1, logEnd: Infinity }];
+    const ends = { logStart: 1, logEnd: Infinity, readableEnd: Infinity };
+    return [{ topic: this.topics[0], partition: 0, topicId: undefined, groupOffset: 1, ...ends }];
   }
 
   join(): Promise<AssignedPartition[]> {

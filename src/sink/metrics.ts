@@ -24,6 +24,12 @@ const MOST_LABELS = 10_000;
 
 export type CounterName = keyof typeof COUNTERS;
 
+interface Trouble {
+  /** What is being retried. */
+  readonly retrying: string | undefined;
+  readonly stalledSeconds: number | undefined;
+}
+
 export class Metrics {
   /** Over all labels. */
   readonly totals = Object.fromEntries(Object.keys(COUNTERS).map((name) => [name, 0])) as Record<CounterName, number>;
@@ -70,17 +76,18 @@ export class Metrics {
       .inc(amount);
   }
 
-  /** Serves `/metrics` and `/health`, and gives the function that stops. `trouble` says what is being retried, if anything. */
-  async serve(log: Logger, trouble: () => string | undefined): Promise<() => void> {
+  /** Serves `/metrics` and `/health`, and gives the function that stops. Any trouble makes the sink unhealthy. */
+  async serve(log: Logger, trouble: () => Trouble): Promise<() => void> {
     const page = async ({ path }: PageRequest): Promise<Page> => {
       if (path === "/metrics")
         return { status: 200, type: this.#registry.contentType, body: await this.#registry.metrics() };
       if (path !== "/health") return { status: 404, type: "text/plain", body: "There are /metrics and /health.\n" };
-      const retrying = trouble();
+      const found = trouble();
+      const healthy = Object.values(found).every((value) => value === undefined);
       return {
-        status: retrying ? 503 : 200,
+        status: healthy ? 200 : 503,
         type: "application/json",
-        body: JSON.stringify({ healthy: !retrying, retrying }),
+        body: JSON.stringify({ healthy, ...found }),
       };
     };
     try {

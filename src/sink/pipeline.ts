@@ -1,6 +1,7 @@
 import { messageOf } from "../core/lake-error.ts";
 import type { Converter } from "./decode/converter.ts";
-import { SchemaWanted } from "./decode/decoder.ts";
+import { SchemaDoubted, SchemaWanted } from "./decode/decoder.ts";
+import type { Doubts } from "./doubts.ts";
 import type { Message, RecordBatch, SinkRecord } from "./model/record.ts";
 import { NULL_SCHEMA } from "./model/schema.ts";
 import type { MessageBatch } from "./model/source.ts";
@@ -11,6 +12,7 @@ export interface Pipeline {
   readonly keys: Converter | undefined;
   readonly values: Converter;
   readonly transforms: readonly Transform[];
+  readonly doubts: Doubts;
   reject(message: Message, stage: string, cause: string): void;
 }
 
@@ -28,10 +30,10 @@ function advance(
     const message = messages[at]!;
     let stage = "KEY_CONVERTER";
     try {
-      const key = keys && message.key ? keys.decode(message.key) : null;
+      const key = keys && message.key ? keys.decode(message.key, message.headers) : null;
       const keySchema = key === null ? NULL_SCHEMA : keys!.schema;
       stage = "VALUE_CONVERTER";
-      const value = message.value ? values.decode(message.value) : null;
+      const value = message.value ? values.decode(message.value, message.headers) : null;
       const record = {
         message,
         topic,
@@ -47,7 +49,8 @@ function advance(
       if (passed === transforms.length) records.push(record);
     } catch (error) {
       if (error instanceof SchemaWanted) return [at, error];
-      pipeline.reject(message, stage, messageOf(error));
+      if (error instanceof SchemaDoubted) pipeline.doubts.add(message, stage, error);
+      else pipeline.reject(message, stage, messageOf(error));
     }
   }
   return undefined;

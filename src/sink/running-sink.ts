@@ -84,9 +84,11 @@ export class RunningSink implements Sink {
   }
 
   async #run(untilIdle: boolean): Promise<void> {
-    const { source, metrics, retrier, context, stopping } = this.#parts;
+    const { source, metrics, retrier, progress, context, stopping } = this.#parts;
     await this.check();
-    const stopServing = source.isReplayable ? await metrics.serve(context.log, () => retrier.trouble) : undefined;
+    progress.note();
+    const trouble = () => ({ retrying: retrier.trouble, stalledSeconds: progress.stalledSeconds });
+    const stopServing = source.isReplayable ? await metrics.serve(context.log, trouble) : undefined;
     onAbort(stopping, () => source.interrupt());
     try {
       await consume(this.#parts, untilIdle || !source.isReplayable);

@@ -7,9 +7,9 @@ import type { AssignedPartition } from "./model/target.ts";
 
 type Start = AssignedPartition & Position;
 
-const NAMED = new Map<string, "logStart" | "logEnd" | "groupOffset">([
+const NAMED = new Map<string, "logStart" | "readableEnd" | "groupOffset">([
   ["earliest", "logStart"],
-  ["latest", "logEnd"],
+  ["latest", "readableEnd"],
   ["group", "groupOffset"],
 ]);
 const LISTED = /^\s*([^:\s]+:\d+)=(\d{1,15})\s*$/;

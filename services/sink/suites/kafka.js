@@ -28,6 +28,38 @@ export function kafkaSuite(world) {
     expect(await world.ids("clickhouse", topic)).toEqual(range(0, 24_000));
   });
 
+  test("each request is sent in every version that a broker may have as its newest", async () => {
+    const { front } = world.kafka;
+    const [topic, plain] = await prepare({ "bootstrap.servers": front.brokers, "errors.tolerance": "all" });
+    front.seen.clear();
+    for (const newest of range(4, 18).concat(range(2, 4))) {
+      const [letters, id] = [`${topic}-letters-${newest}`, newest];
+      const config = { ...plain, "errors.deadletterqueue.topic.name": letters };
+      front.newest = { all: newest, Metadata: Math.max(newest, 4), OffsetFetch: Math.max(newest, 3) };
+      Object.assign(front.newest, { OffsetCommit: Math.max(newest, 3), Produce: Math.max(newest, 3) });
+      await world.sendValues(topic, [{ id }, "bad"], { config: { "linger.ms": 0 } });
+      await world.ask(config, "startFrom", `${topic}:0=${(await world.ask(config, "offsets"))[0].logEnd - 2}`);
+      const sink = await world.begin({
+        ...config,
+        "consumer.override.heartbeat.interval.ms": 5,
+        "errors.deadletterqueue.topic.replication.factor": 1,
+      });
+      await Promise.race([
+        sink.done,
+        until("the row", async () => (await world.ids("clickhouse", topic)).includes(id)),
+      ]);
+      expect(await sink.stop(), `version ${newest}`).toMatchObject({ rowsWritten: 1, recordsRejected: 1 });
+      const [{ groupOffset, logEnd }] = await world.ask(config, "offsets");
+      expect([groupOffset, (await world.producer.call("read", { topic: letters })).length]).toEqual([logEnd, 1]);
+    }
+    const sent = (name, from, to) => range(from, to + 1).map((version) => `${name} ${version}`);
+    expect([...front.seen]).toEqual(
+      expect.arrayContaining([...sent("Fetch", 4, 17), ...sent("ListOffsets", 2, 9), ...sent("Heartbeat", 2, 4)]),
+    );
+    front.newest = { ListOffsets: 1 };
+    await expect(world.ask(plain, "check")).rejects.toThrow(/offers versions 1 to 1 of the ListOffsets request/);
+  });
+
   test("only committed transactions are read", async () => {
     const [topic, config] = await prepare();
     for (const [at, transaction] of ["abort", "commit", "abort", undefined, "commit", "open"].entries())

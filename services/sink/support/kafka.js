@@ -6,6 +6,7 @@ import { makeCertificate } from "../../support/certificate.js";
 import { freePort } from "../../support/server.js";
 import { installKafka } from "./install.js";
 import { QUICK_JVM, startJava } from "./java-server.js";
+import { startFront } from "./kafka-front.js";
 
 export const LOGIN = { username: "sink", password: 'se"cret 1' };
 export const STORE_PASSWORD = "changeit";
@@ -24,14 +25,16 @@ export async function startKafka({ isTuned = false } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "lakekit-kafka-"));
   const files = makeKeyStore(folder);
   const [plain, sasl, mutual, controller] = [await freePort(), await freePort(), await freePort(), await freePort()];
+  const fronted = await freePort();
+  const front = await startFront(fronted);
   const loginModule = "org.apache.kafka.common.security";
   const settings = `
     process.roles=broker,controller
     node.id=1
-    listeners=PLAINTEXT://127.0.0.1:${plain},SASL_SSL://127.0.0.1:${sasl},SSL://127.0.0.1:${mutual},CONTROLLER://127.0.0.1:${controller}
-    advertised.listeners=PLAINTEXT://127.0.0.1:${plain},SASL_SSL://localhost:${sasl},SSL://localhost:${mutual}
+    listeners=PLAINTEXT://127.0.0.1:${plain},SASL_SSL://127.0.0.1:${sasl},SSL://127.0.0.1:${mutual},FRONTED://127.0.0.1:${fronted},CONTROLLER://127.0.0.1:${controller}
+    advertised.listeners=PLAINTEXT://127.0.0.1:${plain},SASL_SSL://localhost:${sasl},SSL://localhost:${mutual},FRONTED://${front.brokers}
     controller.listener.names=CONTROLLER
-    listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT
+    listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,FRONTED:PLAINTEXT,CONTROLLER:PLAINTEXT
     controller.quorum.voters=1@127.0.0.1:${controller}
     log.dirs=data
     auto.create.topics.enable=false
@@ -64,6 +67,7 @@ export async function startKafka({ isTuned = false } = {}) {
     brokers: `127.0.0.1:${plain}`,
     saslBrokers: `localhost:${sasl}`,
     mutualBrokers: `localhost:${mutual}`,
+    front,
     ...files,
     java,
     async crashAndRestart() {
@@ -71,6 +75,7 @@ export async function startKafka({ isTuned = false } = {}) {
       end = await start();
     },
     async stop() {
+      front.stop();
       await end();
       rmSync(folder, { recursive: true, force: true });
     },

@@ -42,8 +42,9 @@ def await_partitions(topic: str, count: int) -> None:
         time.sleep(0.02)
 
 
-def create_topic(topic: str, partitions: int = 1) -> None:
-    wait(admin.create_topics([NewTopic(topic, partitions, 1)]))
+def create_topic(topic: str, partitions: int = 1, config: dict | None = None) -> None:
+    settings = {name: str(value) for name, value in (config or {}).items()}
+    wait(admin.create_topics([NewTopic(topic, partitions, config=settings)]))
     await_partitions(topic, partitions)
 
 
@@ -134,6 +135,12 @@ def send(
     assert not failures, failures
     if transaction in ("commit", "abort"):
         getattr(producer, f"{transaction}_transaction")()
+    elif transaction:
+        producers["open"] = producer
+
+
+def commit_open_transaction() -> None:
+    producers.pop("open").commit_transaction()
 
 
 def read(topic: str) -> list:
@@ -147,7 +154,7 @@ def read(topic: str) -> list:
         found.append(
             {
                 "key": message.key() and message.key().decode(),
-                "value": message.value().decode("latin1"),
+                "value": (message.value() or b"").decode("latin1"),
                 "headers": headers,
             }
         )
@@ -166,9 +173,16 @@ def occupy_group(group: str, topic: str, release: bool = False) -> None:
         consumer.poll(0.05)
 
 
-def commit_offset(group: str, topic: str, offset: int) -> None:
+def committed(group: str, topic: str) -> dict:
     consumer = Consumer({**CLIENT, "group.id": group})
-    consumer.commit(offsets=[TopicPartition(topic, 0, offset)], asynchronous=False)
+    [found] = consumer.committed([TopicPartition(topic, 0)])
+    consumer.close()
+    return {"offset": found.offset, "metadata": found.metadata}
+
+
+def commit_offset(group: str, topic: str, offset: int, metadata: str = "") -> None:
+    consumer = Consumer({**CLIENT, "group.id": group})
+    consumer.commit(offsets=[TopicPartition(topic, 0, offset, metadata)], asynchronous=False)
     consumer.close()
 
 
@@ -205,4 +219,6 @@ serve(
     read,
     occupy_group,
     commit_offset,
+    committed,
+    commit_open_transaction,
 )

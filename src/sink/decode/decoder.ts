@@ -1,7 +1,7 @@
 import { LIMITS } from "../../core/limits.ts";
 import { utf8At } from "../../platform/node-sink.ts";
 import { jsonText } from "../model/json-text.ts";
-import { badRecord } from "../model/record.ts";
+import { badRecord, type Header } from "../model/record.ts";
 import { type Datum, defineSchema, type Schema } from "../model/schema.ts";
 
 /** Turns the bytes of a key or value into a datum. */
@@ -9,7 +9,7 @@ export interface Decoder {
   /** The schema of what `decode` last gave. */
   readonly schema: Schema;
   /** Throws a `SchemaWanted` if it cannot go on without I/O. */
-  decode(bytes: Uint8Array): Datum;
+  decode(bytes: Uint8Array, headers?: readonly Header[]): Datum;
 }
 
 export class SchemaWanted {
@@ -18,6 +18,22 @@ export class SchemaWanted {
 
   constructor(load: () => Promise<void>) {
     this.load = load;
+  }
+}
+
+/** Counts the keys or values of one topic that were decoded with a registry's schemas. */
+export interface Witness {
+  readonly decoded: number;
+}
+
+/** Thrown for a record that is bad only if the registry is the right one. */
+export class SchemaDoubted {
+  readonly cause: string;
+  readonly witness: Witness;
+
+  constructor(cause: string, witness: Witness) {
+    this.cause = cause;
+    this.witness = witness;
   }
 }
 

@@ -26,9 +26,15 @@ function causesOf(error: unknown): ClientError[] {
   return [error, ...[cause, ...errors].flatMap(causesOf)];
 }
 
+/** Before a batch's own error, the client lists one of no particular kind for each record at fault. */
+function answerAmong(causes: readonly ClientError[]): ClientError | undefined {
+  const answers = causes.filter(({ apiId }) => apiId);
+  return answers.find(({ apiId }) => apiId !== "UNKNOWN_SERVER_ERROR") ?? answers[0];
+}
+
 /** Kafka's name for the error, such as `UNKNOWN_MEMBER_ID`, if a broker gave it. */
 export function kafkaErrorId(error: unknown): string | undefined {
-  return causesOf(error).find(({ apiId }) => apiId)?.apiId;
+  return answerAmong(causesOf(error))?.apiId;
 }
 
 /** The client throws if any part of a reply has an error. This gives the reply all the same. */
@@ -40,9 +46,10 @@ const REFUSED = /AUTHORIZATION_FAILED|AUTHENTICATION|UNSUPPORTED_SASL|ILLEGAL_SA
 const UNUSABLE = /CERT|^ERR_(INVALID|TLS|SSL|OSSL)|^UNABLE_TO_VERIFY|^PLT_KFK_USER/;
 
 export function kafkaError(doing: string, error: unknown): LakeError {
-  if (error instanceof LakeError) return error;
   const causes = causesOf(error);
-  const answer = causes.find(({ apiId }) => apiId);
+  const own = causes.find((cause) => cause instanceof LakeError);
+  if (own) return own;
+  const answer = answerAmong(causes);
   const isRefused = causes.some(({ apiId, code }) => REFUSED.test(`${apiId} ${code}`));
   const isUnusable = causes.some(({ code }) => UNUSABLE.test(String(code)));
   const said = answer

@@ -1,8 +1,10 @@
 import { LakeError } from "../../core/lake-error.ts";
 import { remember } from "../../core/remember.ts";
+import type { ClientKeys } from "../config/client-keys.ts";
 import { type Position, partitionKey, type TopicPartition } from "../model/record.ts";
 import { kafka, kafkaError, replyDespiteErrors } from "./client.ts";
-import { type ClientKeys, securityOf } from "./security.ts";
+import { Channel } from "./requests.ts";
+import { securityOf } from "./security.ts";
 
 export interface TopicState {
   /** Brokers before 2.8 have none. */
@@ -14,7 +16,6 @@ export interface TopicState {
 /** A broker answers a connection's requests in turn, so those that wait for long have connections of their own. */
 export type Line = "control" | "fetch" | "join";
 
-const METADATA = 3;
 const TOPIC_AUTHORIZATION_FAILED = 29;
 const UNKNOWN_TOPIC = 3;
 const NO_ID = /^[0-]*$/;
@@ -46,9 +47,9 @@ export class Cluster {
   readonly topics = new Map<string, TopicState>();
   readonly #bootstrap: readonly kafka.Broker[];
   readonly #lines: Record<Line, kafka.ConnectionPool>;
+  readonly #channels = new WeakMap<kafka.Connection, Channel>();
   #brokers = new Map<number, kafka.Broker>();
   #controller = -1;
-  #hasTopicIds: boolean | undefined;
 
   constructor(keys: ClientKeys, clientId: string, longestJoinMs: number) {
     const [security, requestTimeout] = [securityOf(keys), keys.integer("request.timeout.ms", 30_000)];
@@ -70,13 +71,15 @@ export class Cluster {
   async call<T>(
     doing: string,
     broker: kafka.Broker | undefined,
-    request: (connection: kafka.Connection) => Promise<T>,
+    request: (channel: Channel) => Promise<T>,
     line: Line = "control",
   ): Promise<T> {
     const pool = this.#lines[line];
     try {
       const known = broker ? [] : [...this.#bootstrap, ...this.#brokers.values()];
-      return await request(await (broker ? pool.get(broker) : pool.getFirstAvailable(known)));
+      const connection = await (broker ? pool.get(broker) : pool.getFirstAvailable(known));
+      if (!this.#channels.has(connection)) this.#channels.set(connection, await Channel.over(connection));
+      return await request(this.#channels.get(connection)!);
     } catch (error) {
       throw kafkaError(doing, error);
     }
@@ -84,24 +87,27 @@ export class Cluster {
 
   /** Reads these topics, or all, and gives the names of those that exist. */
   async refresh(names: readonly string[] | null): Promise<string[]> {
-    const reply = await this.call("reading Kafka's metadata", undefined, async (connection) => {
-      this.#hasTopicIds ??= (await kafka.apiVersionsV1.api.async(connection, "", "")).apiKeys.some(
-        ({ apiKey, maxVersion }) => apiKey === METADATA && maxVersion >= 10,
-      );
-      const { api } = this.#hasTopicIds ? kafka.metadataV10 : (kafka.metadataV8 as unknown as typeof kafka.metadataV10);
-      return replyDespiteErrors(api.async(connection, names && [...names], false));
-    });
+    const reply = await this.call("reading Kafka's metadata", undefined, (channel) =>
+      replyDespiteErrors(channel.send("Metadata", names && [...names], false)),
+    );
     this.#brokers = new Map(reply.brokers.map(({ nodeId, host, port }) => [nodeId, { host, port }]));
     this.#controller = reply.controllerId;
     const found = reply.topics.filter(({ errorCode, isInternal }) => errorCode !== UNKNOWN_TOPIC && !isInternal);
+    for (const name of names ?? [...this.topics.keys()]) this.topics.delete(name);
     for (const { name, topicId, errorCode, partitions } of found) {
       if (errorCode === TOPIC_AUTHORIZATION_FAILED)
         throw new LakeError("unauthorized", `Kafka does not let this user see the topic ${name}`);
       const leaders: (kafka.Broker | undefined)[] = [];
       for (const { partitionIndex, leaderId } of partitions) leaders[partitionIndex] = this.#brokers.get(leaderId);
-      this.topics.set(name!, { id: this.#hasTopicIds && !NO_ID.test(topicId) ? topicId : undefined, leaders });
+      this.topics.set(name!, { id: NO_ID.test(topicId) ? undefined : topicId, leaders });
     }
     return found.map(({ name }) => name!).sort();
+  }
+
+  /** Whether the topic that had this id is gone, as last seen. Another may have its name. */
+  isGone(topic: string, id: string | undefined): boolean {
+    const now = this.topics.get(topic);
+    return !now || (id !== undefined && now.id !== undefined && now.id !== id);
   }
 
   partitionsOf(topics: readonly string[]): TopicPartition[] {
@@ -131,8 +137,8 @@ export class Cluster {
         currentLeaderEpoch: -1,
         timestamp: BigInt(time),
       }));
-      const reply = await this.call("listing offsets", leader, (connection) =>
-        kafka.listOffsetsV5.api.async(connection, -1, isolation, topics),
+      const reply = await this.call("listing offsets", leader, (channel) =>
+        channel.send("ListOffsets", -1, isolation, topics),
       );
       for (const { name: topic, partitions: answers } of reply.topics)
         for (const { partitionIndex: partition, offset } of answers)

@@ -1,12 +1,13 @@
-import { LakeError } from "../../core/lake-error.ts";
 import { KIB, MIB } from "../../core/limits.ts";
 import { remember } from "../../core/remember.ts";
 import { type Message, type Position, partitionKey, type TopicPartition } from "../model/record.ts";
 import type { MessageBatch } from "../model/source.ts";
-import type { TargetContext } from "../model/target.ts";
+import { outdated, type TargetContext } from "../model/target.ts";
 import { kafka, kafkaError } from "./client.ts";
 import { byTopic, type Cluster } from "./cluster.ts";
-import { type AbortedTransaction, type RawBatch, readMessages, splitBatches } from "./record-batch.ts";
+import { FETCHES_BY_ID, type Fetched } from "./fetch-request.ts";
+import { type RawBatch, readMessages, splitBatches } from "./record-batch.ts";
+import type { Channel } from "./requests.ts";
 
 export interface FetchOptions {
   /** 1 for read-committed. */
@@ -17,6 +18,7 @@ export interface FetchOptions {
 }
 
 interface Reading extends TopicPartition {
+  readonly topicId: string | undefined;
   fetched: number;
   polled: number;
   /** The end of what may be read, as last heard. */
@@ -24,47 +26,15 @@ interface Reading extends TopicPartition {
   isFetching: boolean;
 }
 
-interface Fetched extends TopicPartition {
-  readonly errorCode: number;
-  readonly ends: readonly [uncommitted: number, committed: number];
-  readonly aborted: readonly AbortedTransaction[];
-  readonly records: Uint8Array;
-}
-
 /** Small enough that a poll's records die young. */
 const POLL_BYTES = 256 * KIB;
 const AHEAD_BYTES = 4 * MIB;
 const OFFSET_OUT_OF_RANGE = 1;
 
-/** Fetch version 11, with the records left as they came. */
-function parseFetch(_id: number, _key: number, _version: number, chunks: kafka.Reader): Fetched[] {
-  const whole = chunks.buffer.buffer;
-  const reader = kafka.Reader.from(whole).skip(10);
-  const list = <T>(read: () => T): T[] => reader.readNullableArray(read, false, false) ?? [];
-  const long = (): number => Number(reader.readInt64());
-  return list(() => {
-    const topic = reader.readString(false);
-    return list((): Fetched => {
-      const [partition, errorCode, high, stable] = [reader.readInt32(), reader.readInt16(), long(), long(), long()];
-      const aborted = list(() => ({ producerId: reader.readInt64(), firstOffset: long() }));
-      const size = Math.max(0, reader.skip(4).readInt32());
-      const records = new Uint8Array(whole.buffer, whole.byteOffset + reader.skip(size).position - size, size);
-      return { topic, partition, errorCode, ends: [high, stable], aborted, records };
-    });
-  }).flat();
-}
-
-const fetchRaw = kafka.createAPI<Parameters<typeof kafka.fetchV11.createRequest>, Fetched[]>(
-  1,
-  11,
-  kafka.fetchV11.createRequest,
-  parseFetch,
-  false,
-  false,
-);
-
 /** Reads partitions from given offsets, a little ahead of the polls, and no further: that is the backpressure. */
 export class Fetcher {
+  /** Set once a topic has been deleted. Nothing more is fetched then. */
+  hasLostTopic = false;
   readonly #cluster: Cluster;
   readonly #options: FetchOptions;
   readonly #retry: TargetContext["retry"];
@@ -81,15 +51,16 @@ export class Fetcher {
     cluster: Cluster,
     options: FetchOptions,
     retry: TargetContext["retry"],
-    starts: readonly (Position & { end: number })[],
+    starts: readonly (Position & Pick<Reading, "topicId" | "end">)[],
   ) {
     this.#cluster = cluster;
     this.#options = options;
     this.#retry = retry;
-    for (const { topic, partition, offset, end } of starts)
+    for (const { topic, partition, topicId, offset, end } of starts)
       this.#readings.set(partitionKey({ topic, partition }), {
         topic,
         partition,
+        topicId,
         fetched: offset,
         polled: offset,
         end,
@@ -106,7 +77,7 @@ export class Fetcher {
   }
 
   #pump(): void {
-    if (this.#queuedBytes > AHEAD_BYTES || this.#isClosed || this.#failure) return;
+    if (this.#queuedBytes > AHEAD_BYTES || this.#isClosed || this.#failure || this.hasLostTopic) return;
     const byLeader = new Map<string, Reading[]>();
     for (const reading of this.#readings.values()) {
       const leader = this.#cluster.topics.get(reading.topic)?.leaders[reading.partition];
@@ -123,7 +94,7 @@ export class Fetcher {
     try {
       await this.#retry("fetching from Kafka", async () => {
         if (this.#isClosed) return;
-        if (attempts++ > 0) await this.#cluster.refresh([...new Set(readings.map(({ topic }) => topic))]);
+        if (attempts++ > 0 && !(await this.#stillExist(readings))) return;
         // Those that another broker has come to lead are left for the next round.
         const leader = this.#cluster.leaderOf(readings[0]!);
         const led = readings.filter(
@@ -142,6 +113,14 @@ export class Fetcher {
     if (this.#queue.length > 0 || this.#failure) this.wake();
   }
 
+  /** Also learns who leads them now. */
+  async #stillExist(readings: readonly Reading[]): Promise<boolean> {
+    await this.#cluster.refresh([...new Set(readings.map(({ topic }) => topic))]);
+    this.hasLostTopic ||= readings.some(({ topic, topicId }) => this.#cluster.isGone(topic, topicId));
+    return !this.hasLostTopic;
+  }
+
+  /** By topic id, so that a topic that was made again is never read from the offsets of the one before. */
   async #fetch(leader: kafka.Broker, readings: readonly Reading[]): Promise<void> {
     const { isolation, waitMs, maxBytes, partitionBytes } = this.#options;
     const wanted = byTopic(readings, ({ partition, fetched }) => ({
@@ -151,19 +130,28 @@ export class Fetcher {
       lastFetchedEpoch: -1,
       partitionMaxBytes: partitionBytes,
     }));
-    const topics = wanted.map(({ name, partitions }) => ({ topicId: name, partitions }));
-    const ask = (connection: kafka.Connection) =>
-      fetchRaw.async(connection, waitMs, 1, maxBytes, isolation, 0, -1, topics, [], "");
+    const ids = new Map(readings.map(({ topic, topicId }) => [topic, topicId]));
+    let isById = false;
+    const ask = async (channel: Channel): Promise<Fetched[]> => {
+      isById = channel.versionOf("Fetch") >= FETCHES_BY_ID;
+      // The metadata came from a broker without ids, which has been upgraded since.
+      if (isById && readings.some(({ topicId }) => !topicId)) throw outdated("the brokers have given the topics ids");
+      const names = new Map(wanted.map(({ name }) => [isById ? ids.get(name)! : name, name]));
+      const topics = Array.from(names.keys(), (topicId, at) => ({ topicId, partitions: wanted[at]!.partitions }));
+      const reply = await channel.send("Fetch", waitMs, 1, maxBytes, isolation, 0, -1, topics, [], "");
+      return reply.map((answer) => ({ ...answer, topic: names.get(answer.topic)! }));
+    };
     const answers = await this.#cluster.call("fetching from Kafka", leader, ask, "fetch");
+    // Where a broker has ids and yet fetches by name, an id that is the same afterwards vouches for the records.
+    const isUnsure = !isById && answers.some(({ topic, records }) => records.length > 0 && ids.get(topic));
+    if (isUnsure && !(await this.#stillExist(readings))) return;
     for (const answer of answers) if (answer.errorCode === 0) this.#accept(answer);
     const failed = answers.find(({ errorCode }) => errorCode !== 0);
-    if (!failed) return;
+    if (!failed || !(await this.#stillExist(readings))) return;
     const doing = `fetching partition ${failed.partition} of ${failed.topic}`;
     if (failed.errorCode !== OFFSET_OUT_OF_RANGE) throw kafkaError(doing, new kafka.ProtocolError(failed.errorCode));
     // Not for this loop to retry: the sink works out again where to start.
-    this.#failure = new LakeError("conflict", `${doing} failed, since the offset is no longer in the log`, {
-      retryable: true,
-    });
+    this.#failure = outdated(`${doing} failed, since the offset is no longer in the log`);
   }
 
   #accept(answer: Fetched): void {

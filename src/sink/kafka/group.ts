@@ -5,6 +5,7 @@ import { asBuffer } from "../../platform/node-sink.ts";
 import { type Position, partitionKey, type TopicPartition } from "../model/record.ts";
 import { kafka, kafkaErrorId, replyDespiteErrors } from "./client.ts";
 import { byTopic, type Cluster } from "./cluster.ts";
+import type { Channel } from "./requests.ts";
 
 export interface GroupOptions {
   readonly id: string;
@@ -14,6 +15,14 @@ export interface GroupOptions {
   readonly rebalanceMs: number;
 }
 
+export interface GroupOffset {
+  readonly offset: number;
+  /** The id that the topic had for the sink that committed it. */
+  readonly topicId: string | undefined;
+}
+
+/** A commit names its topic, so a late one could pass for that of a new topic of the same name, but for this note. */
+const TOPIC_ID_NOTE = "lakekit.topic.id=";
 /** No other client has this assignor, so a broker never lets the sink and Kafka Connect into one group. */
 const PROTOCOL = "lakekit";
 const MEMBER_ID_REQUIRED = 79;
@@ -60,9 +69,9 @@ export class Group {
     this.#options = options;
   }
 
-  async #call<T>(doing: string, request: (connection: kafka.Connection) => Promise<T>, line?: "join"): Promise<T> {
+  async #call<T>(doing: string, request: (channel: Channel) => Promise<T>, line?: "join"): Promise<T> {
     const { id } = this.#options;
-    const find = (connection: kafka.Connection) => kafka.findCoordinatorV2.api.async(connection, 0, [id]);
+    const find = (channel: Channel) => channel.send("FindCoordinator", 0, [id]);
     const coordinator =
       this.#coordinator ?? (await this.#cluster.call(`finding the group ${id}`, undefined, find)).coordinators[0]!;
     try {
@@ -103,21 +112,21 @@ export class Group {
 
   async #joinOnce(metadata: Buffer): Promise<TopicPartition[]> {
     const { id, instanceId, sessionMs, rebalanceMs } = this.#options;
-    const ask = (connection: kafka.Connection) =>
-      kafka.joinGroupV5.api.async(connection, id, sessionMs, rebalanceMs, this.#memberId, instanceId, "consumer", [
+    const ask = (channel: Channel) =>
+      channel.send("JoinGroup", id, sessionMs, rebalanceMs, this.#memberId, instanceId, "consumer", [
         { name: PROTOCOL, metadata },
       ]);
-    const askTwice = (connection: kafka.Connection) =>
-      ask(connection).catch((error: { response?: { errorCode: number; memberId: string } }) => {
+    const askTwice = (channel: Channel) =>
+      ask(channel).catch((error: { response?: { errorCode: number; memberId: string } }) => {
         if (error.response?.errorCode !== MEMBER_ID_REQUIRED) throw error;
         this.#memberId = error.response.memberId;
-        return ask(connection);
+        return ask(channel);
       });
     const { memberId, generationId, members } = await this.#call("joining", askTwice, "join");
     [this.#memberId, this.#generation] = [memberId, generationId];
     const shares = await this.#share(members);
-    const sync = (connection: kafka.Connection) =>
-      kafka.syncGroupV3.api.async(connection, id, generationId, memberId, instanceId, null, null, shares);
+    const sync = (channel: Channel) =>
+      channel.send("SyncGroup", id, generationId, memberId, instanceId, "consumer", PROTOCOL, shares);
     return decodeAssignment((await this.#call("joining", sync, "join")).assignment);
   }
 
@@ -146,8 +155,7 @@ export class Group {
   #beatLater(lastHeard = Date.now()): void {
     const { id, instanceId, heartbeatMs, sessionMs } = this.#options;
     const timer = setTimeout(async () => {
-      const beat = (connection: kafka.Connection) =>
-        kafka.heartbeatV3.api.async(connection, id, this.#generation, this.#memberId, instanceId);
+      const beat = (channel: Channel) => channel.send("Heartbeat", id, this.#generation, this.#memberId, instanceId);
       const failure = await this.#call("beating for", beat).then(
         () => undefined,
         (error: LakeError) => error,
@@ -165,43 +173,40 @@ export class Group {
   }
 
   /** By `partitionKey`. */
-  async committed(partitions: readonly TopicPartition[]): Promise<Map<string, number>> {
+  async committed(partitions: readonly TopicPartition[]): Promise<Map<string, GroupOffset>> {
     const topics = byTopic(partitions, ({ partition }) => partition).map(({ name, partitions: partitionIndexes }) => ({
       name,
       partitionIndexes,
     }));
-    const reply = await this.#call("reading the offsets of", (connection) =>
-      kafka.offsetFetchV5.api.async(connection, [{ groupId: this.#options.id, topics }], false),
+    const reply = await this.#call("reading the offsets of", (channel) =>
+      channel.send("OffsetFetch", [{ groupId: this.#options.id, memberId: null, memberEpoch: -1, topics }], false),
     );
-    const found = reply.topics.flatMap(({ name: topic, partitions: answers }) =>
-      answers.map(
-        ({ partitionIndex: partition, committedOffset }) =>
-          [partitionKey({ topic, partition }), Number(committedOffset)] as const,
-      ),
-    );
-    return new Map(found.filter(([, offset]) => offset >= 0));
+    // Before version 8, a reply is that of one group.
+    const group = reply.groups[0] ?? (reply as unknown as (typeof reply.groups)[0]);
+    const found = new Map<string, GroupOffset>();
+    for (const { name: topic, partitions: answers } of group.topics) {
+      for (const { partitionIndex: partition, committedOffset, metadata } of answers) {
+        const topicId = metadata?.startsWith(TOPIC_ID_NOTE) ? metadata.slice(TOPIC_ID_NOTE.length) : undefined;
+        if (committedOffset >= 0)
+          found.set(partitionKey({ topic, partition }), { offset: Number(committedOffset), topicId });
+      }
+    }
+    return found;
   }
 
   /** A member that has lost its share commits nothing, and finds itself revoked. */
-  async commit(positions: readonly Position[]): Promise<void> {
+  async commit(positions: readonly (Position & GroupOffset)[]): Promise<void> {
     const { id, instanceId } = this.#options;
-    const topics = byTopic(positions, ({ partition, offset }) => ({
+    const topics = byTopic(positions, ({ partition, offset, topicId }) => ({
       partitionIndex: partition,
       committedOffset: BigInt(offset),
       committedLeaderEpoch: -1,
-      committedMetadata: "",
+      committedMetadata: topicId ? TOPIC_ID_NOTE + topicId : "",
     }));
     const isMember = this.#memberId !== "";
     try {
-      await this.#call("committing to", (connection) =>
-        kafka.offsetCommitV7.api.async(
-          connection,
-          id,
-          this.#generation,
-          this.#memberId,
-          isMember ? instanceId : null,
-          topics,
-        ),
+      await this.#call("committing to", (channel) =>
+        channel.send("OffsetCommit", id, this.#generation, this.#memberId, isMember ? instanceId : null, topics),
       );
     } catch (error) {
       if (!isMember || !OUTDATED.includes(kafkaErrorId(error)!)) throw error;
@@ -210,8 +215,8 @@ export class Group {
   }
 
   async refuseIfLive(): Promise<void> {
-    const { groups } = await this.#call("describing", (connection) =>
-      kafka.describeGroupsV4.api.async(connection, [this.#options.id], false),
+    const { groups } = await this.#call("describing", (channel) =>
+      channel.send("DescribeGroups", [this.#options.id], false),
     );
     if (groups[0]?.members.length) throw this.#occupied("a sink or connector");
   }
@@ -221,8 +226,6 @@ export class Group {
     this.#stopBeating();
     if (!this.#memberId || this.#options.instanceId) return;
     const members = [{ memberId: this.#memberId, groupInstanceId: null }];
-    await this.#call("leaving", (connection) =>
-      replyDespiteErrors(kafka.leaveGroupV3.api.async(connection, this.#options.id, members)),
-    );
+    await this.#call("leaving", (channel) => replyDespiteErrors(channel.send("LeaveGroup", this.#options.id, members)));
   }
 }

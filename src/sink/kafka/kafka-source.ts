@@ -2,17 +2,20 @@ import { platform } from "#platform";
 import { loadStreamCodecs } from "../../codecs/stream-codecs.ts";
 import { LakeError } from "../../core/lake-error.ts";
 import { MIB } from "../../core/limits.ts";
+import { consumerKeys } from "../config/client-keys.ts";
 import type { Config } from "../config/config.ts";
 import { type Position, partitionKey, type TopicPartition } from "../model/record.ts";
 import type { DeadLetter, MessageBatch, Source } from "../model/source.ts";
-import type { AssignedPartition, TargetContext } from "../model/target.ts";
+import { type AssignedPartition, type TargetContext, unsafeToResume } from "../model/target.ts";
+import { kafkaErrorId } from "./client.ts";
 import { Cluster } from "./cluster.ts";
 import { DeadLetterTopic } from "./dead-letters.ts";
 import { Fetcher, type FetchOptions } from "./fetcher.ts";
 import { Group } from "./group.ts";
-import { ClientKeys } from "./security.ts";
 
 type Context = Pick<TargetContext, "name" | "log" | "retry">;
+
+type Described = AssignedPartition & { readonly groupTopicId: string | undefined };
 
 const [EARLIEST, LATEST] = [-2, -1];
 
@@ -30,13 +33,14 @@ export class KafkaSource implements Source {
   readonly #deadLetters: DeadLetterTopic | undefined;
   readonly #missing = new Set<string>();
   #share: readonly TopicPartition[] = [];
-  #ends = new Map<string, number>();
+  /** By `partitionKey`, the share as it was when it was taken. */
+  #assigned = new Map<string, AssignedPartition>();
   #fetcher: Fetcher | undefined;
   /** The topics and partitions that the share was made of. */
   #joined = { signature: "", checkedAt: 0 };
 
   constructor(config: Config, context: Context) {
-    const keys = new ClientKeys(config.under("consumer."), config, config.under("iceberg.kafka."));
+    const keys = consumerKeys(config);
     const rebalanceMs = keys.integer("max.poll.interval.ms", 300_000);
     const sessionMs = keys.integer("session.timeout.ms", 45_000);
     this.#context = context;
@@ -70,7 +74,7 @@ export class KafkaSource implements Source {
   }
 
   get isRevoked(): boolean {
-    return this.#group.isRevoked;
+    return this.#group.isRevoked || this.#fetcher?.hasLostTopic === true;
   }
 
   get isDrained(): boolean {
@@ -90,23 +94,35 @@ export class KafkaSource implements Source {
       .join(" ");
   }
 
-  async #describe(partitions: readonly TopicPartition[]): Promise<AssignedPartition[]> {
+  async #describe(partitions: readonly TopicPartition[]): Promise<Described[]> {
+    // The ids come first: if a topic is made again meanwhile, it is the old id that is fetched, and fails.
+    const ids = partitions.map(({ topic }) => this.#cluster.topics.get(topic)?.id);
     const committed = await this.#group.committed(partitions);
     const starts = await this.#cluster.offsetsAt(partitions, EARLIEST, 0);
+    const readable = await this.#cluster.offsetsAt(partitions, LATEST, this.#fetchOptions.isolation);
     const ends = await this.#cluster.offsetsAt(partitions, LATEST, 0);
-    this.#ends = await this.#cluster.offsetsAt(partitions, LATEST, this.#fetchOptions.isolation);
-    return partitions.map(({ topic, partition }) => {
+    return partitions.map(({ topic, partition }, at) => {
       const key = partitionKey({ topic, partition });
-      const topicId = this.#cluster.topics.get(topic)!.id;
       return {
         topic,
         partition,
-        topicId,
-        groupOffset: committed.get(key),
+        topicId: ids[at],
+        groupOffset: committed.get(key)?.offset,
+        groupTopicId: committed.get(key)?.topicId,
         logStart: starts.get(key)!,
         logEnd: ends.get(key)!,
+        readableEnd: Math.max(readable.get(key)!, starts.get(key)!),
       };
     });
+  }
+
+  /** A topic that took the place of one that was being read has been read by nobody, whatever `auto.offset.reset` says. */
+  #resumable(share: Described): AssignedPartition {
+    const { topic, topicId, groupTopicId, groupOffset, logStart } = share;
+    const earlier = this.#assigned.get(partitionKey(share))?.topicId;
+    if (groupTopicId && topicId && groupTopicId !== topicId)
+      throw unsafeToResume(`the group's offsets are those of another topic named ${topic}, which has been made again`);
+    return earlier && this.#cluster.isGone(topic, earlier) ? { ...share, groupOffset: groupOffset ?? logStart } : share;
   }
 
   async describe(): Promise<AssignedPartition[]> {
@@ -129,11 +145,16 @@ export class KafkaSource implements Source {
     }
     this.#joined = { signature, checkedAt: Date.now() };
     this.isShared = this.#share.length < this.#cluster.partitionsOf(this.topics).length;
-    return this.#describe(this.#share);
+    const assigned = (await this.#describe(this.#share)).map((share) => this.#resumable(share));
+    this.#assigned = new Map(assigned.map((share) => [partitionKey(share), share]));
+    return assigned;
   }
 
   seek(positions: readonly Position[]): void {
-    const starts = positions.map((position) => ({ ...position, end: this.#ends.get(partitionKey(position))! }));
+    const starts = positions.map((position) => {
+      const { topicId, readableEnd } = this.#assigned.get(partitionKey(position))!;
+      return { ...position, topicId, end: readableEnd };
+    });
     this.#fetcher = new Fetcher(this.#cluster, this.#fetchOptions, this.#context.retry, starts);
   }
 
@@ -152,11 +173,20 @@ export class KafkaSource implements Source {
     return this.#fetcher?.lag() ?? [];
   }
 
-  commit(positions: readonly Position[]): Promise<void> {
-    return this.#group.commit(positions);
+  /** The offsets of a topic that is gone are left out. */
+  async commit(positions: readonly Position[]): Promise<void> {
+    const living = positions
+      .map((position) => ({ ...position, topicId: this.#assigned.get(partitionKey(position))?.topicId }))
+      .filter(({ topic, topicId }) => !this.#cluster.isGone(topic, topicId));
+    try {
+      if (living.length > 0) await this.#group.commit(living);
+    } catch (error) {
+      if (kafkaErrorId(error) === "UNKNOWN_TOPIC_OR_PARTITION") await this.#findTopics();
+      throw error;
+    }
   }
 
-  async reset(positions: readonly Position[], prepare: () => Promise<void>): Promise<void> {
+  async reset(positions: readonly (AssignedPartition & Position)[], prepare: () => Promise<void>): Promise<void> {
     if (positions.length === 0) throw new LakeError("not-found", "none of the sink's topics exists");
     await this.#group.refuseIfLive();
     await prepare();

@@ -1,41 +1,10 @@
 // Java's TLS and SASL keys, as options of the client.
 import { asBuffer, unlockKey } from "../../platform/node-sink.ts";
-import type { Config } from "../config/config.ts";
+import type { ClientKeys } from "../config/client-keys.ts";
 import { readSmallFile, readTextFile } from "../config/read-config.ts";
 import type { kafka } from "./client.ts";
 
-const JAAS_OPTION = /([\w.]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;]+))/gs;
 const TO_PEM = "convert it with `keytool -list -rfc -keystore FILE > FILE.pem`";
-
-/** A client's keys: those under `consumer.`, or else the worker's own. */
-export class ClientKeys {
-  readonly #layers: readonly Config[];
-
-  constructor(...layers: Config[]) {
-    this.#layers = layers;
-  }
-
-  /** The layer that sets the key, or else the first. */
-  of(key: string): Config {
-    return this.#layers.filter((layer) => layer.verbatim(key) !== undefined)[0] ?? this.#layers[0]!;
-  }
-
-  string(key: string): string | undefined {
-    return this.of(key).string(key);
-  }
-
-  integer(key: string, fallback: number, least = 1): number {
-    return Math.min(this.of(key).integer(key, fallback, least), 2 ** 30);
-  }
-
-  choice<const T extends string>(key: string, choices: readonly T[], fallback: T): T {
-    return this.of(key).choice(key, choices, fallback);
-  }
-
-  fail(key: string, complaint: string): never {
-    return this.of(key).fail(key, complaint);
-  }
-}
 
 /** A `.properties` file continues lines without their line breaks, which PEM needs. */
 function repairPem(text: string): string {
@@ -80,13 +49,7 @@ function identityOf(keys: ClientKeys): object {
 
 function saslOf(keys: ClientKeys): kafka.SASLOptions {
   const mechanism = keys.of("sasl.mechanism").choice("sasl.mechanism", ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]);
-  const options = Array.from((keys.string("sasl.jaas.config") ?? "").matchAll(JAAS_OPTION));
-  const [username, password] = ["username", "password"].map((name) => {
-    const [, , double, single, bare] =
-      options.find(([, key]) => key === name) ?? keys.fail("sasl.jaas.config", `must give a ${name}`);
-    return (double ?? single ?? bare!).replace(/\\(.)/gs, "$1");
-  });
-  return { mechanism, username: username!, password: password! };
+  return { mechanism, username: keys.jaasOption("username"), password: keys.jaasOption("password") };
 }
 
 export function securityOf(keys: ClientKeys): kafka.ConnectionOptions {

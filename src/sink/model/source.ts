@@ -42,7 +42,7 @@ export interface Source {
   lag(): Position[];
   commit(positions: readonly Position[]): Promise<void>;
   /** Sets the group's offsets from outside it, after `prepare`. Refuses while the group has members. */
-  reset(positions: readonly Position[], prepare: () => Promise<void>): Promise<void>;
+  reset(positions: readonly (AssignedPartition & Position)[], prepare: () => Promise<void>): Promise<void>;
   /** Resolves once they are durable. */
   sendDeadLetters(letters: readonly DeadLetter[]): Promise<void>;
   /** Makes a `join` or `poll` that is waiting return or fail. */

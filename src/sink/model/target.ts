@@ -21,6 +21,8 @@ export interface AssignedPartition extends TopicPartition {
   /** The offsets that the log holds now: from the first, up to but without the last. */
   readonly logStart: number;
   readonly logEnd: number;
+  /** What `latest` means: before `logEnd` while a transaction is open, whose records may yet be committed. */
+  readonly readableEnd: number;
 }
 
 /** What a target counts, by table. */
