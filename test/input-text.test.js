@@ -15,15 +15,15 @@ const CLEAN = "id,name,total,day,ok\n1,Zoë €,1234.50,2026-01-31,true\n2,,-0.2
 const FIELDS = [
   field("id", LONG),
   field("name", STRING),
-  field("total", decimal(18, 2)),
+  field("total", decimal(18, 6)),
   field("day", DATE),
   field("ok", BOOLEAN),
 ];
 const TABLE = {
-  schema: "id long, name string, total decimal(18, 2), day date, ok boolean",
+  schema: "id long, name string, total decimal(18, 6), day date, ok boolean",
   rows: [
-    { id: "1", name: "Zoë €", total: "1234.50", day: "2026-01-31", ok: true },
-    { id: "2", name: null, total: "-0.25", day: "2026-02-01", ok: false },
+    { id: "1", name: "Zoë €", total: "1234.500000", day: "2026-01-31", ok: true },
+    { id: "2", name: null, total: "-0.250000", day: "2026-02-01", ok: false },
   ],
 };
 const SEMICOLONS = CLEAN.replaceAll(",", ";");
@@ -79,7 +79,8 @@ test.each([
   [["(12)", "555 123"], "string"],
   [["9007199254740993", "-9223372036854775808"], "long"],
   [["9223372036854775808", "1"], "decimal(38, 0)"],
-  [["0.10", "12345678901234567890.12"], "decimal(38, 2)"],
+  [["12E3", "120E2", "47E015"], "string"],
+  [["4711", "12e3"], "string"],
   [["2026-01-31T12:00:00.000001Z", "2026-01-31T00:00:00Z"], "timestamptz"],
   [["2026-01-31T12:00:00.123456789", "2026-01-31T00:00:00"], "string"],
   [["2026-02-30", "2026-02-01"], "string"],
@@ -88,6 +89,19 @@ test.each([
 ])("%j are kept, as %s", async (values, type) => {
   const rows = values.map((x) => ({ x }));
   expect(await infer(csv(`x\n${values.join("\n")}\n`))).toEqual({ schema: `x ${type}`, rows });
+});
+
+test.each([
+  [["9.5", "12.5"], "decimal(18, 6)"],
+  [["0.12345678"], "decimal(18, 10)"],
+  [["12345678901.5"], "decimal(38, 6)"],
+  [["0.10", "12345678901234567890.12"], "decimal(38, 6)"],
+  [[`${"1".repeat(36)}.25`], "decimal(38, 2)"],
+  [["12E3", "0.5"], "double"],
+  [["12E3", "1e-3"], "double"],
+])("%j are taken for %s, with room for later files", async (values, type) => {
+  const { schema, rows } = await infer(csv(`x\n${values.join("\n")}\n`));
+  expect([schema, rows.map(({ x }) => Number(x))]).toEqual([`x ${type}`, values.map(Number)]);
 });
 
 test("a word for null is one among numbers, unless others are named", async () => {
@@ -122,7 +136,7 @@ test.each([
 });
 
 test("a comma among text does not make points into thousands", async () => {
-  expect((await infer(csv("ids\tx\n1,2\t1.234\n1,2,3\t2.500\n"))).rows[0]).toEqual({ ids: "1,2", x: "1.234" });
+  expect((await infer(csv("ids\tx\n1,2\t1.234\n1,2,3\t2.500\n"))).rows[0]).toEqual({ ids: "1,2", x: "1.234000" });
 });
 
 test("a stream that has failed is not read again as if it had ended", async () => {
@@ -161,7 +175,7 @@ test("whatever is skipped or made text is told", async () => {
   expect(warnings).toEqual([
     "a.csv: taking line 2 for the header, and skipping what is above it",
     'line 5 of a.csv: column b is taken for text, since it holds "oops"',
-    "a.csv: skipped 1 empty row",
+    "line 4 of a.csv: skipped this empty row; if that is wrong, give `emptyRows` (--empty-rows) as null",
   ]);
 });
 
@@ -243,6 +257,6 @@ test("a stream can be described and then written, but only once", async () => {
 
 test("several files give one schema", async () => {
   const { schema, rows } = await infer([csv("a,b\n1,x\n"), csv(""), jsonl('{"A":2.5,"c":true}')]);
-  expect(schema).toBe("a decimal(18, 1), b string, c boolean");
-  expect(rows.map((row) => row.a)).toEqual(["1.0", "2.5"]);
+  expect(schema).toBe("a decimal(18, 6), b string, c boolean");
+  expect(rows.map((row) => row.a)).toEqual(["1.000000", "2.500000"]);
 });

@@ -23,19 +23,20 @@ export function addInputFlags(command: Command): Command {
     .addOption(choice("--date-order <order>", "how to read 01/02/2026", "dmy", "mdy"))
     .addOption(choice("--decimal <mark>", "the decimal mark in CSV", ".", ","))
     .option("--null-text <text>", "what stands for null in CSV; may be repeated", collect)
-    .option("--header-line <n>", "the line of CSV that names the columns, or 0 for none", wholeNumber);
+    .option("--header-line <n>", "the line of CSV that names the columns, or 0 for none", wholeNumber)
+    .addOption(choice("--empty-rows <what>", "whether a row of empty cells in CSV holds nulls", "null", "skip"));
 }
 
 /** The rows of the files, where `-` is standard input. */
 export async function inputOf(files: readonly string[], flags: InputFlags): Promise<FileInput> {
-  const { inputFormat, delimiter, encoding, dateOrder, decimal, nullText, headerLine } = flags;
+  const { inputFormat, delimiter, encoding, dateOrder, decimal, nullText, headerLine, emptyRows } = flags;
   if (files.indexOf("-") !== files.lastIndexOf("-")) throw new UsageError("- may be given only once");
   const sources = files.map((file) => {
     const source = file === "-" ? standardInput() : file;
     if (source === undefined) throw new UsageError("- reads standard input, which is a terminal; pipe the rows in");
     return source;
   });
-  const text = { delimiter, encoding, dateOrder, decimal, nullText, headerLine };
+  const text = { delimiter, encoding, dateOrder, decimal, nullText, headerLine, emptyRows };
   return readInput(sources, {
     ...text,
     format: inputFormat,

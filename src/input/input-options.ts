@@ -24,6 +24,8 @@ export interface InputOptions {
   nullText?: string | readonly string[] | undefined;
   /** The line of CSV that names the columns, from 1; or 0 if none does. */
   headerLine?: number | undefined;
+  /** Whether a row of CSV whose cells are all empty is a row of nulls, or is left out. */
+  emptyRows?: "null" | "skip" | undefined;
   /** Where the files are. By default, the store that each one's URL names, or the local file system. */
   storage?: Storage | undefined;
   /** Settings of such a store, as for `openTable`. */
@@ -59,6 +61,7 @@ const RULES: Record<keyof InputOptions, Rule> = {
   decimal: oneOf(".", ","),
   nullText: ["a string or an array of them", (value) => [value].flat().every(isString)],
   headerLine: ["a whole number", (value) => Number.isSafeInteger(value) && (value as number) >= 0],
+  emptyRows: oneOf("null", "skip"),
   storage: ["an object", isObject],
   storageOptions: ["an object", isObject],
   name: ["a string", isString],

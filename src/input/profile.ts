@@ -18,6 +18,8 @@ const ISO_DATE = /^\d{4}-\d\d?-\d\d?(?:[T ]([\d:.]+) ?(.*))?$/i;
 const NANOSECONDS = /\.\d{6}0*[1-9]/;
 const DOUBLE_DIGITS = 15;
 const [LONG_DECIMAL, WIDEST_DECIMAL] = [18, 38];
+/** No table can change a decimal's scale, so an inferred one has at least so many decimals, and some to spare. */
+const [LEAST_SCALE, SPARE_DIGITS] = [6, 2];
 const NUMBERS = Trait.Integer | Trait.Fraction | Trait.Float;
 const INTEGER_WIDTHS = [
   [Trait.BeyondByte, 1],
@@ -95,17 +97,26 @@ export class Profile {
     return (this.traits & Trait.Kinds & ~kinds) === 0;
   }
 
-  #decimal(scale: number): PrimitiveType | undefined {
-    const precision = [LONG_DECIMAL, WIDEST_DECIMAL].find((digits) => digits >= this.wholeDigits + scale);
-    return precision ? { kind: "decimal", precision, scale } : undefined;
+  #decimal(scale: number, spare = 0): PrimitiveType | undefined {
+    const digits = this.wholeDigits + scale;
+    const precision = digits + spare <= LONG_DECIMAL ? LONG_DECIMAL : WIDEST_DECIMAL;
+    return digits <= precision ? { kind: "decimal", precision, scale } : undefined;
+  }
+
+  #roomyDecimal(): PrimitiveType | undefined {
+    const wanted = Math.max(LEAST_SCALE, this.scale + SPARE_DIGITS);
+    return this.#decimal(
+      Math.max(this.scale, Math.min(wanted, WIDEST_DECIMAL - this.wholeDigits - SPARE_DIGITS)),
+      SPARE_DIGITS,
+    );
   }
 
   #numberType(): PrimitiveType | undefined {
     const { traits } = this;
     if (this.#only(Trait.Integer)) return traits & Trait.BeyondLong ? this.#decimal(0) : LONG;
-    if (traits & Trait.BeyondDouble) return traits & Trait.Float ? undefined : this.#decimal(this.scale);
+    if (traits & Trait.BeyondDouble) return traits & Trait.Float ? undefined : this.#roomyDecimal();
     const exact = traits & (Trait.Written | Trait.Padded) && !(traits & (Trait.Float | Trait.PrintedDouble));
-    return (exact && this.#decimal(this.scale)) || DOUBLE;
+    return (exact && this.#roomyDecimal()) || DOUBLE;
   }
 
   /** The type of Iceberg's format version 2 that holds every value. That is a string if no other does. */

@@ -53,6 +53,8 @@ export enum Split {
   Found = 48,
   /** Where the record at fault ends. */
   RecordEnd = 52,
+  /** How many rows had all their cells, and all of them empty; and the `Line` of the first. */
   EmptyRows = 56,
-  Bytes = 60,
+  FirstEmpty = 60,
+  Bytes = 64,
 }

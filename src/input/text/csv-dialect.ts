@@ -5,13 +5,13 @@ import type { InputOptions } from "../input-options.ts";
 import { optionName, showValue } from "../misfit.ts";
 import { MAX_INPUT_FIELDS } from "../survey.ts";
 import { atLine } from "./blocks.ts";
+import { doubtOfHeader, headerOf, looksLikeData } from "./csv-header.ts";
+import { bodyOf, type Line, sampleOf } from "./csv-sample.ts";
 import { NULL_WORD, type Spelling, tidy } from "./respell.ts";
-import { orderShownBy, spellDate } from "./spell-date.ts";
+import { orderShownBy } from "./spell-date.ts";
 import { type DecimalMark, markShownBy, spellNumber } from "./spell-number.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
-const SAMPLE_CELLS = 20_000;
-const SAMPLE_RECORDS = 50;
 /** Excel's way to name the delimiter. */
 const SEP_LINE = /^"?sep=([ -~\t])"?(\r\n?|\n)/i;
 
@@ -25,80 +25,14 @@ export interface CsvDialect {
   /** By column. */
   readonly spellings: readonly Spelling[];
   readonly nullText: readonly string[] | undefined;
+  /** What becomes of a row whose cells are all empty. With `last`, those at the end are skipped and any other refused. */
+  readonly emptyRows: "null" | "skip" | "last";
 }
 
 /** Where the rows of a text file begin. */
 export interface Start {
   readonly skip: number;
   readonly line: number;
-}
-
-interface Line {
-  readonly cells: string[];
-  readonly line: number;
-  readonly nextLine: number;
-  readonly end: number;
-  /** Up to the last cell that is not empty. */
-  readonly extent: number;
-  /** A space follows every delimiter but those before empty or quoted cells. */
-  readonly isSpaced: boolean;
-  readonly isQuoted: boolean;
-}
-
-/** The records that are not empty, up to the first that cannot be read, from line `from` on. */
-function sampleOf(head: string, isWhole: boolean, delimiter: string, from: number): Line[] {
-  const mark = `\\x${delimiter.charCodeAt(0).toString(16).padStart(2, "0")}`;
-  const spaces = delimiter === " " ? "" : " *";
-  const cell = new RegExp(`(?:${spaces}"([^"]*(?:""[^"]*)*)"${spaces}|([^${mark}\r\n]*))(${mark}|\r\n?|\n|$)`, "y");
-  const lines: Line[] = [];
-  let line = 1;
-  for (const ends = /\r\n?|\n|$/g; line < from && cell.lastIndex < head.length; line++) {
-    ends.exec(head);
-    cell.lastIndex = ends.lastIndex;
-  }
-  for (let seen = 0; cell.lastIndex < head.length && (seen < SAMPLE_CELLS || lines.length < SAMPLE_RECORDS); ) {
-    const [start, cells] = [cell.lastIndex, [] as string[]];
-    let isQuoted = true;
-    let isSpaced = delimiter !== " ";
-    for (let ending = delimiter; ending === delimiter; seen++) {
-      const [written, quoted, bare, end] = cell.exec(head)!;
-      isQuoted &&= bare === undefined;
-      isSpaced &&= cells.length === 0 || !bare || written.startsWith(" ");
-      cells.push(quoted?.replaceAll('""', '"') ?? bare!);
-      ending = end!;
-    }
-    const end = cell.lastIndex;
-    if (end === head.length && !isWhole) break;
-    const nextLine = line + (head.slice(start, end).match(/\r\n?|\n/g)?.length ?? 0);
-    const extent = cells.findLastIndex((text) => text.trim() !== "") + 1;
-    if (extent > 0) lines.push({ cells, line, nextLine, end, extent, isSpaced, isQuoted });
-    line = nextLine;
-  }
-  return lines;
-}
-
-/** The lines that have the commonest number of cells. The greater number wins a draw. */
-function bodyOf(lines: readonly Line[]): Line[] {
-  const groups = new Map<number, Line[]>();
-  for (const line of lines) groups.get(line.cells.length)?.push(line) ?? groups.set(line.cells.length, [line]);
-  const width = ([first]: Line[]): number => first!.cells.length;
-  return [...groups.values()].sort((a, b) => b.length - a.length || width(b) - width(a))[0] ?? [];
-}
-
-/** A line above the header is narrower than the table, or padded with empty cells. */
-function headerOf(lines: readonly Line[], known: readonly string[]): Line | undefined {
-  const names = new Set(known.map((name) => name.toLowerCase()));
-  const extent = Math.max(0, ...bodyOf(lines).map((line) => line.extent));
-  const isKnown = ({ cells }: Line): boolean =>
-    cells.filter((cell) => names.has(cell.trim().toLowerCase())).length * 2 > Math.min(extent, names.size);
-  const isTitle = (line: Line): boolean => line.cells.length < extent || line.extent * 2 <= extent;
-  const first = lines.find((line) => !isTitle(line)) ?? lines[0];
-  // Titles are few, so a later line that holds the table's names is data.
-  return lines.slice(0, lines.indexOf(first!) + 1).find((line) => isKnown(line) && line.extent > 1) ?? first;
-}
-
-function looksLikeData(cell: string): boolean {
-  return (spellNumber(tidy(cell), undefined) ?? spellDate(tidy(cell), undefined)) !== undefined;
 }
 
 /** A delimiter fits if it cuts the lines alike. Commas in numbers can do that too, but not to the header. */
@@ -136,6 +70,15 @@ function spellingsOf(rows: readonly Line[], count: number, delimiter: string, op
   }));
 }
 
+/**
+ * Programs write a row of nulls as empty cells, and spreadsheets write their spacing in the same way. A title shows a
+ * sheet that was laid out for people. Windows line ends and semicolons only suggest one.
+ */
+function emptyRowsOf(hasTitle: boolean, delimiter: string, header: string): CsvDialect["emptyRows"] {
+  if (hasTitle) return "skip";
+  return delimiter === ";" || /\r\n?$/.test(header) ? "last" : "null";
+}
+
 /** `known` names the table's columns. Gives nothing for a file without a header or rows. */
 export function csvDialect(
   head: string,
@@ -147,7 +90,10 @@ export function csvDialect(
 ): (CsvDialect & Start) | undefined {
   const { headerLine, nullText } = options;
   const [sepLine = "", named] = SEP_LINE.exec(head) ?? [];
-  const candidates = (options.delimiter ?? named) ? [options.delimiter ?? named!] : DELIMITERS;
+  // Under the name of a table's only column, any other delimiter is a part of the values.
+  const isSingle = known.length === 1 && /^[^\r\n]*/.exec(head)![0] === known[0];
+  const given = options.delimiter ?? named ?? (isSingle ? "," : undefined);
+  const candidates = given ? [given] : DELIMITERS;
   const samples = candidates.map((delimiter) => {
     const lines = sampleOf(head, isWhole, delimiter, headerLine || (sepLine ? 2 : 1));
     return { delimiter, lines, fit: fitOf(lines, known) };
@@ -155,7 +101,7 @@ export function csvDialect(
   const { delimiter, lines, fit } = samples.reduce((best, other) => (other.fit > best.fit ? other : best));
   const refuse = (line: number, reason: string): LakeError =>
     new LakeError("invalid-input", `${atLine(line, file)}: ${reason}`);
-  const header = headerLine === undefined ? headerOf(lines, known) : lines[0];
+  const header = headerLine === undefined && !isSingle ? headerOf(lines, known) : lines[0];
   if (!header && isWhole && !headerLine) return undefined;
   if (!header || (headerLine && header.line !== headerLine))
     throw refuse(headerLine || 1, isWhole || header ? "the header is empty" : "the header is too long");
@@ -173,11 +119,8 @@ export function csvDialect(
     if (!hasHeader) return known[at] ?? `column${at + 1}`;
     return (known.includes(cell) ? cell : cell.trim()) || `column${at + 1}`;
   });
-  const odd = headerLine === undefined && names.find((name) => !known.includes(name) && looksLikeData(name));
-  if (odd) {
-    const way = `give ${optionName("headerLine")} as ${header.line} if it is the header, or as 0 if there is none`;
-    throw refuse(header.line, `${showValue(odd)} looks like a value, not a column's name; ${way}`);
-  }
+  const doubt = headerLine === undefined && doubtOfHeader(lines, header, names, known);
+  if (doubt) throw refuse(doubt.line, doubt.reason);
   if (header !== lines[0]) warn(`${file}: taking line ${header.line} for the header, and skipping what is above it`);
   const spellings = spellingsOf(rows, names.length, delimiter, options);
   if (!options.decimal && spellings[0]?.decimal === ",") warn(`${file}: taking the comma for the decimal mark`);
@@ -188,6 +131,7 @@ export function csvDialect(
     names,
     spellings,
     nullText: nullText === undefined ? undefined : [nullText].flat(),
+    emptyRows: options.emptyRows ?? emptyRowsOf(hasHeader && header.line > 1, delimiter, head.slice(0, header.end)),
     skip: encodeUtf8(hasHeader ? head.slice(0, header.end) : sepLine).length,
     line: hasHeader ? header.nextLine : sepLine ? 2 : 1,
   };

@@ -11,7 +11,7 @@ import { BATCH_BYTES } from "../part.ts";
 import type { Block, Progress } from "./blocks.ts";
 import { cellColumn } from "./cell-column.ts";
 import { spellKey } from "./cell-table.ts";
-import { type Dialect, isCsv, splitBlock } from "./split-block.ts";
+import { type Dialect, type EmptyRows, isCsv, splitBlock } from "./split-block.ts";
 
 /** What all the blocks of a file share. */
 export interface ParsePlan {
@@ -28,7 +28,7 @@ export interface ParseRequest {
 
 export interface ParsedBlock extends Progress {
   readonly batches: (Batch & Pick<InputBatch, "absent"> & { readonly lines: Uint32Array })[];
-  readonly emptyRows: number;
+  readonly empty: EmptyRows;
 }
 
 export function parseBlock({ dialect, fields, partial }: ParsePlan, block: Block): ParsedBlock {

@@ -12,13 +12,15 @@ export interface Spelling {
   /** There is no `decimal`, and yet 1.234 may be a thousand, since other numbers have a decimal comma. */
   readonly doubtsPoint?: boolean | undefined;
   readonly dateOrder?: DateOrder | undefined;
-  /** The column was made a number from a sample, so a leading zero is news. */
-  readonly refusesZeros?: boolean | undefined;
+  /** The column was made a number from a sample, so a leading zero, or 12E3 among whole numbers, is news. */
+  readonly refusesCodes?: boolean | undefined;
 }
 
 /** What programs write for a missing value. In a column of text they are text. */
 export const NULL_WORD = /^(null|na|n\/a|#n\/a|<na>|none|nat|\\n)$/i;
 export const LEADING_ZERO = /^[+-]?0\d/;
+/** With neither a point nor a sign, this is more often a part number or a hash than a measurement. */
+export const BARE_EXPONENT = /^\d+e\d+$/i;
 const TRUE = /^(t|y|yes|1)$/i;
 const FALSE = /^(f|n|no|0)$/i;
 
@@ -31,7 +33,7 @@ export function tidy(text: string): string {
   return text.trim().replace(/[\uff01-\uff5e]/g, (wide) => wide.normalize("NFKC"));
 }
 
-export function respeller({ decimal, dateOrder, refusesZeros }: Spelling): Respell {
+export function respeller({ decimal, dateOrder, refusesCodes }: Spelling): Respell {
   return (written: string, path: FieldPath) => {
     const type = leafOf(path).type as PrimitiveType;
     if (type.kind === "string") return written;
@@ -40,8 +42,10 @@ export function respeller({ decimal, dateOrder, refusesZeros }: Spelling): Respe
     if (type.kind === "time") return spellClock(text);
     const isDate = type.kind === "date" || type.kind === "timestamp";
     if (!isDate && !isNumeric(type)) return text;
-    if (!isDate && refusesZeros && LEADING_ZERO.test(text))
+    if (!isDate && refusesCodes && LEADING_ZERO.test(text))
       throw new Misfit(path, `holds numbers at first, but ${showValue(text)} would lose its zeros; give a schema`);
+    if (type.kind === "integer" && refusesCodes && BARE_EXPONENT.test(text))
+      throw new Misfit(path, `holds whole numbers at first, but ${showValue(text)} may be a code; give a schema`);
     const spelled = isDate ? spellDate(text, dateOrder) : spellNumber(text, decimal);
     if (spelled?.doubt) throw ambiguous(path, written, spelled.doubt);
     // A point that is not the decimal mark must not be taken for it.

@@ -29,6 +29,12 @@ export function isCsv(dialect: Dialect): dialect is CsvDialect {
   return "delimiter" in dialect;
 }
 
+/** The rows of CSV whose cells are all empty, and the line of the first. */
+export interface EmptyRows {
+  readonly count: number;
+  readonly line: number;
+}
+
 /** What is done with the records of a block. A misfit's index is a row of the table. */
 export interface RecordReader {
   /** Of the table that is to be filled next. */
@@ -107,7 +113,7 @@ export function splitBlock(
   { bytes, isLast }: Block,
   dialect: Dialect,
   reader: RecordReader,
-): Progress & { readonly emptyRows: number } {
+): Progress & { readonly empty: EmptyRows } {
   return withArena((arena) => {
     const { kernels } = arena.heap;
     const start = arena.copyIn(bytes);
@@ -118,7 +124,7 @@ export function splitBlock(
     const progress = (rest: Partial<Progress>): ReturnType<typeof splitBlock> => ({
       consumed: table.get(Split.At) - start,
       lines: table.get(Split.Line),
-      emptyRows: table.get(Split.EmptyRows),
+      empty: { count: table.get(Split.EmptyRows), line: table.get(Split.FirstEmpty) },
       ...rest,
     });
     const step = (): Partial<Progress> | undefined => {
@@ -127,7 +133,7 @@ export function splitBlock(
       table.prepare(columns, capacity, reader.keys);
       const from = table.get(Split.At);
       const rows = isCsv(dialect)
-        ? kernels.splitCsv(table.split, dialect.delimiter.charCodeAt(0), dialect.trim)
+        ? kernels.splitCsv(table.split, dialect.delimiter.charCodeAt(0), dialect.trim, dialect.emptyRows === "null")
         : kernels.splitJson(table.split, dialect.inArray);
       const stop = table.get(Split.Stop);
       if (!isUtf8(arena, from, table.get(stop === Stop.UnknownKey ? Split.RecordEnd : Split.At)))

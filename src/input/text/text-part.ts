@@ -8,12 +8,12 @@ import type { InputRequest } from "../input.ts";
 import { headOf, type InputFile } from "../input-file.ts";
 import type { InputOptions } from "../input-options.ts";
 import { sourcesOf } from "../match-names.ts";
-import { locating } from "../misfit.ts";
+import { locating, optionName } from "../misfit.ts";
 import type { Part } from "../part.ts";
 import { atLine, type Block, blocksOf, inSequence } from "./blocks.ts";
 import { csvDialect, type Start } from "./csv-dialect.ts";
 import { type ParsedBlock, parseBlock } from "./parse-job.ts";
-import { type Dialect, isCsv, splitBlock } from "./split-block.ts";
+import { type Dialect, type EmptyRows, isCsv, splitBlock } from "./split-block.ts";
 import { notEncodedAs, textChunks } from "./text-chunks.ts";
 import { TextSurvey } from "./text-survey.ts";
 
@@ -33,6 +33,17 @@ async function* closingArray(chunks: AsyncIterable<Uint8Array>, file: string): A
     yield chunk;
   }
   if (last !== CLOSE_ARRAY) throw new LakeError("invalid-input", "the JSON array is never closed", { file });
+}
+
+function ambiguousEmptyRow({ line }: EmptyRows, file: string): LakeError {
+  const reason = `the row is empty, and may be a row of nulls or only spacing; give ${optionName("emptyRows")} as null or skip`;
+  return new LakeError("invalid-input", `${atLine(line, file)}: ${reason}`);
+}
+
+function emptyRowsNote({ count, line }: EmptyRows, areKept: boolean, file: string): string {
+  const rows = count === 1 ? "this empty row" : `this empty row and ${count - 1} more`;
+  const [done, other] = areKept ? [`took ${rows} for nulls`, "skip"] : [`skipped ${rows}`, "null"];
+  return `${atLine(line, file)}: ${done}; if that is wrong, give ${optionName("emptyRows")} as ${other}`;
 }
 
 /** CSV, or JSON objects one after another or in an array. */
@@ -111,12 +122,19 @@ export function textPart(file: InputFile, format: "csv" | "jsonl", options: Inpu
       if (!start) return;
       let dialect = start;
       if (isCsv(start)) {
-        locating(
+        const sources = locating(
           () => `the header of ${name}`,
           () => sourcesOf(fields, start.names, []),
         );
-        const refusesZeros = sampled.has(file);
-        dialect = { ...start, spellings: start.spellings.map((spelling) => ({ ...spelling, refusesZeros })) };
+        // A row of nulls is no row of a table that requires one of its cells, or of an upsert, which needs a key.
+        const needsValue = request.partial || fields.some(({ nullable }, at) => !nullable && sources[at]! >= 0);
+        const emptyRows = options.emptyRows ?? (needsValue ? "skip" : start.emptyRows);
+        const refusesCodes = sampled.has(file);
+        dialect = {
+          ...start,
+          emptyRows,
+          spellings: start.spellings.map((spelling) => ({ ...spelling, refusesCodes })),
+        };
       }
       const plan = { dialect, fields, partial: request.partial === true };
       const place = { file: name, line: dialect.line, spare: [] };
@@ -125,13 +143,17 @@ export function textPart(file: InputFile, format: "csv" | "jsonl", options: Inpu
         const reply = await (await lane())?.call({ parse: plan, block }, [block.bytes.buffer]);
         return (reply ?? block) as Block & { early?: ParsedBlock };
       });
-      let emptyRows = 0;
+      const handling = isCsv(dialect) ? dialect.emptyRows : "skip";
+      const empty = { count: 0, line: Infinity };
       for await (const [parsed, first] of inSequence(early, (block) => parseBlock(plan, block), place)) {
-        emptyRows += parsed.emptyRows;
-        for (const { lines, ...batch } of parsed.batches)
+        empty.count += parsed.empty.count;
+        if (parsed.empty.count > 0) empty.line = Math.min(empty.line, first + parsed.empty.line);
+        for (const { lines, ...batch } of parsed.batches) {
+          if (handling === "last" && first + lines.at(-1)! > empty.line) throw ambiguousEmptyRow(empty, name);
           yield { ...batch, locate: (row) => atLine(first + lines[row]!, name) };
+        }
       }
-      if (emptyRows > 0) request.onWarning(`${name}: skipped ${emptyRows} empty ${emptyRows === 1 ? "row" : "rows"}`);
+      if (empty.count > 0 && !options.emptyRows) request.onWarning(emptyRowsNote(empty, handling === "null", name));
     },
   };
 }

@@ -8,7 +8,7 @@ import type { Survey } from "../survey.ts";
 import { pointOf, spellingFor } from "./cell-column.ts";
 import { type CellTable, csvText, jsonValue } from "./cell-table.ts";
 import type { CsvDialect } from "./csv-dialect.ts";
-import { ambiguous, LEADING_ZERO, NULL_WORD, type Spelling, tidy } from "./respell.ts";
+import { ambiguous, BARE_EXPONENT, LEADING_ZERO, NULL_WORD, type Spelling, tidy } from "./respell.ts";
 import { type DateOrder, spellClock, spellDate } from "./spell-date.ts";
 import { spellNumber } from "./spell-number.ts";
 import { type Dialect, isCsv, type RecordReader } from "./split-block.ts";
@@ -37,6 +37,8 @@ export class TextSurvey implements RecordReader {
   /** These make their column text, unless it also has plain numbers. */
   readonly #codes = new Set<Survey>();
   readonly #plain = new Set<Survey>();
+  /** Such as 12E3 make their column text, unless it has other numbers that are not whole. */
+  readonly #bareExponents = new Set<Survey>();
 
   constructor(root: Survey, dialect: Dialect) {
     this.#root = root;
@@ -62,6 +64,8 @@ export class TextSurvey implements RecordReader {
   /** Ends the file, and gives the first ambiguity that matters. */
   finish(): Remark | undefined {
     for (const column of this.#codes) if (!this.#plain.has(column)) column.profile.traits |= Trait.Text;
+    for (const { profile } of this.#bareExponents)
+      profile.traits |= profile.traits & (Trait.Fraction | Trait.Float) ? Trait.Float : Trait.Text;
     return [...this.#doubts].find(([{ profile, known }]) => !known && profile.type.kind !== "string")?.[1];
   }
 
@@ -114,7 +118,8 @@ export class TextSurvey implements RecordReader {
     if (text === "" || (!dialect.nullText && NULL_WORD.test(text))) return;
     const { decimal, dateOrder } = spellingFor(text, dialect, given);
     const number = LEADING_ZERO.test(text) && !column.known ? undefined : spellNumber(text, decimal);
-    if (number) {
+    if (!column.known && BARE_EXPONENT.test(text)) this.#bareExponents.add(column);
+    else if (number) {
       profile.observeNumber(number.text);
       (CODE.test(text) ? this.#codes : this.#plain).add(column);
       const hasComma = !decimal && text.includes(",");

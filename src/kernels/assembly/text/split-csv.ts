@@ -23,8 +23,17 @@ function isBlank(at: usize, end: usize): bool {
   return true;
 }
 
-/** Fills the table with whole records, leaving out empty ones, and returns how many. `trim` skips a cell's first spaces. */
-export function splitCsv(split: usize, delimiter: u32, trim: bool): u32 {
+function countEmptyRow(split: usize): void {
+  const before = load<u32>(split, Split.EmptyRows);
+  if (!before) store<u32>(split, load<u32>(split, Split.Line), Split.FirstEmpty);
+  store<u32>(split, before + 1, Split.EmptyRows);
+}
+
+/**
+ * Fills the table with whole records, and returns how many. `trim` skips a cell's first spaces. An empty record is left
+ * out, unless it has all its cells and `keepsEmpty` is set.
+ */
+export function splitCsv(split: usize, delimiter: u32, trim: bool, keepsEmpty: bool): u32 {
   const end = load<usize>(split, Split.End);
   const isLast = load<bool>(split, Split.IsLast);
   const stride = load<usize>(split, Split.Stride);
@@ -102,13 +111,16 @@ export function splitCsv(split: usize, delimiter: u32, trim: bool): u32 {
       }
       at++;
     }
+    let isRow = true;
     if (!filled || (count === 1 && columns > 1 && isBlank(record, stop))) {
-      if (count >= columns) store<u32>(split, load<u32>(split, Split.EmptyRows) + 1, Split.EmptyRows);
+      isRow = keepsEmpty && count >= columns;
+      if (count >= columns) countEmptyRow(split);
     } else if (count < columns || surplus) {
       store<u32>(split, Stop.CellCount, Split.Stop);
       store<u32>(split, count, Split.Found);
       break;
-    } else store<u32>(load<usize>(split, Split.Lines) + rows++ * 4, load<u32>(split, Split.Line));
+    }
+    if (isRow) store<u32>(load<usize>(split, Split.Lines) + rows++ * 4, load<u32>(split, Split.Line));
     store<usize>(split, min<usize>(at, end), Split.At);
     store<u32>(split, ++line, Split.Line);
   }
