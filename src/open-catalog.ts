@@ -4,7 +4,7 @@ import type { CatalogChoice, CatalogOptions, CatalogProperties } from "./catalog
 import type { NewTable } from "./iceberg/metadata-source.ts";
 import { Store } from "./storage/store.ts";
 import { checkOptionNames } from "./table/scan-options.ts";
-import { OpenTable, type Table } from "./table/table.ts";
+import { OpenTable } from "./table/table.ts";
 
 export type { DropOptions, DropResult } from "./catalogs/drop-table.ts";
 export type { Catalog, CatalogChoice, CatalogOptions, CatalogProperties };
@@ -18,7 +18,10 @@ export async function openCatalog(
   return (await import("./catalogs/connect-catalog.ts")).resolveCatalog(catalog, options);
 }
 
-/** Makes the namespace too, if it is missing. Throws `already-exists` if the name is taken. */
+/**
+ * A table that its first commit makes, or else one to `abandon` if that fails. Makes the namespace, if it is missing.
+ * Throws `already-exists` if the name is taken.
+ */
 export async function createInCatalog(
   name: string,
   table: NewTable,
@@ -29,11 +32,11 @@ export async function createInCatalog(
     signal,
     onWarning = platform.warn,
   }: CatalogOptions & { catalog: CatalogChoice },
-): Promise<Table> {
+): Promise<{ table: OpenTable; abandon: (() => Promise<void>) | undefined }> {
   const { resolveCatalog } = await import("./catalogs/connect-catalog.ts");
   const access = { storage: own, storageOptions, signal };
   const opened = await resolveCatalog(catalog, { ...access, onWarning });
-  const { location, storage, open } = await opened.create(name, table, access);
+  const { location, storage, open, abandon } = await opened.create(name, table, access);
   const context = { store: new Store(storage, signal), state: {}, warn: onWarning };
-  return new OpenTable(location, await open(context), context);
+  return { table: new OpenTable(location, await open(context), context), abandon };
 }

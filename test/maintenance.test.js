@@ -198,12 +198,3 @@ test("Delta's properties can forbid deleting, but never endanger a write under w
   await table.alter({ setProperty: "gc.enabled", to: "false" });
   await expect(table.clean(FORCED)).rejects.toThrow("gc.enabled");
 });
-
-test.each([
-  ["mine.parquet", 1],
-  ["mine.csv", 0],
-])("making a table beside %s gives %i warnings that cleaning would take it", async (name, count) => {
-  const warnings = [];
-  await createTable(toFolder([[name, "x"]]), { schema: "id int", onWarning: (message) => warnings.push(message) });
-  expect(warnings).toEqual(Array(count).fill(expect.stringContaining(name)));
-});

@@ -18,6 +18,8 @@ export interface FoundTable {
   readonly location: string;
   readonly storage: Storage;
   open(context: OpenContext): Promise<Snapshot>;
+  /** Where a catalog cannot stage a new table, and has made it at once: drops it, unless it has been written to. */
+  abandon?(): Promise<void>;
 }
 
 /** A table that is about to be dropped. */

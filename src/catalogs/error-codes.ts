@@ -6,6 +6,10 @@ export function unlessMissing(error: unknown): undefined {
   if (!hasCode(error, "not-found")) throw error;
 }
 
+export function taken(name: Name, cause?: unknown): LakeError {
+  return new LakeError("already-exists", `the catalog already has ${formatName(name)}`, { cause });
+}
+
 export function replaced(name: Name): LakeError {
   return new LakeError("not-a-table", `another table has taken the place of ${formatName(name)}; open it again`);
 }

@@ -53,8 +53,8 @@ export class FolderCatalog implements Backend {
 
   async create(name: Name, table: NewTable, access: Access): Promise<FoundTable> {
     const { location, store } = this.#place(name, access);
-    const { createInFolder } = await import("../iceberg/write/draft-iceberg.ts");
-    const snapshot = await createInFolder(location, table, { store, state: {}, warn() {} });
+    const { draftInFolder } = await import("../iceberg/write/draft-iceberg.ts");
+    const snapshot = await draftInFolder(location, table, { store, state: {}, warn() {} });
     return { format: "iceberg", location, storage: store.storage, open: async () => snapshot };
   }
 

@@ -1,12 +1,12 @@
-import { hasCode, LakeError } from "../core/lake-error.ts";
+import { hasCode } from "../core/lake-error.ts";
 import { asArray, asString, own, type Properties } from "../core/shape.ts";
 import type { NewTable } from "../iceberg/metadata-source.ts";
 import { joinPath } from "../storage/location.ts";
 import type { Access, Backend, DropPlan, FoundTable } from "./backend.ts";
-import { unlessMissing } from "./error-codes.ts";
+import { taken, unlessMissing } from "./error-codes.ts";
 import type { RestApi } from "./rest-api.ts";
-import { type LoadedTable, loadTable, parseLoadedTable, restTable, storageOf } from "./rest-table.ts";
-import { formatName, type Name, pathSegment } from "./table-name.ts";
+import { type LoadedTable, loadTable, parseLoadedTable, parseStagedTable, restTable, storageOf } from "./rest-table.ts";
+import { type Name, pathSegment } from "./table-name.ts";
 
 const MOST_CHANGE_ATTEMPTS = 5;
 
@@ -14,10 +14,6 @@ function ignoreReply(): void {}
 
 function identifierOf(name: Name): Properties {
   return { namespace: name.slice(0, -1), name: name.at(-1) };
-}
-
-function taken(name: Name, cause?: unknown): LakeError {
-  return new LakeError("already-exists", `the catalog already has ${formatName(name)}`, { cause });
 }
 
 function columnsOf(schema: unknown): string {
@@ -76,6 +72,41 @@ export class RestCatalog implements Backend {
   }
 
   async create(name: Name, table: NewTable, access: Access): Promise<FoundTable> {
+    // AWS's catalogs cannot stage a table, and others that cannot say so in several ways.
+    const canStage = this.#awsService !== "glue" && this.#awsService !== "s3tables" && this.#api.offers("updateTable");
+    const staged = canStage
+      ? await this.#stage(name, table, access).catch((error: unknown) =>
+          hasCode(error, "unsupported", "invalid-input") ? undefined : Promise.reject(error),
+        )
+      : undefined;
+    const made = staged ?? (await this.#createAtOnce(name, table, access));
+    const found = await restTable(this.#api, name, made, access);
+    return made.metadata.isDraft ? found : { ...found, abandon: () => this.#dropIfUnused(name, made) };
+  }
+
+  async #stage(name: Name, table: NewTable, access: Access): Promise<LoadedTable> {
+    const namespace = name.slice(0, -1);
+    const request = (location: string | undefined, signal?: AbortSignal): Promise<LoadedTable> => {
+      const body = { name: name.at(-1), location, ...table, "stage-create": true };
+      return this.#api.call("createTable", namespace, { body, signal, repeatable: true }, parseStagedTable);
+    };
+    let staged: LoadedTable | undefined;
+    const stage = async (): Promise<void> => {
+      staged = await request(undefined, access.signal);
+    };
+    await this.#add(name, access, stage, () => false);
+    const { metadata } = staged!;
+    // A reply that names a metadata file may come from a server that took no notice, and made the table.
+    if (!metadata.isDraft && (await this.#loadIfThere(name, access))?.metadata.uuid === metadata.uuid) return staged!;
+    return { ...staged!, metadata: { ...metadata, isDraft: true }, restage: () => request(metadata.location) };
+  }
+
+  async #dropIfUnused(name: Name, { metadata }: LoadedTable): Promise<void> {
+    const plan = await this.planDrop(name, this.#awsService === "s3tables", {});
+    if (plan.metadata.file === metadata.file) await plan.remove();
+  }
+
+  async #createAtOnce(name: Name, table: NewTable, access: Access): Promise<LoadedTable> {
     const namespace = name.slice(0, -1);
     let created: LoadedTable | undefined;
     await this.#add(
@@ -89,7 +120,7 @@ export class RestCatalog implements Backend {
         metadata.snapshots.size === 0 &&
         columnsOf(metadata.schemas.get(metadata.currentSchemaId)) === columnsOf(table.schema),
     );
-    return created ? restTable(this.#api, name, created, access) : this.find(name, access);
+    return created ?? loadTable(this.#api, name, access);
   }
 
   async register(name: Name, metadataFile: string, dryRun: boolean, access: Access): Promise<void> {

@@ -1,12 +1,14 @@
-import { unsupported } from "../core/lake-error.ts";
-import { asObject, asObjects, asString, type Properties } from "../core/shape.ts";
+import { hasCode, unsupported } from "../core/lake-error.ts";
+import { asObject, asObjects, asString, own, type Properties } from "../core/shape.ts";
 import { parseMetadata, type TableMetadata } from "../iceberg/metadata.ts";
 import type { MetadataSource } from "../iceberg/metadata-source.ts";
 import { icebergSnapshot } from "../iceberg/open-iceberg.ts";
+import { joinPath } from "../storage/location.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { Access, FoundTable } from "./backend.ts";
-import { replaced } from "./error-codes.ts";
+import { replaced, taken, unlessMissing } from "./error-codes.ts";
 import { type RestApi, settingsIn } from "./rest-api.ts";
+import { creatingCommit } from "./rest-create.ts";
 import type { CatalogSettings } from "./settings.ts";
 import { formatName, type Name } from "./table-name.ts";
 import { type Grant, tableStorage } from "./table-storage.ts";
@@ -15,6 +17,8 @@ export interface LoadedTable {
   readonly metadata: TableMetadata;
   readonly config: CatalogSettings;
   readonly grants: readonly Grant[];
+  /** For a staged table, which cannot be loaded yet: stages it again in the same place, to get new credentials. */
+  readonly restage?: (() => Promise<LoadedTable>) | undefined;
 }
 
 function metadataIn(reply: Properties): TableMetadata {
@@ -37,6 +41,14 @@ export function parseLoadedTable(reply: Properties): LoadedTable {
   };
 }
 
+/** A staged table has no metadata file yet. */
+export function parseStagedTable(reply: Properties): LoadedTable {
+  if (reply["metadata-location"]) return parseLoadedTable(reply);
+  const file = joinPath(asString(own(reply.metadata, "location"), "the table's location"), "metadata/staged");
+  const staged = parseLoadedTable({ ...reply, "metadata-location": file });
+  return { ...staged, metadata: { ...staged.metadata, isDraft: true } };
+}
+
 export function loadTable(api: RestApi, name: Name, { signal }: Access): Promise<LoadedTable> {
   return api.call("loadTable", name, { signal }, parseLoadedTable);
 }
@@ -48,7 +60,7 @@ export function storageOf(api: RestApi, name: Name, loaded: LoadedTable, access:
       prefix,
       settings: { ...servedBy(api), ...config, ...settings },
     }));
-  const renew = async (): Promise<Grant[]> => {
+  const reload = async (): Promise<Grant[]> => {
     const { token } = loaded.config;
     if (loaded.grants.length > 0 && api.offers("loadCredentials"))
       return withConfig({ ...loaded, grants: await api.call("loadCredentials", name, { token }, grantsIn) });
@@ -56,6 +68,10 @@ export function storageOf(api: RestApi, name: Name, loaded: LoadedTable, access:
     if (again.metadata.uuid !== uuid) throw replaced(name);
     return withConfig(again);
   };
+  const renew = (): Promise<Grant[]> =>
+    reload().catch(async (error: unknown) =>
+      loaded.restage && hasCode(error, "not-found") ? withConfig(await loaded.restage()) : Promise.reject(error),
+    );
   return tableStorage({ location, given: api.given, first: async () => withConfig(loaded), renew }, access);
 }
 
@@ -70,16 +86,23 @@ export async function restTable(api: RestApi, name: Name, loaded: LoadedTable, a
   if ({ ...api.settings, ...loaded.config }["scan-planning-mode"]?.toLowerCase() === "server")
     throw unsupported(`the catalog demands server-side scan planning for ${formatName(name)}, which is not supported`);
   let { token } = loaded.config;
+  let isStaged = metadata.isDraft === true;
   const source: MetadataSource = {
     async load({ store }) {
-      const newer = await loadTable(api, name, store);
+      const newer = await (isStaged ? loadTable(api, name, store).catch(unlessMissing) : loadTable(api, name, store));
+      if (!newer) return metadata;
+      if (isStaged && newer.metadata.uuid !== metadata.uuid) throw taken(name);
+      isStaged = false;
       ({ token } = newer.config);
       return newer.metadata;
     },
     checkWritable: () => api.require("updateTable"),
-    commit(_base, { requirements, updates }, { store: { signal } }) {
+    async commit(base, commit, { store: { signal } }) {
+      const { requirements, updates } = base.isDraft ? creatingCommit(base, commit) : commit;
       const body = { identifier: { namespace: name.slice(0, -1), name: name.at(-1) }, requirements, updates };
-      return api.call("updateTable", name, { body, token, signal }, metadataIn);
+      const committed = await api.call("updateTable", name, { body, token, signal }, metadataIn);
+      isStaged = false;
+      return committed;
     },
   };
   return {

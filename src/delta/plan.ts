@@ -1,4 +1,4 @@
-import { encodeUtf8 } from "../core/bytes.ts";
+import { decodeUtf8, encodeUtf8 } from "../core/bytes.ts";
 import { isNested, type PrimitiveType, typeName } from "../core/data-type.ts";
 import { type Field, leafOf, walkFields } from "../core/field.ts";
 import { corrupt, decodingFile } from "../core/lake-error.ts";
@@ -15,6 +15,7 @@ import { readWithSidecars, type Wanted } from "./checkpoint.ts";
 import type { Definition } from "./definition.ts";
 import { columnStatsOf, parseStats, physicalPath, rowCountOf } from "./file-stats.ts";
 import type { LogState } from "./log-state.ts";
+import { hasSpellings, SPELLING, spellingOf } from "./partition-spelling.ts";
 
 const GROUP_FILES = 4096;
 const HIVE_NULL = "__HIVE_DEFAULT_PARTITION__";
@@ -26,12 +27,17 @@ export interface PlanSource {
   readonly isWhole: boolean;
 }
 
-export function partitionValueOf(values: Properties, { name, physicalName = name, type }: Field): Scalar | null {
+function partitionTextOf(values: Properties, { name, physicalName = name }: Field): string {
   const lower = physicalName.toLowerCase();
   const key = Object.hasOwn(values, physicalName)
     ? physicalName
     : Object.keys(values).find((other) => other.toLowerCase() === lower);
-  const text = String((key === undefined ? null : own(values, key)) ?? "");
+  return String((key === undefined ? null : own(values, key)) ?? "");
+}
+
+export function partitionValueOf(values: Properties, field: Field): Scalar | null {
+  const { name, type } = field;
+  const text = partitionTextOf(values, field);
   if (text === "" || type.kind === "null" || (text === HIVE_NULL && type.kind !== "string")) return null;
   const value = type.kind === "binary" ? encodeUtf8(text) : isNested(type) ? undefined : parseScalar(text, type);
   if (value === undefined)
@@ -72,16 +78,21 @@ export function toTask(
 ): PlannedFile {
   const { action } = add;
   const vector = vectorOf(root, add);
+  const { partitionFields } = definition;
+  const textOf = (field: Field): string => partitionTextOf(asMap(action.partitionValues, "partitionValues"), field);
+  const spelling =
+    isWhole && partitionFields.some(hasSpellings) ? spellingOf(partitionFields, constants, textOf) : undefined;
   return {
     file: add.file,
     format: "parquet",
     size: Math.max(0, asInteger(action.size, "an add action's size")),
     rowCount: rowCountOf(action),
-    constants,
+    constants: spelling === undefined ? constants : new Map(constants).set(SPELLING.key, spelling),
     sequences: sequencesOf(definition, action),
     filter,
     positionDeletes: vector && { vector },
     partition: describePartition.bind(undefined, definition.partitionFields, constants),
+    partitionSpelling: spelling ? decodeUtf8(spelling) : undefined,
     origin: isWhole ? add : undefined,
   };
 }

@@ -38,10 +38,12 @@ class FilterParser {
   readonly paths = new Map<number, FieldPath>();
   readonly #tokens: Tokens;
   readonly #scope: Scope;
+  readonly #bindLiteral: typeof bindLiteral;
   #depth = 0;
   #tests = 0;
 
-  constructor(tokens: Tokens, scope: Scope) {
+  constructor(tokens: Tokens, scope: Scope, bind: typeof bindLiteral) {
+    this.#bindLiteral = bind;
     this.#tokens = tokens;
     this.#scope = scope;
   }
@@ -129,7 +131,7 @@ class FilterParser {
   #bind(path: FieldPath, literal: Placed): BoundLiteral | undefined {
     const { type } = leafOf(path);
     if (literal.type === "null" || type.kind === "null") return undefined;
-    const bound = isNested(type) ? undefined : bindLiteral(literal, type);
+    const bound = isNested(type) ? undefined : this.#bindLiteral(literal, type);
     if (bound) return bound;
     const hint = literal.isPassed && type.kind === "binary" ? "; pass a Uint8Array, or hexadecimal digits" : "";
     throw this.#tokens.error(
@@ -191,10 +193,11 @@ class FilterParser {
   }
 }
 
-export function parseFilter(where: string | Sql | undefined, scope: Scope): BoundFilter {
+/** `bind` is for another dialect, whose literals meet a column's type by other rules. */
+export function parseFilter(where: string | Sql | undefined, scope: Scope, bind = bindLiteral): BoundFilter {
   if (where === undefined) return { filter: true, paths: [] };
   const tokens = new Tokens(typeof where === "string" ? [where] : where.pieces, "filter");
-  const parser = new FilterParser(tokens, scope);
+  const parser = new FilterParser(tokens, scope, bind);
   const filter = parser.disjunction(false);
   tokens.expectEnd("AND, OR or the end of the filter");
   return { filter, paths: [...parser.paths.values()] };

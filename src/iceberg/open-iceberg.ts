@@ -11,9 +11,7 @@ import type { MetadataSource, OpenedTable } from "./metadata-source.ts";
 import { describeSpec } from "./partitioning.ts";
 import { fileSource, folderSource } from "./path-source.ts";
 import { planSnapshot } from "./plan.ts";
-import { LAST_UPDATED, parseNameMapping, ROW_ID } from "./schema.ts";
-
-const NAME_MAPPING = "schema.name-mapping.default";
+import { LAST_UPDATED, NAME_MAPPING, parseNameMapping, ROW_ID } from "./schema.ts";
 
 function notFound(reason: string): LakeError {
   return new LakeError("not-found", reason);

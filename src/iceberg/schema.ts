@@ -135,6 +135,8 @@ export function parseSchema(json: unknown): Field[] {
   return fields;
 }
 
+export const NAME_MAPPING = "schema.name-mapping.default";
+
 export function parseNameMapping(text: string): MappedField[] {
   const parse = (json: unknown, depth: number): MappedField[] => {
     checkLimit("the nesting of the name mapping", depth, LIMITS.nestingDepth);

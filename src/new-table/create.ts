@@ -1,30 +1,25 @@
 import { platform } from "#platform";
 import type { Field } from "../core/field.ts";
-import { LakeError, unsupported } from "../core/lake-error.ts";
+import { hasCode, unsupported } from "../core/lake-error.ts";
 import { isObject } from "../core/shape.ts";
-import { LOG_FOLDER } from "../delta/open-delta.ts";
 import { parseSchemaText } from "../expr/parse-schema.ts";
-import { isMetadataFile } from "../iceberg/find-metadata.ts";
 import { defineTable, draftIceberg } from "../iceberg/write/draft-iceberg.ts";
 import type { Input } from "../input/input.ts";
 import { fieldsOfSchema, toInput } from "../input/to-input.ts";
 import { createInCatalog } from "../open-catalog.ts";
-import { joinPath } from "../storage/location.ts";
 import { memoryStorage } from "../storage/memory-storage.ts";
 import { resolveLocation } from "../storage/open-storage.ts";
 import { unlessDenied } from "../storage/probe.ts";
 import { warnOfUnknownKeys } from "../storage/settings.ts";
 import { Store } from "../storage/store.ts";
-import { TABLE_FILE } from "../table/maintain/table-folder.ts";
 import { invalidArgument, resourcesFor } from "../table/scan-options.ts";
 import { OpenTable } from "../table/table.ts";
 import { append } from "../table/write/append.ts";
 import { toNewField } from "../table/write/new-fields.ts";
-import { alreadyExists } from "../table/write/retry.ts";
 import type { DraftTable, TableDefinition } from "../table/write/table-writer.ts";
-import type { WriteTarget } from "../table/write/transaction.ts";
 import { checkWriteOptions, type WriteOptions } from "../table/write/write-options.ts";
 import { type CreateOptions, NEW_TABLE_OPTIONS } from "./create-options.ts";
+import { checkNoDataFiles, checkNoTable, holdsTable } from "./vacancy.ts";
 
 const DRAFTS: Record<"iceberg" | "delta", () => Promise<DraftTable>> = {
   iceberg: async () => draftIceberg,
@@ -66,17 +61,6 @@ async function definitionOf(
   };
 }
 
-async function checkVacant(store: Store, path: string): Promise<void> {
-  const [file, log, metadata] = await Promise.all([
-    unlessDenied(store.find(path)),
-    store.list(joinPath(path, LOG_FOLDER)),
-    store.list(joinPath(path, "metadata")),
-  ]);
-  if (file) throw new LakeError("already-exists", "this is a file, and a table needs a folder", { file: path });
-  if (log.some(({ name }) => /^\d/.test(name)) || metadata.some(({ name }) => isMetadataFile(name)))
-    throw alreadyExists(path);
-}
-
 /** A table that its first write makes. */
 export async function draftTable(
   location: string | URL,
@@ -93,19 +77,9 @@ export async function draftTable(
     properties: storageOptions,
   });
   const context = { store: new Store(storage, signal), state: {}, warn: onWarning };
-  await checkVacant(context.store, path);
+  await checkNoTable(context.store, path);
   const definition = { ...(await definitionOf(options, input, fields)), id: options.id };
   return new OpenTable(path, (await DRAFTS[tableFormat]())(path, definition, context), context);
-}
-
-/** To `clean`, they would look like the files of a failed write. */
-async function warnOfOtherFiles({ context: { store, warn }, location }: WriteTarget): Promise<void> {
-  const entries = (await unlessDenied(store.list(location))) ?? [];
-  const other = entries.find(({ name, folder }) => (folder ? !/^[._]/.test(name) : TABLE_FILE.test(name)));
-  if (other)
-    warn(
-      `the folder already holds ${other.name}, which is no part of the new table; \`clean\` deletes any Parquet, ORC and Avro files there that the table does not use`,
-    );
 }
 
 /** `fields` are taken as declared, in place of a schema. */
@@ -133,24 +107,25 @@ export async function create(
   if (catalog !== undefined && tableFormat !== "iceberg")
     throw unsupported("only Iceberg tables can be made in a catalog; make a Delta table by its path");
   const input = from === undefined ? undefined : toInput(from);
-  const table =
+  const access = { storage, storageOptions, signal, onWarning };
+  const { table, abandon } =
     catalog === undefined || dryRun
-      ? await draftTable(location, options, fields, input)
-      : ((await createInCatalog(String(location), defineTable(await definitionOf(options, input, fields)), {
+      ? { table: await draftTable(location, options, fields, input), abandon: undefined }
+      : await createInCatalog(String(location), defineTable(await definitionOf(options, input, fields)), {
           catalog,
-          storage,
-          storageOptions,
-          signal,
-          onWarning,
-        })) as OpenTable);
-  if (catalog === undefined) await warnOfOtherFiles(OpenTable.targetOf(table));
-  await append(OpenTable.targetOf(table), input && !schemaOnly ? input : toInput([]), {
-    dryRun,
-    threads,
-    memory,
-    signal,
-    onProgress,
-    onWarning,
-  });
+          ...access,
+        });
+  const target = OpenTable.targetOf(table);
+  try {
+    const { store } = target.context;
+    // A catalog may give out the folder of a table that was dropped or renamed, whose files `clean` knows to be foreign.
+    if (catalog === undefined || !(await unlessDenied(holdsTable(store, target.location))))
+      await checkNoDataFiles(store, target.location);
+    const rows = input && !schemaOnly ? input : toInput([]);
+    await append(target, rows, { dryRun, threads, memory, signal, onProgress, onWarning });
+  } catch (error) {
+    if (!hasCode(error, "commit-unknown")) await abandon?.().catch(() => {});
+    throw error;
+  }
   return table;
 }

@@ -45,6 +45,8 @@ export interface PlannedFile extends ScanTask {
   readonly format: string;
   /** Its partition values as text, by name. */
   partition(): [string, string | null][];
+  /** Files of one partition that differ in this are not merged. */
+  readonly partitionSpelling?: string | undefined;
   /** What the format's own writer needs in order to remove the file, or rows of it. */
   readonly origin?: unknown;
   /** Iceberg's id of the partitioning that it was written with. */

@@ -3,6 +3,7 @@ import { LakeError } from "../../core/lake-error.ts";
 import { convertBatch } from "../../input/convert-batch.ts";
 import { defineCopy } from "../../new-table/copy.ts";
 import { create, draftTable } from "../../new-table/create.ts";
+import { checkNoDataFiles } from "../../new-table/vacancy.ts";
 import { baseName } from "../../storage/location.ts";
 import { OpenTable } from "../../table/table.ts";
 import type { TableWriter } from "../../table/write/table-writer.ts";
@@ -71,7 +72,8 @@ async function layoutOf({ source, context }: WriteTarget): Promise<string> {
 
 export const copy: JobKind<"copy"> = {
   async *plan(site, work) {
-    const { target, fields } = await openTarget(site, work);
+    const { target, fields, isDraft } = await openTarget(site, work);
+    if (isDraft) await checkNoDataFiles(target.context.store, target.location);
     const layout = await layoutOf(target);
     yield* planRows(site, await site.openSource(), { fields, layout });
   },

@@ -1,10 +1,16 @@
-import { decodingFile, unsupported } from "../../core/lake-error.ts";
+import { decodingFile, hasCode, unsupported } from "../../core/lake-error.ts";
 import { prefetch } from "../../core/prefetch.ts";
 import { asObject, asString, own, type Properties } from "../../core/shape.ts";
-import { joinPath } from "../../storage/location.ts";
+import { baseName, joinPath } from "../../storage/location.ts";
 import type { Store } from "../../storage/store.ts";
 import { fileKey } from "../../table/maintain/file-key.ts";
-import type { Expiry, Retention, TableKeeper } from "../../table/maintain/table-keeper.ts";
+import {
+  type Expiry,
+  isHidden,
+  NO_EXPIRY,
+  type Retention,
+  type TableKeeper,
+} from "../../table/maintain/table-keeper.ts";
 import type { OpenContext } from "../../table/snapshot.ts";
 import { fileOf, resolvePath, vectorOf } from "../actions.ts";
 import { readCheckpoint } from "../checkpoint.ts";
@@ -16,6 +22,7 @@ import { type LogState, loadState } from "../log-state.ts";
 import { liveFiles } from "../plan.ts";
 import { CHANGE_FOLDER } from "./delta-layout.ts";
 import { checkNewest } from "./delta-writer.ts";
+import { RESTORE_NOTICE } from "./restore.ts";
 import { fileRetentionOf, logRetentionOf, PROTECTED_BEFORE } from "./table-properties.ts";
 import { writeCheckpoint } from "./write-checkpoint.ts";
 import { checkWritable } from "./writer-features.ts";
@@ -30,12 +37,18 @@ const REFERENCES = [
   ["add", "path"],
   ["add", "deletionVector"],
   ["sidecar", "path"],
+  ...["path", "deletionVector", "deletionTimestamp"].map((name) => ["remove", name]),
 ];
 
 function filesOf(root: string, action: Properties, source: string): string[] {
   const file = fileOf(root, action);
   const vector = vectorOf(root, { file, action, source });
   return vector && "file" in vector ? [file, vector.file] : [file];
+}
+
+interface VersionedFile {
+  readonly file: string;
+  readonly version: number;
 }
 
 class DeltaKeeper implements TableKeeper {
@@ -55,36 +68,37 @@ class DeltaKeeper implements TableKeeper {
 
   /** As for VACUUM, hidden names belong to the log or to other tools, unless they are partitions or change data. */
   isReserved(path: string): boolean {
-    return path.split("/").some((name) => /^[_.]/.test(name) && name !== CHANGE_FOLDER && !name.includes("="));
+    const isPartition = (name: string): boolean =>
+      this.#definition.partitionFields.some((field) => name.startsWith(`${field.name}=`));
+    return path.split("/").some((name) => isHidden(name) && name !== CHANGE_FOLDER && !isPartition(name));
   }
 
-  /** The sidecars, data files, vectors and change data that a file of the log adds. */
-  async #referencesOf(source: string): Promise<string[]> {
+  /** The sidecars, data files, vectors and change data that a file of the log adds, or has removed `since`. */
+  async #referencesOf(source: string, since: number): Promise<string[]> {
     const files: string[] = [];
     const sidecars: string[] = [];
     for await (const { actions } of readCheckpoint(this.#store, { version: 0, files: [source] }, REFERENCES)) {
       decodingFile(source, () => {
-        for (const { add, cdc, sidecar } of actions) {
-          if (add || cdc) files.push(...filesOf(this.root, asObject(add ?? cdc, "a file action"), source));
+        for (const { add, cdc, remove, sidecar } of actions) {
+          const action = add ?? cdc ?? (Number(own(remove, "deletionTimestamp")) > since ? remove : undefined);
+          if (action) files.push(...filesOf(this.root, asObject(action, "a file action"), source));
           const folder = joinPath(this.#log.listing.folder, "_sidecars");
           if (sidecar) sidecars.push(resolvePath(folder, asString(own(sidecar, "path"), "a sidecar's path")));
         }
       });
     }
     const inSidecars: string[][] = [];
-    for (const sidecar of sidecars) inSidecars.push(await this.#referencesOf(sidecar));
+    for (const sidecar of sidecars) inSidecars.push(await this.#referencesOf(sidecar, since));
     return [sidecars, files, ...inSidecars].flat();
   }
 
   /** The log's files that belong to a version, oldest first, and the listing that they make. */
-  async #list(): Promise<{ listing: LogListing; files: { file: string; version: number; hasActions: boolean }[] }> {
+  async #list(): Promise<{ listing: LogListing; files: VersionedFile[] }> {
     const { folder } = this.#log.listing;
     const entries = await this.#store.list(folder);
     const files = entries.flatMap(({ name }) => {
       const version = VERSIONED.exec(name)?.[1];
-      return version
-        ? [{ file: joinPath(folder, name), version: Number(version), hasActions: WITH_ACTIONS.test(name) }]
-        : [];
+      return version ? [{ file: joinPath(folder, name), version: Number(version) }] : [];
     });
     return {
       listing: new LogListing(folder, entries),
@@ -92,22 +106,27 @@ class DeltaKeeper implements TableKeeper {
     };
   }
 
-  #references(files: readonly { file: string; hasActions: boolean }[]): AsyncGenerator<string[]> {
-    return prefetch(
-      files.filter(({ hasActions }) => hasActions),
-      FILES_AHEAD,
-      async ({ file }) =>
-        // An empty checkpoint is one that a writer never finished.
-        file.endsWith(".parquet") && (await this.#store.stat(file)).size === 0 ? [] : this.#referencesOf(file),
-    );
+  #references(files: readonly VersionedFile[], since = Number.POSITIVE_INFINITY): AsyncGenerator<string[]> {
+    return prefetch(files, FILES_AHEAD, async ({ file }) => {
+      // A restore that fails takes its notice back.
+      if (RESTORE_NOTICE.test(baseName(file)))
+        return this.#referencesOf(file, since).catch((error) =>
+          hasCode(error, "not-found") ? [] : Promise.reject(error),
+        );
+      if (!WITH_ACTIONS.test(baseName(file))) return [];
+      // An empty checkpoint is one that a writer never finished.
+      if (file.endsWith(".parquet") && (await this.#store.stat(file)).size === 0) return [];
+      return this.#referencesOf(file, since);
+    });
   }
 
-  async *filesInUse(): AsyncGenerator<readonly string[]> {
+  async *filesInUse(since: number, firstVersion = 0): AsyncGenerator<readonly string[]> {
     const { listing, files } = await this.#list();
     // A log with a gap does not tell which files are live.
     await loadState(this.#store, this.root, listing, listing.latest);
-    yield files.map(({ file }) => file);
-    yield* this.#references(files);
+    const kept = files.filter(({ version }) => version >= firstVersion);
+    yield kept.map(({ file }) => file);
+    yield* this.#references(kept, since);
   }
 
   async #firstKept(listing: LogListing, { olderThan, keepLast = 1 }: Retention): Promise<number> {
@@ -116,8 +135,8 @@ class DeltaKeeper implements TableKeeper {
     const since = olderThan ?? Date.now() - Math.max(logRetentionOf(properties), fileRetentionOf(properties));
     const times = await commitTimes(this.#store, listing.commits, -1, listing.latest, properties);
     const young = [...times].find(([, time]) => time === undefined || time >= since)?.[0] ?? Infinity;
-    // By the table's own rule, any moment within its retention can be read, so the version current then stays too.
-    return Math.min(olderThan === undefined ? young - 1 : young, listing.latest - Math.max(1, keepLast) + 1);
+    // The version that was current at that moment stays too, so a file's age counts from its removal.
+    return Math.min(young - 1, listing.latest - Math.max(1, keepLast) + 1);
   }
 
   async expire(retention: Retention, isDryRun: boolean): Promise<Expiry> {
@@ -126,8 +145,8 @@ class DeltaKeeper implements TableKeeper {
     const first = await this.#firstKept(listing, retention);
     const old = files.filter(({ version }) => version < first);
     // Commits that another engine left before its oldest checkpoint are no states, and none can be made the first.
-    const isReadable = listing.commits.has(0) || (await listing.checkpointFor(first, store)) !== undefined;
-    if (old.length === 0 || !isReadable) return { states: 0, files: [] };
+    const isReadable = listing.hasCommits(((await listing.checkpointFor(first, store))?.version ?? -1) + 1, first);
+    if (old.length === 0 || !isReadable) return NO_EXPIRY;
     const protectedBefore = Number(this.#definition.properties.get(PROTECTED_BEFORE) ?? 0);
     if (first < protectedBefore)
       throw unsupported(
@@ -146,12 +165,16 @@ class DeltaKeeper implements TableKeeper {
       const isNewest = ((await listing.checkpointFor(listing.latest, store))?.version ?? -1) < first;
       await writeCheckpoint({ ...this.#log, listing, written: undefined }, state, store, isNewest);
     }
-    // Listed again, since a restore may have brought files back meanwhile.
-    const kept = (await this.#list()).files.filter(({ version }) => version >= first);
-    for await (const group of this.#references(kept)) for (const file of group) inUse.add(fileKey(file));
-    const unused = [...candidates].filter((file) => !inUse.has(fileKey(file)));
-    const states = [...listing.commits.keys()].filter((version) => version < first).length;
-    return { states, files: [...old.map(({ file }) => file), ...unused] };
+    return {
+      states: [...listing.commits.keys()].filter((version) => version < first).length,
+      history: old.map(({ file }) => file),
+      unused: async () => {
+        // The log is listed again, since a restore may have brought files back meanwhile, or be about to.
+        for await (const group of this.filesInUse(Number.POSITIVE_INFINITY, isDryRun ? first : 0))
+          for (const file of group) inUse.add(fileKey(file));
+        return [...candidates].filter((file) => !inUse.has(fileKey(file)));
+      },
+    };
   }
 }
 

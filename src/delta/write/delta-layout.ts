@@ -4,13 +4,13 @@ import { type Field, pathName } from "../../core/field.ts";
 import { LakeError, unsupported } from "../../core/lake-error.ts";
 import { MIB } from "../../core/limits.ts";
 import type { Scalar } from "../../core/scalar.ts";
-import { formatScalar } from "../../core/scalar-text.ts";
 import { isText } from "../../input/exact-scalar.ts";
 import { joinPath } from "../../storage/location.ts";
 import { withChildren } from "../../table/write/new-fields.ts";
 import type { DataLayout, Partition } from "../../write/data-layout.ts";
 import type { ParquetOptions } from "../../write/parquet-file.ts";
 import type { Definition } from "../definition.ts";
+import { hasSpellings, SPELLING, spelledAs, spellValue } from "../partition-spelling.ts";
 import { rowChecker, rulesOf } from "./row-rules.ts";
 import { targetFileBytesOf } from "./table-properties.ts";
 import { supports } from "./writer-features.ts";
@@ -40,14 +40,12 @@ export function termsOf(definition: Definition): string {
 
 function partitionText(value: Scalar | null, field: Field): string | null {
   if (value === null) return null;
-  const type = field.type as PrimitiveType;
   if (typeof value === "object") {
     if (value.length > 0 && isText(value)) return decodeUtf8(value);
     const reason = value.length > 0 ? "bytes that are not UTF-8" : "an empty value, which would read as null";
     throw new LakeError("invalid-input", `Delta cannot keep ${reason} in the partition column ${pathName([field])}`);
   }
-  const text = formatScalar(value, type);
-  return type.kind === "timestamp" && !type.utc ? text.replace("T", " ") : text;
+  return spellValue(value, field);
 }
 
 export function partitionValuesOf(
@@ -55,7 +53,11 @@ export function partitionValuesOf(
   partition: Partition,
 ): Record<string, string | null> {
   return Object.fromEntries(
-    partitionFields.map((field, at) => [field.physicalName ?? field.name, partitionText(partition[at] ?? null, field)]),
+    partitionFields.map((field, at) => {
+      const value = partition[at] ?? null;
+      const kept = value === null ? null : spelledAs(partition[partitionFields.length], at, value, field);
+      return [field.physicalName ?? field.name, kept ?? partitionText(value, field)];
+    }),
   );
 }
 
@@ -79,6 +81,16 @@ function withoutVoid(fields: readonly Field[], owner: string): Field[] {
   });
 }
 
+/** The hidden field that rows need if they come from the table's own files. */
+export function spellingFields({ partitionFields }: Definition): Field[] {
+  return partitionFields.some(hasSpellings) ? [SPELLING] : [];
+}
+
+/** For rows that are rewritten. */
+export function rewritingLayout(definition: Definition, root: string): DeltaLayout {
+  return deltaLayout(definition, root, [...Object.values(definition.lineage ?? {}), ...spellingFields(definition)]);
+}
+
 /** For the table's fields and then the extra ones, in files under `folder`. */
 export function deltaLayout(definition: Definition, folder: string, extra: readonly Field[]): DeltaLayout {
   const { properties, partitionFields, protocol, mode } = definition;
@@ -88,8 +100,8 @@ export function deltaLayout(definition: Definition, folder: string, extra: reado
   return {
     definition,
     fields: [...definition.fields, ...extra],
-    stored: [...withoutVoid([...data, ...left], "the table"), ...extra],
-    partitionBy: partitionFields.map((field) => ({
+    stored: [...withoutVoid([...data, ...left], "the table"), ...extra.filter((field) => field !== SPELLING)],
+    partitionBy: [...partitionFields, ...extra.filter((field) => field === SPELLING)].map((field) => ({
       source: [field],
       type: field.type as PrimitiveType,
       transform: (column) => column,

@@ -12,13 +12,13 @@ import { type Definition, definitionOf } from "../definition.ts";
 import { type Log, toSnapshot } from "../delta-snapshot.ts";
 import type { LogState } from "../log-state.ts";
 import { withFields, withProperty } from "./alter-metadata.ts";
-import { deltaLayout } from "./delta-layout.ts";
+import { deltaLayout, rewritingLayout } from "./delta-layout.ts";
 import { Ledger } from "./ledger.ts";
 import { type Pending, prepareCommit } from "./prepare-commit.ts";
 import { checkRulesKnown } from "./row-rules.ts";
 import { checkProperty, FEATURE_PREFIX, MAPPING_MODE } from "./table-properties.ts";
 import { typeRules } from "./type-rules.ts";
-import { checkWritable, isActive } from "./writer-features.ts";
+import { checkNoSymlinks, checkWritable, isActive } from "./writer-features.ts";
 
 const RESTORE_ALONE =
   "a rollback of a Delta table also restores its columns and properties, so it must be the only alteration";
@@ -49,6 +49,7 @@ class DeltaWriter implements TableWriter {
   }
 
   check(operation: Operation): void {
+    if (operation !== "alter") checkNoSymlinks(this.#definition, this.#pending.log.root);
     if (["overwrite", "delete", "update", "upsert"].includes(operation)) this.#checkRemovable();
     if (["append", "overwrite", "update", "upsert"].includes(operation))
       checkRulesKnown(this.#definition, this.#pending.log.root);
@@ -68,7 +69,8 @@ class DeltaWriter implements TableWriter {
   }
 
   layout(withLineage: boolean): DataLayout {
-    return deltaLayout(this.#definition, this.#pending.log.root, withLineage ? Object.values(this.lineage ?? {}) : []);
+    const { root } = this.#pending.log;
+    return withLineage ? rewritingLayout(this.#definition, root) : deltaLayout(this.#definition, root, []);
   }
 
   #with(state: LogState): TableWriter {

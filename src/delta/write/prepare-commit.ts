@@ -15,12 +15,19 @@ import { liveFiles } from "../plan.ts";
 import { conditionOf } from "../spark-sql.ts";
 import { changedRows, needsChangeData, survivingRows } from "./change-data.ts";
 import { Commit, stampCommit } from "./commit.ts";
-import { CHANGE_FOLDER, type DeltaLayout, deltaLayout, termsOf } from "./delta-layout.ts";
+import {
+  CHANGE_FOLDER,
+  type DeltaLayout,
+  deltaLayout,
+  rewritingLayout,
+  spellingFields,
+  termsOf,
+} from "./delta-layout.ts";
 import { FileActions, metadataLine } from "./file-actions.ts";
 import { CLUSTERING_DOMAIN, domainLine, Ledger } from "./ledger.ts";
-import { restoreFiles, withMetadataOf } from "./restore.ts";
+import { announceRestore, restoreFiles, withMetadataOf } from "./restore.ts";
 import { checkValuesGiven, conditionsOf, rowChecker } from "./row-rules.ts";
-import { checkWritable, isActive, supports } from "./writer-features.ts";
+import { checkNoSymlinks, checkWritable, isActive, supports } from "./writer-features.ts";
 
 const EVERY_ROW = { filter: true, paths: [] };
 /** As Spark names them, since tools that read the history know those names. */
@@ -111,13 +118,20 @@ async function noteFiles(
       staging,
     );
   } else if (deletes.length > 0) {
-    const layout = deltaLayout(definition, log.root, Object.values(definition.lineage ?? {}));
+    const layout = rewritingLayout(definition, log.root);
     actions.addWritten(await transaction.write(survivingRows(run, layout.fields, change), layout, staging), true);
     for (const { file } of deletes) actions.remove(originOf(file), true);
   }
   if (!isActive(definition, "changeDataFeed")) return;
-  const layout = { ...deltaLayout(definition, joinPath(log.root, CHANGE_FOLDER), [CHANGE_TYPE]), check() {} };
-  const rows = changedRows(run, transaction.context.store, definition.fields, change, staging.isDryRun ? [] : added);
+  const extra = [...spellingFields(definition), CHANGE_TYPE];
+  const layout = { ...deltaLayout(definition, joinPath(log.root, CHANGE_FOLDER), extra), check() {} };
+  const rows = changedRows(
+    run,
+    transaction.context.store,
+    layout.fields.slice(0, -1),
+    change,
+    staging.isDryRun ? [] : added,
+  );
   actions.addChangeData(await transaction.write(rows, layout, staging));
 }
 
@@ -129,10 +143,8 @@ export async function prepareCommit(
 ): Promise<Attempt | undefined> {
   const { log, base, ledger, restored } = pending;
   const { store } = transaction.context;
-  const earlier =
-    restored === undefined
-      ? undefined
-      : await loadState(store, log.root, await log.listing.withHistory(store), restored);
+  const listing = restored === undefined ? log.listing : await log.listing.withHistory(store);
+  const earlier = restored === undefined ? undefined : await loadState(store, log.root, listing, restored);
   const [inCommitTimestamp, state] = await stampCommit(
     log,
     base,
@@ -147,7 +159,9 @@ export async function prepareCommit(
 
   if (earlier) {
     checkWritable(definition, log.root);
+    checkNoSymlinks(definition, log.root);
     await restoreFiles(actions, store, log.root, base, earlier);
+    await announceRestore(actions.lines, listing, [base, earlier], store, staging);
     const clustering = (await Ledger.load(store, earlier)).domain(CLUSTERING_DOMAIN);
     if (clustering !== ledger.domain(CLUSTERING_DOMAIN) && (clustering || ledger.clustering.length > 0))
       lines.push(domainLine(CLUSTERING_DOMAIN, clustering ?? '{"clusteringColumns":[]}'));

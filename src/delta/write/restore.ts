@@ -1,14 +1,21 @@
+import { encodeUtf8 } from "../../core/bytes.ts";
 import { parseJson, stringifyJson } from "../../core/json.ts";
 import { LakeError } from "../../core/lake-error.ts";
 import { prefetch } from "../../core/prefetch.ts";
 import { asObject, asObjects, asString, own, type Properties } from "../../core/shape.ts";
+import { joinPath } from "../../storage/location.ts";
 import type { Store } from "../../storage/store.ts";
+import type { Staging } from "../../write/staging.ts";
 import { type AddFile, identityOf, vectorOf } from "../actions.ts";
-import { configurationOf } from "../definition.ts";
+import { configurationOf, definitionOf } from "../definition.ts";
+import { checkProtocol } from "../features.ts";
+import type { LogListing } from "../log-listing.ts";
 import type { LogState } from "../log-state.ts";
 import { liveFiles } from "../plan.ts";
+import { padVersion } from "../probe-log.ts";
 import { type FileActions, metadataLine } from "./file-actions.ts";
 import { MAX_COLUMN_ID, PROTECTED_BEFORE, TIMESTAMPS_FROM_TIME, TIMESTAMPS_FROM_VERSION } from "./table-properties.ts";
+import { checkWritable, featuresOf, upgradedProtocol } from "./writer-features.ts";
 
 const FILES_AHEAD = 16;
 /** These describe the log, which a restore does not take back. */
@@ -40,7 +47,7 @@ function schemaStringOf(current: LogState, earlier: LogState): unknown {
     : stringifyJson({ ...then, fields });
 }
 
-/** The current state with an earlier one's schema and properties. The protocol never goes back. */
+/** The current state with an earlier one's schema and properties. Its protocol is the least that serves both. */
 export function withMetadataOf(current: LogState, earlier: LogState): LogState {
   const [now, properties] = [configurationOf(current), configurationOf(earlier)];
   for (const name of KEPT_PROPERTIES) {
@@ -56,7 +63,17 @@ export function withMetadataOf(current: LogState, earlier: LogState): LogState {
   const [before, after] = [{ ...current.metadata.action, configuration: sorted(now) }, action].map((metadata) =>
     stringifyJson(metadataLine(metadata)),
   );
-  return before === after ? current : { ...current, metadata: { action, source: earlier.metadata.source } };
+  const restored = before === after ? current : { ...current, metadata: { action, source: earlier.metadata.source } };
+  return withFeaturesOf(restored, earlier);
+}
+
+/** A feature may have been dropped since, and the earlier files may still need it, as for their deletion vectors. */
+function withFeaturesOf(current: LogState, earlier: LogState): LogState {
+  const then = definitionOf(earlier, false);
+  checkWritable(then, earlier.protocol.source);
+  const protocol = checkProtocol(current.protocol.action, false);
+  const action = upgradedProtocol(protocol, then, featuresOf(then.protocol));
+  return action ? { ...current, protocol: { action, source: earlier.protocol.source } } : current;
 }
 
 async function byIdentity(store: Store, root: string, state: LogState): Promise<Map<string, AddFile>> {
@@ -64,6 +81,29 @@ async function byIdentity(store: Store, root: string, state: LogState): Promise<
   for await (const adds of liveFiles(store, root, state))
     for (const add of adds) files.set(identityOf(add.file, add.action), add);
   return files;
+}
+
+export const RESTORE_NOTICE = /^\.\d{20}\.[0-9a-f-]{36}\.restore\.json$/;
+
+/**
+ * Expiry makes no commit, so nothing conflicts with it. A restore therefore names the files that it brings back in a
+ * hidden file of the log, and then checks that their version is still there. Expiry does the reverse: it deletes the
+ * versions, and then reads the log before it deletes their files. One of the two always sees the other.
+ */
+export async function announceRestore(
+  lines: readonly Properties[],
+  listing: LogListing,
+  [current, earlier]: readonly [LogState, LogState],
+  store: Store,
+  staging: Staging,
+): Promise<void> {
+  const adds = lines.filter(({ add }) => add).map((line) => `${stringifyJson(line)}\n`);
+  if (adds.length === 0) return;
+  const name = `.${padVersion(current.version + 1)}.${crypto.randomUUID()}.restore.json`;
+  await staging.writeAll(joinPath(listing.folder, name), encodeUtf8(adds.join("")));
+  const file = listing.commits.get(earlier.version) ?? earlier.checkpoint!.files[0]!;
+  if (!(await store.find(file)))
+    throw new LakeError("not-found", `version ${earlier.version} cannot be restored: it has expired`, { file });
 }
 
 export async function restoreFiles(

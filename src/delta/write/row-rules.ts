@@ -2,7 +2,7 @@
 import { type Batch, isValid } from "../../columns/column.ts";
 import { columnAt } from "../../columns/project-batch.ts";
 import { isNested } from "../../core/data-type.ts";
-import { type Field, isSingular, leafOf, pathName, walkFields } from "../../core/field.ts";
+import { type Field, type FieldPath, isSingular, leafOf, pathName, walkFields } from "../../core/field.ts";
 import { parseJson } from "../../core/json.ts";
 import { LakeError, unsupported } from "../../core/lake-error.ts";
 import { own } from "../../core/shape.ts";
@@ -53,11 +53,22 @@ export function rulesOf(definition: Definition): Condition[] {
   return [...conditionsOf(definition), ...lengthLimitsOf(definition)];
 }
 
+/** Spark pads the values of a `char(n)` column with spaces, and the text that they are compared with. */
+function comparesPaddedText(sql: string, { fields, spellings }: Definition): boolean {
+  const isPadded = (path: FieldPath): boolean => {
+    const { type, metadata } = spellings.get(leafOf(path).key)!;
+    return /^char\(/i.test(String(metadata.__CHAR_VARCHAR_TYPE_STRING ?? type));
+  };
+  return /['"]/.test(sql) && conditionOf(sql, fields)!.paths.some(isPadded);
+}
+
 /** Refuses a table whose new or changed rows need an expression that lakekit cannot work out. */
 export function checkRulesKnown(definition: Definition, file: string): void {
   const refuse = (reason: string): LakeError =>
     unsupported(`${reason}, so rows can be deleted but not added or changed`, file);
-  const unknown = rulesOf(definition).find(({ sql }) => !conditionOf(sql, definition.fields));
+  const unknown =
+    rulesOf(definition).find(({ sql }) => !conditionOf(sql, definition.fields)) ??
+    conditionsOf(definition).find(({ sql }) => comparesPaddedText(sql, definition));
   if (unknown) throw refuse(`${unknown.name} is beyond lakekit's filters (Delta feature checkConstraints)`);
   for (const { field, metadata } of definition.spellings.values()) {
     if ("delta.generationExpression" in metadata)

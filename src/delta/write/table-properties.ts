@@ -9,6 +9,7 @@ export const FEATURE_PREFIX = "delta.feature.";
 export const TIMESTAMPS_FROM_VERSION = "delta.inCommitTimestampEnablementVersion";
 export const TIMESTAMPS_FROM_TIME = "delta.inCommitTimestampEnablementTimestamp";
 export const PROTECTED_BEFORE = "delta.requireCheckpointProtectionBeforeVersion";
+export const SYMLINK_MANIFESTS = "delta.compatibility.symlinkFormatManifest.enabled";
 
 const UNIT_MILLISECONDS = {
   week: 604_800_000,
@@ -37,6 +38,7 @@ const VALUES = new Map<string, readonly [RegExp, string]>([
     "checkpoint.writeStatsAsJson",
     "checkpoint.writeStatsAsStruct",
   ].map((name) => [`delta.${name}`, BOOLEAN] as const),
+  [SYMLINK_MANIFESTS, [/^false$/i, "false, since lakekit does not write symlink manifests"]],
   [MAPPING_MODE, [/^(none|name|id)$/, "none, name or id"]],
   ["delta.checkpointInterval", [/^[1-9]\d{0,8}$/, "a positive whole number"]],
   ["delta.checkpointPolicy", [/^(classic|v2)$/, "classic or v2"]],

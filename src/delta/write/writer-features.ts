@@ -4,6 +4,7 @@ import type { Properties } from "../../core/shape.ts";
 import { type Definition, isOn } from "../definition.ts";
 import { type Protocol, READER_FEATURES } from "../features.ts";
 import type { Spelling } from "../schema.ts";
+import { SYMLINK_MANIFESTS } from "./table-properties.ts";
 
 const FEATURES_READER_VERSION = 3;
 const FEATURES_WRITER_VERSION = 7;
@@ -91,8 +92,13 @@ function supportedBy({ writerVersion, features }: Protocol): string[] {
   return WRITER_FEATURES.filter(({ since = Infinity }) => since <= writerVersion).map(({ name }) => name);
 }
 
+/** By their usual names. */
+export function featuresOf(protocol: Protocol): string[] {
+  return supportedBy(protocol).map((listed) => findFeature(listed)?.name ?? listed);
+}
+
 export function supports(protocol: Protocol, name: string): boolean {
-  return supportedBy(protocol).some((listed) => findFeature(listed)?.name === name);
+  return featuresOf(protocol).includes(name);
 }
 
 /** Whether the table both supports the feature and has turned it on. */
@@ -113,6 +119,15 @@ export function checkWritable(definition: Definition, file: string): void {
     const reason = feature?.refusal ?? "lakekit does not know it";
     throw unsupported(`the table uses the Delta feature ${name}, and cannot be changed: ${reason}`, file);
   }
+}
+
+/** Presto, Athena and others read such a table through lists of its files, and would go on seeing the old ones. */
+export function checkNoSymlinks({ properties }: Definition, file: string): void {
+  if (isOn(properties, SYMLINK_MANIFESTS))
+    throw unsupported(
+      `lakekit does not update symlink manifests, so the table's files cannot change while ${SYMLINK_MANIFESTS} is true; unset it if no engine reads through them`,
+      file,
+    );
 }
 
 /** The least protocol that has what this one has, what the table uses and what is asked for; `undefined` if it is this one. */

@@ -84,14 +84,9 @@ export const draftIceberg: DraftTable = (location, definition) => {
   return icebergSnapshot(source, draft, {});
 };
 
-/** Makes an empty table at once, for a catalog that is a folder. */
-export async function createInFolder(location: string, table: NewTable, context: OpenContext): Promise<Snapshot> {
+/** For a catalog that is a folder. */
+export async function draftInFolder(location: string, table: NewTable, context: OpenContext): Promise<Snapshot> {
   const { source, draft } = draftOf(location, table);
   await source.load(context);
-  const made = await source.commit(draft, { requirements: [], updates: [] }, context).catch(async (error: unknown) => {
-    const found = await source.load(context);
-    if (found.isDraft) throw error;
-    return found;
-  });
-  return icebergSnapshot(source, made, {});
+  return icebergSnapshot(source, draft, {});
 }

@@ -2,7 +2,7 @@ import { hasCode } from "../../core/lake-error.ts";
 import { unknownOutcome } from "../../storage/commit-file.ts";
 import { Store } from "../../storage/store.ts";
 import type { OpenContext } from "../../table/snapshot.ts";
-import { rereading } from "../../table/write/retry.ts";
+import { conflict, rereading } from "../../table/write/retry.ts";
 import type { Attempt, Landing } from "../../table/write/table-writer.ts";
 import type { TableMetadata } from "../metadata.ts";
 import type { OpenedTable, TableCommit } from "../metadata-source.ts";
@@ -43,6 +43,8 @@ export class IcebergAttempt implements Attempt {
       throw isAlike ? refusal : hasCode(error, "not-a-table") ? error : unknownOutcome(file, error);
     });
     if (finding === "landed") return this.#landing(newest);
+    // Some servers call a sequence number that has been taken a bad request.
+    if (finding === "lost" && hasCode(refusal, "invalid-input")) throw conflict("another commit came first", file);
     // Without a snapshot there is no file to lose and no row to repeat.
     throw finding || !addedSnapshotOf(this.#commit.updates) ? refusal : unknownOutcome(file, refusal);
   }

@@ -6,7 +6,13 @@ import { asObjects } from "../../core/shape.ts";
 import { baseName, joinPath, parentOf, withoutTrailingSlash } from "../../storage/location.ts";
 import type { Store } from "../../storage/store.ts";
 import { fileKey } from "../../table/maintain/file-key.ts";
-import type { Expiry, Retention, TableKeeper } from "../../table/maintain/table-keeper.ts";
+import {
+  type Expiry,
+  isHidden,
+  NO_EXPIRY,
+  type Retention,
+  type TableKeeper,
+} from "../../table/maintain/table-keeper.ts";
 import type { OpenContext } from "../../table/snapshot.ts";
 import { FileWalker } from "../file-walker.ts";
 import { isMetadataFile } from "../find-metadata.ts";
@@ -28,7 +34,7 @@ async function expire(
   isDryRun: boolean,
 ): Promise<Expiry> {
   const { refs, snapshots } = expiredSnapshots(metadata, retention, Date.now());
-  if (refs.length + snapshots.length === 0) return { states: 0, files: [] };
+  if (refs.length + snapshots.length === 0) return NO_EXPIRY;
   const walker = new FileWalker(context.store);
   const inUse = new Set<string>();
   const retain = async (groups: AsyncIterable<string[]>): Promise<void> => {
@@ -63,7 +69,8 @@ async function expire(
     );
     await retain(new FileWalker(context.store).files(after, unknown));
   }
-  return { states: snapshots.length, files: [...candidates].filter((file) => !inUse.has(fileKey(file))) };
+  const unused = [...candidates].filter((file) => !inUse.has(fileKey(file)));
+  return { states: snapshots.length, history: [], unused: async () => unused };
 }
 
 function foreignMetadata(file: string): LakeError {
@@ -112,7 +119,9 @@ export async function openKeeper(table: OpenedTable, context: OpenContext): Prom
   return {
     root,
     safeAge: SAFE_AGE,
-    isReserved: (path) => parentOf(path) === "metadata" && pathVersionOf(path)! >= version!,
+    isReserved: (path) =>
+      path.split("/").slice(0, -1).some(isHidden) ||
+      (parentOf(path) === "metadata" && pathVersionOf(path)! >= version!),
     ...(metadata.inCatalog
       ? { checkUnused: (paths) => checkUnused(metadata, root, paths, context.store) }
       : { checkFolder: (paths) => checkNotRegistered(metadata, root, paths) }),

@@ -8,6 +8,7 @@ import { LAST_UPDATED, parseSchema, ROW_ID } from "../schema.ts";
 import { LAST_ADDED, type Update } from "./apply-updates.ts";
 import { encodeSchema, numberFields } from "./encode-schema.ts";
 import { dottedName } from "./encode-spec.ts";
+import { nameMappingUpdates } from "./name-mapping.ts";
 import { METRICS_COLUMN } from "./table-properties.ts";
 
 type Paths = ReadonlyMap<number, FieldPath>;
@@ -108,5 +109,6 @@ export function schemaUpdates(metadata: TableMetadata, given: readonly Field[]):
     },
     { action: "set-current-schema", "schema-id": LAST_ADDED },
     ...propertyUpdates(metadata, before, after),
+    ...nameMappingUpdates(metadata, fields),
   ];
 }

@@ -1,7 +1,7 @@
 // The table properties that writes honour, with Iceberg's defaults.
 import { LakeError } from "../../core/lake-error.ts";
 import { MIB } from "../../core/limits.ts";
-import { joinPath } from "../../storage/location.ts";
+import { isAbsolute, joinPath } from "../../storage/location.ts";
 import type { TableMetadata } from "../metadata.ts";
 
 type Properties = ReadonlyMap<string, string>;
@@ -36,6 +36,7 @@ const CHOICES = {
   "gc.enabled": ["true", "false"],
 } as const;
 
+const [DATA_PATH, METADATA_PATH] = ["write.data.path", "write.metadata.path"];
 export const METRICS_DEFAULT = "write.metadata.metrics.default";
 export const METRICS_COLUMN = "write.metadata.metrics.column.";
 /** Other engines take these for the table's state, not for properties. */
@@ -95,12 +96,26 @@ export function checkProperty(name: string, value: string): void {
   if (Object.hasOwn(NUMBERS, name)) numberProperty(alone, name as keyof typeof NUMBERS);
   if (Object.hasOwn(CHOICES, name)) choiceProperty(alone, name as keyof typeof CHOICES);
   if (name === METRICS_DEFAULT || name.startsWith(METRICS_COLUMN)) parseMetricsMode(name, value);
+  if (name === DATA_PATH || name === METADATA_PATH) folderProperty({ properties: alone, location: "" }, name);
 }
 
-export function dataFolderOf({ properties, location }: TableMetadata): string {
-  return properties.get("write.data.path") ?? joinPath(location, "data");
+/** A relative path counts from the table's location, and never from the working folder. */
+function folderProperty(
+  { properties, location }: Pick<TableMetadata, "properties" | "location">,
+  name: string,
+): string | undefined {
+  const path = properties.get(name);
+  if (path === undefined || isAbsolute(path)) return path;
+  const names = path.split("/").filter((part) => part !== "" && part !== ".");
+  if (names.length === 0 || names.includes(".."))
+    throw wrong(name, path, "an absolute location, or a folder inside the table's");
+  return joinPath(location, names.join("/"));
 }
 
-export function metadataFolderOf({ properties, location }: TableMetadata): string {
-  return properties.get("write.metadata.path") ?? joinPath(location, "metadata");
+export function dataFolderOf(metadata: TableMetadata): string {
+  return folderProperty(metadata, DATA_PATH) ?? joinPath(metadata.location, "data");
+}
+
+export function metadataFolderOf(metadata: TableMetadata): string {
+  return folderProperty(metadata, METADATA_PATH) ?? joinPath(metadata.location, "metadata");
 }

@@ -8,6 +8,7 @@ import type { Staging } from "../../write/staging.ts";
 import { checkWholeNumber, invalidArgument } from "../scan-options.ts";
 import type { PlannedFile } from "../snapshot.ts";
 import { describeFields, describeFile, type ReadSet, readSetOf } from "../write/read-set.ts";
+import { rereading } from "../write/retry.ts";
 import type { TableWriter } from "../write/table-writer.ts";
 import { type Transaction, transact, type WriteTarget } from "../write/transaction.ts";
 import { checkWriteOptions, type WriteResult } from "../write/write-options.ts";
@@ -68,7 +69,7 @@ async function rewrite(
     for await (const { batch } of run.read(fields, [files.map((file) => ({ ...file, filter: true }))], {})) yield batch;
   }
   const staging = transaction.staging.part();
-  const added = await rewriteRows(transaction, writer, rows(), options, staging);
+  const added = await staging.unlessFailing(() => rewriteRows(transaction, writer, rows(), options, staging));
   transaction.endScan(run);
   return {
     paths: [...new Set(files.map(({ file }) => file))],
@@ -112,35 +113,39 @@ export function compact(target: WriteTarget, options: CompactOptions): Promise<W
   if (!["string", "undefined"].includes(typeof options.sortBy))
     throw invalidArgument("sortBy is text, such as a, b DESC");
   return transact(target, "compact", options, async (transaction) => {
-    const first = await planCompaction(transaction, await transaction.begin(), options);
-    if (options.sortBy !== undefined) parseOrdering(options.sortBy, { ...first.writer.snapshot.scope, hidden: [] });
-    if (options.dryRun) return estimate(first, options);
+    const plan = async (): Promise<ReadSet> => planCompaction(transaction, await transaction.begin(), options);
     let rewrites: Rewrite[] = [];
-    for (const bin of packFiles(first.files, packingOf(first.writer, options)))
-      rewrites.push(await rewrite(first, bin, options, 1));
+    const first = await rereading(async () => {
+      const planned = await plan();
+      if (options.sortBy !== undefined) parseOrdering(options.sortBy, { ...planned.writer.snapshot.scope, hidden: [] });
+      // After a reread, what was rewritten before is checked with the rest at the commit.
+      const done = new Set(rewrites.flatMap(({ paths }) => paths));
+      const files = options.dryRun ? [] : planned.files.filter(({ file }) => !done.has(file));
+      for (const bin of packFiles(files, packingOf(planned.writer, options)))
+        rewrites.push(await rewrite(planned, bin, options, 1));
+      return planned;
+    });
+    if (options.dryRun) return estimate(first, options);
 
     return transaction.commit(async (writer) => {
       const now = writer === first.writer ? first : await planCompaction(transaction, writer, options);
       const filesOf = filesByPath(now.files);
-      const valid: Rewrite[] = [];
       for (const done of rewrites) {
         const files = filesOf(done.paths);
-        if (describeSource(now.fields, files) === done.source) {
-          valid.push(done);
-          continue;
-        }
-        await done.staging.discard();
+        if (describeSource(now.fields, files) === done.source) continue;
         if (done.count >= MOST_REWRITES)
           transaction.context.warn(
             `${files.length} files are left as they are, since other commits keep changing them`,
           );
-        else if (files.length > 0) valid.push(await rewrite(now, files, options, done.count + 1));
+        const again =
+          done.count < MOST_REWRITES && files.length > 0 ? [await rewrite(now, files, options, done.count + 1)] : [];
+        rewrites = rewrites.flatMap((one) => (one === done ? again : one));
+        await done.staging.discard();
       }
-      rewrites = valid;
       return {
         writer,
-        added: valid.flatMap(({ added }) => added),
-        removed: valid.flatMap(({ paths }) => filesOf(paths)),
+        added: rewrites.flatMap(({ added }) => added),
+        removed: rewrites.flatMap(({ paths }) => filesOf(paths)),
       };
     });
   });

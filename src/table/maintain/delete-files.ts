@@ -1,12 +1,12 @@
 // `expire` and `clean`. Only a file that was seen in the table's own folder is ever deleted.
-import { abortError, LakeError, unsupported } from "../../core/lake-error.ts";
+import { abortError, hasCode, unsupported } from "../../core/lake-error.ts";
 import { prefetch } from "../../core/prefetch.ts";
 import { remember } from "../../core/remember.ts";
 import { baseName, decodePercent, isInside, joinPath } from "../../storage/location.ts";
 import { Store } from "../../storage/store.ts";
 import { checkOptionNames, checkWholeNumber, invalidArgument } from "../scan-options.ts";
 import type { OpenContext } from "../snapshot.ts";
-import { pauseBeforeRetry } from "../write/retry.ts";
+import { pauseBeforeRetry, rereading } from "../write/retry.ts";
 import type { WriteTarget } from "../write/transaction.ts";
 import { fileKey } from "./file-key.ts";
 import {
@@ -46,13 +46,20 @@ async function listFiles(keeper: TableKeeper, { source }: WriteTarget, store: St
   return listing;
 }
 
+interface Deletion {
+  readonly dryRun: boolean | undefined;
+  /** Only files that are no younger than this go. */
+  readonly before?: number;
+  readonly isOrdered?: boolean;
+}
+
 /** Hadoop's checksum of a file goes with it. A file that has gone meanwhile is passed over. */
 async function deleteFiles(
   store: Store,
   root: string,
   listing: readonly FolderFile[],
   chosen: readonly FolderFile[],
-  { dryRun, before = Number.POSITIVE_INFINITY }: { dryRun: boolean | undefined; before?: number },
+  { dryRun, before = Number.POSITIVE_INFINITY, isOrdered }: Deletion,
 ): Promise<CleanResult> {
   const checksums = new Set(listing.map(({ path }) => path).filter((path) => path.endsWith(".crc")));
   const remove = async ({ path, size, modified }: FolderFile): Promise<[string, number] | undefined> => {
@@ -66,7 +73,10 @@ async function deleteFiles(
   };
   const files: string[] = [];
   let bytes = 0n;
-  for await (const removed of prefetch(chosen, REQUESTS_AHEAD, remove)) {
+  async function* inOrder(): AsyncGenerator<[string, number] | undefined> {
+    for (const file of chosen) yield await remove(file);
+  }
+  for await (const removed of isOrdered ? inOrder() : prefetch(chosen, REQUESTS_AHEAD, remove)) {
     if (!removed) continue;
     files.push(removed[0]);
     bytes += BigInt(removed[1]);
@@ -94,38 +104,45 @@ export async function expire(target: WriteTarget, options: ExpireOptions): Promi
   const retention = { olderThan: parseOlderThan(options.olderThan, Date.now()), keepLast };
   const context = contextOf(target, options);
   const { store, warn } = context;
-  const first = await openKeeper(target, context);
+  const first = await rereading(() => openKeeper(target, context));
   const { root } = first;
-  const listing = await listFiles(first, target, store);
+  let listing = await listFiles(first, target, store);
   const commit = async (tries: number): Promise<Expiry> => {
     try {
-      return await (await openKeeper(target, context)).expire(retention, dryRun === true);
+      return await rereading(async () => (await openKeeper(target, context)).expire(retention, dryRun === true));
     } catch (error) {
       // Repeating it does no harm. If it had landed, its files are left for `clean`.
-      if (tries >= RETRIES || !(error instanceof LakeError) || !["conflict", "commit-unknown"].includes(error.code))
-        throw error;
+      if (tries >= RETRIES || !hasCode(error, "conflict", "commit-unknown")) throw error;
       await pauseBeforeRetry(tries);
       if (store.signal?.aborted) throw abortError(store.signal);
       return commit(tries + 1);
     }
   };
-  const { states, files } = await target.inTurn(async () => {
+  const { states, history, unused } = await target.inTurn(async () => {
     const expiry = await commit(0);
     // The pinned state may be among those that go.
-    if (!dryRun) target.moveTo(await target.source.snapshot.refresh(context));
+    if (!dryRun) target.moveTo(await rereading(() => target.source.snapshot.refresh(context)));
     return expiry;
   });
+  // Versions that were committed since the listing must not be left behind in front of a gap.
+  if (findListed(listing, root, history).length < history.length) listing = await listFiles(first, target, store);
+  const dropped = await deleteFiles(store, root, listing, findListed(listing, root, history), {
+    dryRun,
+    isOrdered: true,
+  });
+  const files = await rereading(unused);
   const outside = files.filter((file) => !isInside(root, file));
   if (outside.length > 0)
     warn(`${outside.length} unused files are outside the table's folder, and are left there, such as ${outside[0]}`);
-  return { states, ...(await deleteFiles(store, root, listing, findListed(listing, root, files), { dryRun })) };
+  const freed = await deleteFiles(store, root, listing, findListed(listing, root, files), { dryRun });
+  return { states, files: [...dropped.files, ...freed.files], bytes: dropped.bytes + freed.bytes };
 }
 
 export async function clean(target: WriteTarget, options: CleanOptions): Promise<CleanResult> {
   checkOptionNames(options, [...SHARED_OPTIONS, "force"]);
   const context = contextOf(target, options);
   const now = Date.now();
-  const first = await openKeeper(target, context);
+  const first = await rereading(() => openKeeper(target, context));
   const { root, safeAge } = first;
   const before = parseOlderThan(options.olderThan, now) ?? now - safeAge;
   if (before > now - safeAge && !options.force && !options.dryRun)
@@ -134,9 +151,12 @@ export async function clean(target: WriteTarget, options: CleanOptions): Promise
     );
   const listing = await listFiles(first, target, context.store);
   // The state is read after the listing, so that it covers every listed file that has been committed.
-  const keeper = await openKeeper(target, context);
-  const inUse = new Set<string>();
-  for await (const files of keeper.filesInUse()) for (const file of files) inUse.add(fileKey(file));
+  const { keeper, inUse } = await rereading(async () => {
+    const newest = { keeper: await openKeeper(target, context), inUse: new Set<string>() };
+    for await (const files of newest.keeper.filesInUse(before))
+      for (const file of files) newest.inUse.add(fileKey(file));
+    return newest;
+  });
   const isReserved = (path: string): boolean =>
     keeper.isReserved(path) || (path.includes("/") && isReserved(path.slice(0, path.lastIndexOf("/"))));
   const unused = listing.filter(

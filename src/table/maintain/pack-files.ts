@@ -34,7 +34,11 @@ export function compactableFiles(
   const partitions = new Map<string, PlannedFile[]>();
   for (const file of files) {
     if (isDue(file) || file.size < targetBytes * FULL)
-      remember(partitions, isStale(file) ? "" : JSON.stringify(file.partition()), () => []).push(file);
+      remember(
+        partitions,
+        isStale(file) ? "" : JSON.stringify([file.partition(), file.partitionSpelling]),
+        () => [],
+      ).push(file);
   }
   return [...partitions.values()].filter(
     (group) => group.length > Math.ceil(sizeOfFiles(group) / targetBytes) || group.some(isDue),

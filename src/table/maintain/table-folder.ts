@@ -38,11 +38,12 @@ function checkOwner(root: string, format: TableFormat, path: string): void {
     );
 }
 
-/** Every file under a table's folder, which must hold no other table. Links are not followed. */
-export async function listTableFolder(store: Store, root: string, format: TableFormat): Promise<FolderFile[]> {
-  if (parentOf(root) === root)
-    throw new LakeError("unsupported", "a table at the root of a file system is not maintained", { file: root });
-  const files: FolderFile[] = [];
+/** The files under a folder, the nearest first, in the folders that it `enters`. Links are not followed. */
+export async function* walkFolder(
+  store: Store,
+  root: string,
+  enters: (name: string) => boolean = () => true,
+): AsyncGenerator<FolderFile> {
   const list = async (prefix: string): Promise<FolderFile[]> =>
     (await store.list(prefix ? joinPath(root, prefix.slice(0, -1)) : root)).map((entry) => ({
       ...entry,
@@ -55,11 +56,21 @@ export async function listTableFolder(store: Store, root: string, format: TableF
     for await (const entries of listings) {
       for (const entry of entries) {
         if (entry.link) continue;
-        if (entry.folder) level.push(`${entry.path}/`);
-        else files.push(entry);
-        checkOwner(root, format, entry.path);
+        if (!entry.folder) yield entry;
+        else if (enters(entry.name)) level.push(`${entry.path}/`);
       }
     }
+  }
+}
+
+/** Every file under a table's folder, which must hold no other table. */
+export async function listTableFolder(store: Store, root: string, format: TableFormat): Promise<FolderFile[]> {
+  if (parentOf(root) === root)
+    throw new LakeError("unsupported", "a table at the root of a file system is not maintained", { file: root });
+  const files: FolderFile[] = [];
+  for await (const file of walkFolder(store, root)) {
+    checkOwner(root, format, file.path);
+    files.push(file);
   }
   return files;
 }

@@ -11,8 +11,17 @@ export interface Retention {
 export interface Expiry {
   /** How many states can no longer be read. */
   readonly states: number;
-  /** What only those states used, in an order in which deleting them may stop at any point. */
-  readonly files: readonly string[];
+  /** Files whose deletion is what drops those states. They must go one at a time, in this order. */
+  readonly history: readonly string[];
+  /** What only those states used. It is asked once `history` has gone, when no commit can bring a file back. */
+  unused(): Promise<readonly string[]>;
+}
+
+export const NO_EXPIRY: Expiry = { states: 0, history: [], unused: async () => [] };
+
+/** Names that start with `_` or `.` belong to other tools, such as a stream's checkpoints. */
+export function isHidden(name: string): boolean {
+  return /^[_.]/.test(name);
 }
 
 /** The newest state of a table, with all that it retains. Both methods throw if any metadata cannot be read. */
@@ -27,8 +36,8 @@ export interface TableKeeper {
   checkFolder?(paths: readonly string[]): void;
   /** Refuses if one of the files that no state refers to shows that another table shares the folder. */
   checkUnused?(paths: readonly string[]): Promise<void>;
-  /** Every file that a retained state refers to, metadata included, in groups. */
-  filesInUse(): AsyncIterable<readonly string[]>;
+  /** Every file that a retained state refers to, metadata included, or that is known to have been live `since`. */
+  filesInUse(since: number): AsyncIterable<readonly string[]>;
   /** Drops old states, with whatever commit or checkpoint that takes, unless this is a dry run. */
   expire(retention: Retention, isDryRun: boolean): Promise<Expiry>;
 }

@@ -1,9 +1,10 @@
-import { LakeError } from "../../core/lake-error.ts";
+import { hasCode, LakeError } from "../../core/lake-error.ts";
 import { findRow } from "../../expr/filter-batch.ts";
 import { type BoundFilter, parseFilter } from "../../expr/parse-filter.ts";
 import type { Input, InputBatch } from "../../input/input.ts";
 import { optionName } from "../../input/misfit.ts";
 import type { WrittenFile } from "../../write/data-layout.ts";
+import type { Snapshot } from "../snapshot.ts";
 import { deleteRows } from "./delete.ts";
 import { beginIntake, type Intake } from "./intake.ts";
 import { hasSameFiles, type ReadSet, readSetOf, reusable } from "./read-set.ts";
@@ -50,6 +51,10 @@ function emptyInput(file: string): LakeError {
   );
 }
 
+function isSameState(left: Snapshot, right: Snapshot): boolean {
+  return left.snapshotId === right.snapshotId && left.version === right.version;
+}
+
 /** The input may have been made from the pinned state, so rows that have changed since are not silently replaced. */
 export function overwrite(target: WriteTarget, input: Input, options: OverwriteOptions): Promise<WriteResult> {
   checkWriteOptions(options, ["where", "evolve", "allowEmpty"]);
@@ -58,7 +63,11 @@ export function overwrite(target: WriteTarget, input: Input, options: OverwriteO
     const whereOf = ({ snapshot }: TableWriter): BoundFilter =>
       parseFilter(options.where, { ...snapshot.scope, hidden: [] });
     const where = whereOf(intake.writer);
-    const seen = await readSetOf(transaction, intake.writer, where, transaction.pinned);
+    const { pinned } = transaction;
+    const seen = await readSetOf(transaction, intake.writer, where, pinned).catch(async (error: unknown) => {
+      if (!hasCode(error, "not-found") || isSameState(pinned, (await transaction.newestWriter()).snapshot)) throw error;
+      throw conflict("the state that the table was opened or refreshed at has expired; refresh it", target.location);
+    });
     const checked = async (writer: TableWriter): Promise<ReadSet> => {
       const current = await readSetOf(transaction, writer, whereOf(writer));
       if (hasSameFiles(seen, current)) return current;
@@ -67,12 +76,15 @@ export function overwrite(target: WriteTarget, input: Input, options: OverwriteO
         target.location,
       );
     };
-    const first = await checked(intake.writer);
+    // Only to fail before any file is written. A state that has expired meanwhile is left to the commit.
+    const first = await checked(intake.writer).catch((error: unknown) =>
+      hasCode(error, "not-found") ? undefined : Promise.reject(error),
+    );
     const added = await transaction.write(passing(intake, where), intake.writer.layout(false));
     const remove = reusable(transaction, deleteRows);
     return transaction.commit(async (base) => {
       const writer = intake.rebase(base);
-      const proposal = await remove(writer === intake.writer ? first : await checked(writer));
+      const proposal = await remove(first && writer === intake.writer ? first : await checked(writer));
       if (added.length === 0 && proposal.rows?.rowsDeleted && options.allowEmpty !== true)
         throw emptyInput(target.location);
       return {

@@ -45,9 +45,10 @@ export async function beginIntake(
       if (base === first) return writer;
       const newer = evolved(base);
       const [committed, written, now] = [first, writer, newer].map(({ snapshot }) => pathsByKey(snapshot.scope.fields));
-      // The id that a new column was written under may have gone to another column meanwhile.
-      const isMisread = [...written!].some(
-        ([key, path]) => !committed!.has(key) && pathName(now!.get(key) ?? []) !== pathName(path),
+      // A column that has gone would lose its values, and the id that a new column was written under may have gone to
+      // another column meanwhile.
+      const isMisread = [...written!].some(([key, path]) =>
+        committed!.has(key) ? !now!.has(key) : pathName(now!.get(key) ?? []) !== pathName(path),
       );
       const isUnfit = [...now!].some(([key, path]) => {
         const parent = path.at(-2);

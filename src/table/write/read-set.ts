@@ -19,7 +19,7 @@ export interface ReadSet {
   readonly writer: TableWriter;
   readonly run: ScanRun;
   readonly files: readonly PlannedFile[];
-  /** What a rewritten row holds: the table's fields, and then those of its lineage. */
+  /** What a rewritten row holds: the table's fields, and then hidden ones, such as its lineage. */
   readonly fields: readonly Field[];
 }
 

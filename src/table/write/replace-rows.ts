@@ -42,7 +42,14 @@ class Replacement {
     this.#readSet = readSet;
     this.#input = input;
     this.#lacking = [...fields.keys()].filter((place) => input.batches.some(({ absent }) => absent?.[place]));
-    this.#kept = [...this.#lacking.map((place) => fields[place]!), ...(writer.lineage ? [writer.lineage.rowId] : [])];
+    // Other hidden fields describe stored values, and so matter only where some of those stay.
+    const hidden = fields
+      .slice(writer.snapshot.scope.fields.length)
+      .filter(
+        (field) =>
+          field === writer.lineage?.rowId || (field !== writer.lineage?.lastUpdated && this.#lacking.length > 0),
+      );
+    this.#kept = [...this.#lacking.map((place) => fields[place]!), ...hidden];
     this.#isStored = new Uint8Array(input.count);
   }
 

@@ -82,7 +82,7 @@ export interface TableWriter {
   check(operation: Operation): void;
   /** Whether rows are removed by rewriting their files, and not by recording their positions. */
   isCopyOnWrite(operation: Operation): boolean;
-  /** For rows of the table's fields, followed by those of `lineage` if asked. */
+  /** For rows of the table's fields, followed if asked by the hidden ones that a rewritten row keeps, such as `lineage`. */
   layout(withLineage: boolean): DataLayout;
   /** Fields with the key `NEW_KEY` are added. Refuses a change that the format does not allow. */
   withFields(fields: readonly Field[]): TableWriter;

@@ -1,0 +1,39 @@
+// Each of these takes one safeguard out of the source, as [file, text, what takes its place]. The simulation must notice.
+export const WITHOUT_FIXES = {
+  "a 412 is taken as proof of failure": [
+    [
+      "storage/commit-file.ts",
+      "if (await store.putIfAbsent(file, bytes)) return true;",
+      "return await store.putIfAbsent(file, bytes);",
+    ],
+  ],
+  "a 409 is taken as proof of failure": [["iceberg/write/iceberg-attempt.ts", "if (!base.inCatalog ||", "if (true ||"]],
+  "a snapshot that has expired is taken never to have landed": [
+    [
+      "iceberg/write/commit-outcome.ts",
+      "if (!added) return byMetadataLog(",
+      'if (added) return "absent"; if (!added) return byMetadataLog(',
+    ],
+  ],
+  "a Delta commit may land in a version that expiry freed": [
+    ["delta/write/commit.ts", "if (!later) return;", "return;"],
+  ],
+  "an Iceberg commit may land in a version that was deleted": [
+    ["iceberg/write/commit-to-folder.ts", "if (!newest) return version;", "return version;"],
+  ],
+  "a write fails when the state that it began on expires": [
+    ["table/write/retry.ts", 'if (!hasCode(error, "not-found") ||', "if (true ||"],
+  ],
+  "an overwrite on an expired handle is not retryable": [
+    ["table/write/append.ts", 'if (!hasCode(error, "not-found") ||', "if (true ||"],
+  ],
+  "an append lands though its column was replaced": [["table/write/intake.ts", "? !now!.has(key)", "? false"]],
+  "an abort does not stop the commit": [["storage/commit-file.ts", "if (outer.signal?.aborted)", "if (false)"]],
+  "a full disk leaves the outcome unknown": [
+    ["storage/commit-file.ts", "failure && isRefusal(failure, store)", "false"],
+  ],
+  "undo is not bound to its own commit": [["table/write/commit-loop.ts", "[...undo, { ifState: state }]", "undo"]],
+  "a restore and an expiry do not see each other": [
+    ["delta/write/restore.ts", "if (adds.length === 0) return;", "return;"],
+  ],
+};
