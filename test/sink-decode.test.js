@@ -42,7 +42,7 @@ describe("plain JSON", () => {
     );
   });
 
-  test("it accepts a changed text exactly where JSON.parse does", () => {
+  test("it accepts a changed text where JSON.parse does, and with leading zeros or marks after its end", () => {
     const sample = '{"a":[1,-0.5e+3,true,null],"bb":{"c":"x\\n"},"d":10.25}';
     const decoder = new PlainJsonDecoder();
     const accepts = (parse, text) => {
@@ -52,6 +52,7 @@ describe("plain JSON", () => {
         return false;
       }
     };
+    const repaired = (text) => text.replace(/(?<=[[,:]-?)0+(?=\d)/g, "").replace(/(?<=\})[-.,:\]}\\]$/, "");
     for (let at = 0; at <= sample.length; at++) {
       for (const mark of ["", ...'0.-e,:"[]{}\\ \n']) {
         for (const text of [
@@ -62,7 +63,7 @@ describe("plain JSON", () => {
           expect(
             accepts((given) => decoder.parse(given), text),
             text,
-          ).toBe(accepts(JSON.parse, text));
+          ).toBe(accepts(JSON.parse, text) || accepts(JSON.parse, repaired(text)));
       }
     }
   });
@@ -94,9 +95,29 @@ describe("plain JSON", () => {
     expect(schemas.size).toBe(1);
   });
 
+  const wide = (width, isLittle) =>
+    [...'{"a":"é"}'].flatMap((letter) => {
+      const bytes = [letter.codePointAt(0), ...Array(width - 1).fill(0)];
+      return isLittle ? bytes : bytes.reverse();
+    });
   test.each([
-    ['{"a":1,"a":2}', /key "a" twice/],
-    ['"\\ud800"', /surrogate/],
+    ['{"a":1,"b":2,"a":"x"}', '{"a":"x","b":2}'],
+    ['{"\\ud800":"cut \\ud83d"}', '{"\uFFFD":"cut \uFFFD"}'],
+    ["[007,-00.50,00,0009007199254740993]", "[7,-0.5,0,9007199254740993]"],
+    ['[01,"\\udc00",{"a":1,"a":2}]', '[1,"\uFFFD",{"a":2}]'],
+    ['{"a":1},\0', '{"a":1}'],
+    [" \n", "null"],
+    [[], "null"],
+    [[34, 0xed, 0xa0, 0xbd, 0xed, 0xb8, 0x80, 0xc0, 0x80, 34], '"😀\\u0000"'],
+    [[0xff, 0xfe, ...wide(2, true)], '{"a":"é"}'],
+    ...[2, 4].flatMap((width) => [true, false].map((isLittle) => [wide(width, isLittle), '{"a":"é"}'])),
+  ])("reads %j, as Connect does", (input, text) => {
+    expect(decoded(new PlainJsonDecoder(), input)).toBe(text);
+  });
+
+  test.each([
+    ['{"a":1}{"a":2}', /not valid at character 8$/],
+    [[0, 0, 0, 0, 1, 2], /is the converter the right one/],
     ["[".repeat(200), /nested deeper/],
     [[34, 0xff, 34], /not valid UTF-8/],
   ])("refuses %j", (input, reason) => {
@@ -105,12 +126,33 @@ describe("plain JSON", () => {
 });
 
 describe("declared schemas", () => {
+  test("JSON with a schema is read as leniently as plain JSON", () => {
+    const payload = '{"n":1,"n":007}';
+    const connect = `{"schema":{"type":"struct","fields":[{"field":"n","type":"int8"}]},"payload":${payload}}`;
+    expect(decoded(new ConnectJsonDecoder(), connect)).toBe('{"n":7}');
+    expect(decoded(jsonSchemaDecoder(source({ properties: { n: { type: "integer" } } })), payload)).toBe('{"n":7}');
+  });
+
+  test("a default fills a missing field, and a null only where none is allowed or on request", () => {
+    const fields = [
+      { field: "must", type: "int32", default: 7 },
+      { field: "may", type: "int32", name: "org.apache.kafka.connect.data.Date", optional: true, default: 1 },
+    ];
+    const read = (payload, replacesNull) =>
+      decoded(new ConnectJsonDecoder(replacesNull), JSON.stringify({ schema: { type: "struct", fields }, payload }));
+    expect(read({})).toBe('{"must":7,"may":"1970-01-02"}');
+    expect(read({ must: null, may: null })).toBe('{"must":7,"may":null}');
+    expect(read({ must: 1, may: null }, true)).toBe('{"must":1,"may":"1970-01-02"}');
+    const properties = { n: { type: "integer", default: 7 }, odd: { type: "integer", default: "none" } };
+    expect(decoded(jsonSchemaDecoder(source({ properties })), "{}")).toBe('{"n":7}');
+  });
+
   test("Connect's JSON needs its envelope, and checks values against it", () => {
     const decoder = new ConnectJsonDecoder();
     const wrapped = (payload) =>
       `{"schema":{"type":"struct","fields":[{"field":"n","type":"int8"}]},"payload":{"n":${payload}}}`;
     expect([decoded(decoder, wrapped(1)), decoded(decoder, wrapped(-128))]).toEqual(['{"n":1}', '{"n":-128}']);
-    expect(() => decoded(decoder, wrapped(128))).toThrow(/128 where its schema has int8/);
+    expect(() => decoded(decoder, wrapped(128))).toThrow(/not the int8 that its schema has/);
     expect(() => decoded(decoder, '{"n":1}')).toThrow(/schemas.enable to false/);
   });
 

@@ -129,7 +129,7 @@ test.each([
 });
 
 test.each([
-  ["Cast$Value", { spec: "a:int8" }, { a: 300 }, /"300" cannot be converted to int8/],
+  ["Cast$Value", { spec: "a:int8" }, { a: 300 }, /int64 cannot be converted to int8$/],
   ["Cast$Value", { spec: "a:int32" }, { a: 1.5 }, /cannot be converted/],
   [
     "TimestampConverter$Value",
@@ -140,7 +140,7 @@ test.each([
   ["Flatten$Value", {}, { a: { b: 1 }, "a.b": 2 }, /two fields the name a.b/],
   ["ReplaceField$Value", {}, "text", /needs a record with fields/],
   ["ExtractTopic$Value", { "field.name": "to" }, {}, /no to to name a topic by/],
-  ["ExtractNewRecordState", {}, { ...UPDATE, op: "x" }, /unknown op "x"/],
+  ["ExtractNewRecordState", {}, { ...UPDATE, op: "x" }, /unknown op$/],
 ])("%s %j finds %j bad", (type, keys, value, reason) => {
   expect(() => apply(transformKeys(type, keys), value)).toThrow(reason);
 });

@@ -234,7 +234,7 @@ describe("lake tables", () => {
     expect(run('{"id":3}\n\n{"id":"x"}\n')).toMatchObject({
       status: 1,
       stderr: expect.stringMatching(
-        /^lakekit: line 3: the column id is of type long, which cannot hold the string "x"/,
+        /^lakekit: line 3: the column id is of type long, which cannot hold the record's string;/,
       ),
     });
     expect((await rows()).map(({ id }) => Number(id))).toEqual([1, 2]);

@@ -8,7 +8,7 @@ import { parseJsonValue } from "../../input/parse-json-value.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, NULL_SCHEMA, type Shape } from "../model/schema.ts";
 import { checkDepth, type Decoder, type Mapping, recursiveMapping, textOf } from "./decoder.ts";
-import { checkScale, DECIMAL_TEXT, mapValues, unscaledOf, withConnectName } from "./logical-types.ts";
+import { checkScale, DECIMAL_TEXT, mapValues, UUID_TEXT, unscaledOf, withConnectName } from "./logical-types.ts";
 import type { SchemaSource } from "./registry.ts";
 
 type AvroMapping = Mapping<ByteCursor>;
@@ -17,6 +17,7 @@ type AvroMapping = Mapping<ByteCursor>;
 const MOST_ITEMS = 2 ** 24;
 const scratch = new DataView(new ArrayBuffer(8));
 const mapping = (shape: Shape, read: AvroMapping["read"]): AvroMapping => ({ schema: defineSchema(shape), read });
+const UUID = defineSchema({ type: "string", name: UUID_TEXT });
 let itemsLeft = 0;
 
 function load(cursor: ByteCursor, width: number): DataView {
@@ -69,8 +70,8 @@ function withLogicalType(base: AvroMapping, json: Properties): AvroMapping {
   const { type } = base.schema;
   if (type === "bytes" && logicalType === "decimal")
     return mapValues(base, defineSchema({ type: "decimal", scale: checkScale(json.scale ?? 0) }), unscaledOf);
-  if (type === "bytes" && logicalType === "uuid" && json.size === 16)
-    return mapValues(base, defineSchema({ type: "string" }), formatUuid);
+  if (type === "bytes" && logicalType === "uuid" && json.size === 16) return mapValues(base, UUID, formatUuid);
+  if (type === "string" && logicalType === "uuid") return { schema: UUID, read: base.read };
   const shape = narrow === "int8" || narrow === "int16" ? ({ type: narrow } as const) : temporalShape(logicalType);
   if (shape && type.startsWith("int")) return mapping(shape, base.read);
   return withConnectName(base, json["connect.name"], own(json["connect.parameters"], "scale"));

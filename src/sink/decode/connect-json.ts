@@ -3,10 +3,10 @@ import { stringifyJson } from "../../core/json.ts";
 import { remember } from "../../core/remember.ts";
 import { asObject, asObjects, asString, isObject, own } from "../../core/shape.ts";
 import { showValue } from "../../input/misfit.ts";
-import { parseJsonValue } from "../../input/parse-json-value.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, NULL_SCHEMA, optionalOf } from "../model/schema.ts";
-import { checkDepth, type Decoder, textOf } from "./decoder.ts";
+import { checkDepth, type Decoder } from "./decoder.ts";
+import { jsonTextOf } from "./json-encodings.ts";
 import {
   arrayMapping,
   decimalMapping,
@@ -15,9 +15,10 @@ import {
   optionalMapping,
   PRIMITIVES,
   structMapping,
+  withDefault,
 } from "./json-mappings.ts";
 import { CONNECT_DECIMAL, mapValues, withConnectName } from "./logical-types.ts";
-import { PlainJsonDecoder } from "./plain-json.ts";
+import { PlainJsonDecoder, parseRecordJson } from "./plain-json.ts";
 
 const UNION_NAME = /^(io\.confluent\.connect\.(avro\.Union$|protobuf\.Union|json\.OneOf$)|connect_union_)/;
 const UNION_PARAMETER = "org.apache.kafka.connect.data.Union";
@@ -34,13 +35,13 @@ function asUnion(struct: JsonMapping): JsonMapping {
   });
 }
 
-function compile(json: unknown, depth: number): JsonMapping {
+function compile(json: unknown, depth: number, replacesNull: boolean): JsonMapping {
   checkDepth(depth);
   const { type, name, parameters, optional, items, keys, values, fields } = asObject(
     json,
     "a type in the record's schema",
   );
-  const inner = (part: unknown): JsonMapping => compile(part, depth + 1);
+  const inner = (part: unknown): JsonMapping => compile(part, depth + 1, replacesNull);
   let mapping = PRIMITIVES.get(type);
   if (name === CONNECT_DECIMAL) mapping = decimalMapping(own(parameters, "scale"));
   else if (type === "array") mapping = arrayMapping(inner(items));
@@ -51,7 +52,8 @@ function compile(json: unknown, depth: number): JsonMapping {
     if (UNION_NAME.test(String(name)) || own(parameters, UNION_PARAMETER) !== undefined) return asUnion(mapping);
   }
   if (!mapping) throw badRecord(`the record's schema has the unknown type ${showValue(type)}`);
-  return withConnectName(optional ? optionalMapping(mapping) : mapping, name, undefined);
+  const named = withConnectName(optional ? optionalMapping(mapping) : mapping, name, undefined);
+  return withDefault(named, own(json, "default"), replacesNull);
 }
 
 export class ConnectJsonDecoder implements Decoder {
@@ -61,14 +63,21 @@ export class ConnectJsonDecoder implements Decoder {
   /** What the last record had before its payload, if that was its schema as Connect spells it. */
   #last: { readonly head: string; readonly mapping: JsonMapping } | undefined;
 
+  readonly #replacesNull: boolean;
+
+  /** With `replacesNull`, an optional field's null takes its schema's default too. */
+  constructor(replacesNull = false) {
+    this.#replacesNull = replacesNull;
+  }
+
   decode(bytes: Uint8Array): Datum {
-    const text = textOf(bytes);
+    const text = jsonTextOf(bytes);
     const last = this.#last;
     if (last && text.endsWith("}") && text.slice(0, last.head.length) === last.head) {
       this.schema = last.mapping.schema;
-      return last.mapping.read(parseJsonValue(text.slice(last.head.length, -1)));
+      return last.mapping.read(parseRecordJson(text.slice(last.head.length, -1)));
     }
-    const envelope = parseJsonValue(text);
+    const envelope = parseRecordJson(text);
     if (!isObject(envelope) || Object.keys(envelope).sort().join() !== "payload,schema")
       throw badRecord(
         'the JSON is not {"schema", "payload"}; for plain JSON, set the converter\'s schemas.enable to false',
@@ -80,7 +89,7 @@ export class ConnectJsonDecoder implements Decoder {
     }
     const spelled = stringifyJson(envelope.schema);
     if (this.#known.size >= MOST_SCHEMAS) this.#known.clear();
-    const mapping = remember(this.#known, spelled, () => compile(envelope.schema, 0));
+    const mapping = remember(this.#known, spelled, () => compile(envelope.schema, 0, this.#replacesNull));
     this.#last = { head: `{"schema":${spelled},"payload":`, mapping };
     this.schema = mapping.schema;
     return mapping.read(envelope.payload);

@@ -1,25 +1,28 @@
 import { JsonNumber } from "../../core/json.ts";
 import type { LakeError } from "../../core/lake-error.ts";
-import { showValue } from "../../input/misfit.ts";
-import { badRecord } from "../model/record.ts";
+import { badRecord, badValue } from "../model/record.ts";
 import { toInteger } from "../model/schema.ts";
 
 const [QUOTE, BACKSLASH, MINUS, PLUS, DOT, ZERO] = [34, 92, 45, 43, 46, 48];
 const EXACT_DIGITS = 15;
 const MOST_INTEGER_DIGITS = 38;
 const POWERS = Array.from({ length: EXACT_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
-const LONE_SURROGATE = /\p{Cs}/u;
+const LONE_SURROGATE = /\p{Cs}/gu;
 
-/** The tokens of a JSON text. */
+/** The tokens of a JSON text, as leniently as Connect's parser reads them. */
 export class JsonCursor {
   text = "";
   at = 0;
   /** Whether the last number was spelled without a fraction or an exponent. */
   isWhole = false;
+  /** Counts what was read although other parsers would refuse it. Text around such a place cannot be stored as it is. */
+  repairs = 0;
 
   fault(): LakeError {
     const rest = this.text.slice(this.at);
-    return badRecord(`the JSON ${rest ? `is not valid at ${showValue(rest)}` : "ends too soon"}`);
+    return rest
+      ? badValue(`the JSON is not valid at character ${this.at + 1}`, rest)
+      : badRecord("the JSON ends too soon");
   }
 
   /** The code of the next character that is not white space, or -1. */
@@ -71,8 +74,10 @@ export class JsonCursor {
     } catch {
       throw this.fault();
     }
-    if (LONE_SURROGATE.test(value)) throw badRecord(`the text ${showValue(value)} has half a surrogate pair`);
-    return value;
+    // Text that was cut in the middle of an emoji. UTF-8 has no bytes for half of one.
+    const whole = value.replace(LONE_SURROGATE, "\uFFFD");
+    if (whole !== value) this.repairs++;
+    return whole;
   }
 
   /** A number where that prints the same value, and else a bigint or the text. */
@@ -89,8 +94,9 @@ export class JsonCursor {
       else break;
     }
     const wholeDigits = (point < 0 ? at : point) - first;
-    if (wholeDigits === 0 || point === at - 1 || (wholeDigits > 1 && text.charCodeAt(first) === ZERO))
-      throw this.fault();
+    if (wholeDigits === 0 || point === at - 1) throw this.fault();
+    const isPadded = wholeDigits > 1 && text.charCodeAt(first) === ZERO;
+    if (isPadded) this.repairs++;
     const hasExponent = at < text.length && (text.charCodeAt(at) | 32) === 101;
     const places = point < 0 ? 0 : at - point - 1;
     this.at = hasExponent ? this.#endOfExponent(at + 1) : at;
@@ -100,8 +106,9 @@ export class JsonCursor {
       if (point >= 0) return (first > start ? -digits : digits) / POWERS[places]!;
       return first > start ? 0 - digits : digits;
     }
-    const spelled = text.slice(start, this.at);
-    if (this.isWhole && wholeDigits <= MOST_INTEGER_DIGITS)
+    const given = text.slice(start, this.at);
+    const spelled = isPadded ? given.replace(/^(-?)0+(?=\d)/, "$1") : given;
+    if (this.isWhole && spelled.length - (first - start) <= MOST_INTEGER_DIGITS)
       return Number.isSafeInteger(digits) ? Number(spelled) : toInteger(BigInt(spelled));
     const near = Number(spelled);
     return String(near) === spelled ? near : new JsonNumber(spelled);

@@ -2,9 +2,8 @@
 import { platform } from "#platform";
 import { JsonNumber, stringifyJson } from "../../core/json.ts";
 import { isObject, own } from "../../core/shape.ts";
-import { showValue } from "../../input/misfit.ts";
 import { converterOf } from "../model/cell.ts";
-import { badRecord } from "../model/record.ts";
+import { badValue } from "../model/record.ts";
 import { type Datum, defineSchema, optionalOf, type Shape, toInteger } from "../model/schema.ts";
 import type { Mapping } from "./decoder.ts";
 import { checkScale, unscaledOf } from "./logical-types.ts";
@@ -23,7 +22,7 @@ export function jsonMapping(shape: Shape, read: (json: NonNullable<unknown>) => 
     read(json) {
       if (json === null || json === undefined) return json;
       const value = read(json);
-      if (value === undefined) throw badRecord(`the record has ${showValue(json)} where its schema has ${shape.type}`);
+      if (value === undefined) throw badValue(`a value is not the ${shape.type} that its schema has`, json);
       return value;
     },
   };
@@ -98,6 +97,17 @@ export function mapMapping(key: JsonMapping, value: JsonMapping): JsonMapping {
       return [key.read(name), value.read(item)];
     });
   });
+}
+
+/**
+ * The schema's default stands for a field that is left out. A null takes it only where the schema allows no null, or
+ * with `replacesNull`: a database's NULL must not turn into its column's default.
+ */
+export function withDefault(mapping: JsonMapping, fallback: unknown, replacesNull = false): JsonMapping {
+  if (fallback === undefined || fallback === null) return mapping;
+  const { schema, read } = mapping;
+  const keepsNull = schema.optional && !replacesNull;
+  return { schema, read: (json) => read(json === undefined || (json === null && !keepsNull) ? fallback : json) };
 }
 
 export function structMapping(members: readonly (readonly [string, JsonMapping])[]): JsonMapping {

@@ -5,7 +5,8 @@ import { showValue } from "../../input/misfit.ts";
 import { parseJsonValue } from "../../input/parse-json-value.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, type Schema } from "../model/schema.ts";
-import { checkDepth, type Decoder, textOf } from "./decoder.ts";
+import { checkDepth, type Decoder } from "./decoder.ts";
+import { jsonTextOf } from "./json-encodings.ts";
 import {
   ANY_JSON,
   arrayMapping,
@@ -16,9 +17,10 @@ import {
   optionalMapping,
   PRIMITIVES,
   structMapping,
+  withDefault,
 } from "./json-mappings.ts";
 import { CONNECT_DECIMAL, withConnectName } from "./logical-types.ts";
-import { PlainJsonDecoder } from "./plain-json.ts";
+import { PlainJsonDecoder, parseRecordJson } from "./plain-json.ts";
 import type { SchemaSource } from "./registry.ts";
 
 const DEFAULT_TYPES = new Map<unknown, string>([
@@ -54,6 +56,16 @@ function unionMapping(options: readonly JsonMapping[]): JsonMapping {
     }
     return undefined;
   });
+}
+
+/** JSON Schema does not require that a default be of its property's type. */
+function usableDefault({ read }: JsonMapping, fallback: unknown): unknown {
+  try {
+    read(fallback);
+    return fallback;
+  } catch {
+    return undefined;
+  }
 }
 
 class Compiler {
@@ -139,7 +151,8 @@ class Compiler {
     const members = new Map(inherited);
     for (const [name, property] of declared) {
       const mapping = this.compile({ node: property, root });
-      members.set(name, Array.isArray(required) && required.includes(name) ? mapping : optionalMapping(mapping));
+      const member = Array.isArray(required) && required.includes(name) ? mapping : optionalMapping(mapping);
+      members.set(name, withDefault(member, usableDefault(mapping, own(property, "default"))));
     }
     return members;
   }
@@ -167,7 +180,7 @@ export function jsonSchemaDecoder({ text, references }: SchemaSource, onUndeclar
   const decoder = {
     schema,
     decode(bytes: Uint8Array): Datum {
-      const json = parseJsonValue(textOf(bytes));
+      const json = parseRecordJson(jsonTextOf(bytes));
       const value = read(json);
       const extra = isObject(json) ? Object.entries(json).filter(([key]) => !declared.has(key)) : [];
       decoder.schema = schema;

@@ -7,6 +7,8 @@ import type { Mapping } from "./decoder.ts";
 export const CONNECT_DECIMAL = "org.apache.kafka.connect.data.Decimal";
 /** The name of a string that spells a decimal whose scale varies from value to value. */
 export const DECIMAL_TEXT = "io.debezium.data.VariableScaleDecimal";
+/** The name of a string that spells a UUID, as Iceberg's connector knows it. */
+export const UUID_TEXT = "uuid";
 const ZONED_TEXT = "io.debezium.time.ZonedTimestamp";
 const MOST_DECIMAL_BYTES = 512;
 const MOST_SCALE = 1000;

@@ -1,8 +1,8 @@
 // JSON without a schema. Types are found while parsing, at a cost per distinct shape and not per record.
 import { remember } from "../../core/remember.ts";
-import { showValue } from "../../input/misfit.ts";
+import { parseJsonValue } from "../../input/parse-json-value.ts";
+import { jsonText } from "../model/json-text.ts";
 import { commonSchema, reshape } from "../model/merge-schemas.ts";
-import { badRecord } from "../model/record.ts";
 import {
   type Datum,
   defineSchema,
@@ -12,8 +12,9 @@ import {
   type SchemaField,
   type Shape,
 } from "../model/schema.ts";
-import { checkDepth, type Decoder, textOf } from "./decoder.ts";
+import { checkDepth, type Decoder } from "./decoder.ts";
 import { JsonCursor } from "./json-cursor.ts";
+import { jsonTextOf } from "./json-encodings.ts";
 
 const inferred = (shape: Shape): Schema => defineSchema({ ...shape, optional: true, inferred: true });
 const STRING = inferred({ type: "string" });
@@ -26,6 +27,8 @@ const arrayOf = perSchema((element) => inferred({ type: "array", element }));
 const [QUOTE, COMMA, COLON, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [34, 44, 58, 91, 93, 123, 125];
 /** Past this many the shapes are forgotten, so that keys which never repeat do not fill the memory. */
 const MOST_SHAPES = 20_000;
+/** Connect passes over all that follows an object, such as a NUL or a comma. We do unless data would be lost with it. */
+const MORE_DATA = /[{["\p{L}\p{N}]/u;
 
 /** A target may refuse a schema for its nested fields, and a record that has a null there must not share that fate. */
 function hasFields(schema: Schema): boolean {
@@ -39,6 +42,8 @@ class ObjectShape {
   readonly members = new Map<string, Member>();
   likely: Member | undefined;
   schema: Schema | undefined;
+  /** If a key came twice, which of the values count: the last of each key, in the place of its first. */
+  kept: number[] | undefined;
 
   constructor(parent?: ObjectShape, field?: SchemaField) {
     this.parent = parent;
@@ -47,13 +52,10 @@ class ObjectShape {
 
   define(): Schema {
     const fields: SchemaField[] = [];
-    const names = new Set<string>();
-    for (let shape: ObjectShape = this; shape.field; shape = shape.parent!) {
-      if (names.size === names.add(shape.field.name).size)
-        throw badRecord(`the JSON has the key ${showValue(shape.field.name)} twice`);
-      fields.push(shape.field);
-    }
-    this.schema = inferred({ type: "struct", fields: fields.reverse() });
+    for (let shape: ObjectShape = this; shape.field; shape = shape.parent!) fields.push(shape.field);
+    const kept = [...new Map(fields.reverse().map(({ name }, at) => [name, at])).values()];
+    if (kept.length < fields.length) this.kept = kept;
+    this.schema = inferred({ type: "struct", fields: kept.map((at) => fields[at]!) });
     return this.schema;
   }
 }
@@ -75,7 +77,7 @@ export class PlainJsonDecoder implements Decoder {
   #shapes = 0;
 
   decode(bytes: Uint8Array): Datum {
-    return this.parse(textOf(bytes));
+    return this.parse(jsonTextOf(bytes));
   }
 
   parse(text: string): Datum {
@@ -84,7 +86,7 @@ export class PlainJsonDecoder implements Decoder {
     cursor.at = text.charCodeAt(0) === 0xfeff ? 1 : 0;
     if (this.#shapes > MOST_SHAPES) [this.#root, this.#shapes] = [{ inner: undefined }, 0];
     const value = this.#value(this.#root, 0);
-    if (cursor.peek() >= 0) throw cursor.fault();
+    if (cursor.peek() >= 0 && (!Array.isArray(value) || MORE_DATA.test(text.slice(cursor.at)))) throw cursor.fault();
     return value;
   }
 
@@ -144,7 +146,10 @@ export class PlainJsonDecoder implements Decoder {
       } while (cursor.take(COMMA));
       if (!cursor.take(CLOSE_OBJECT)) throw cursor.fault();
     }
-    return this.#typed(shape.schema ?? shape.define(), values);
+    this.schema = shape.schema ?? shape.define();
+    if (!shape.kept) return values;
+    cursor.repairs++;
+    return shape.kept.map((at) => values[at]);
   }
 
   #branch(shape: ObjectShape, member: Member): ObjectShape {
@@ -157,6 +162,7 @@ export class PlainJsonDecoder implements Decoder {
 
   #array(owner: Pick<Member, "inner">, depth: number): Datum {
     const cursor = this.#cursor;
+    const { repairs } = cursor;
     const start = cursor.at++;
     const values: Datum[] = [];
     const schemas: Schema[] = [];
@@ -171,8 +177,20 @@ export class PlainJsonDecoder implements Decoder {
       } while (cursor.take(COMMA));
       if (!cursor.take(CLOSE_ARRAY)) throw cursor.fault();
     }
-    if (!common) return this.#typed(MIXED, cursor.text.slice(start, cursor.at));
+    if (!common && cursor.repairs === repairs) return this.#typed(MIXED, cursor.text.slice(start, cursor.at));
+    if (!common) return this.#typed(MIXED, `[${values.map((value, at) => jsonText(schemas[at]!, value))}]`);
     for (let at = 0; at < values.length; at++) values[at] = reshape(values[at], schemas[at]!, common);
     return this.#typed(arrayOf(common), values);
+  }
+}
+
+/** As `parseJsonValue`, for a record's text: it takes all that plain JSON may have, and its errors quote no value. */
+export function parseRecordJson(text: string): unknown {
+  try {
+    return parseJsonValue(text);
+  } catch {
+    const lenient = new PlainJsonDecoder();
+    const value = lenient.parse(text);
+    return parseJsonValue(jsonText(lenient.schema, value));
   }
 }

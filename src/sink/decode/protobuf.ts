@@ -2,7 +2,7 @@ import protobuf from "protobufjs";
 import { ByteCursor } from "../../codecs/byte-cursor.ts";
 import { remember } from "../../core/remember.ts";
 import { fromEpochDay, toEpochDay } from "../../core/temporal.ts";
-import { badRecord } from "../model/record.ts";
+import { badRecord, badValue } from "../model/record.ts";
 import {
   type Datum,
   defineSchema,
@@ -50,7 +50,8 @@ function keyReader(type: string): (text: string) => unknown {
 
 function readDate(parts: [number, number, number]): number {
   const day = toEpochDay(...parts);
-  if (fromEpochDay(day).join() !== parts.join()) throw badRecord(`${parts.join("-")} is not a date`);
+  if (fromEpochDay(day).join() !== parts.join())
+    throw badValue("a Date names a day that does not exist", parts.join("-"));
   return day;
 }
 

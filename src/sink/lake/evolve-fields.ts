@@ -18,7 +18,7 @@ import {
 import { childrenOf, type Field, findByName } from "../../core/field.ts";
 import { NEW_KEY, withChildren } from "../../table/write/new-fields.ts";
 import type { TypeRules } from "../../table/write/table-writer.ts";
-import { meaningOf } from "../decode/logical-types.ts";
+import { meaningOf, UUID_TEXT } from "../decode/logical-types.ts";
 import { optionalOf, type Schema, type SchemaField } from "../model/schema.ts";
 
 export interface Evolution {
@@ -66,6 +66,7 @@ function primitiveOf(given: Schema, { types, hasTimes }: Evolution): PrimitiveTy
   const schema = meaningOf(given);
   if (schema.type === "decimal")
     return { kind: "decimal", precision: 38, scale: Math.min(Math.max(schema.scale, 0), 38) };
+  if (schema.type === "string" && schema.name === UUID_TEXT) return types.adapt({ kind: "uuid" }, true);
   if (schema.type === "time") return hasTimes ? { kind: "time", unit: "us" } : LONG;
   const type =
     schema.type === "timestamp"

@@ -1,11 +1,11 @@
 import { remember } from "../../core/remember.ts";
-import { showValue } from "../../input/misfit.ts";
 import { OpenTable } from "../../table/table.ts";
 import { transact } from "../../table/write/transaction.ts";
 import { DroppedFields } from "../model/dropped-fields.ts";
 import { plainText } from "../model/json-text.ts";
 import {
   badRecord,
+  badValue,
   type Change,
   type Position,
   partitionKey,
@@ -130,7 +130,7 @@ class LakeTarget implements Target {
     const name = text.toLowerCase();
     if (this.#tables.has(name)) return [name];
     if (!PLAIN_NAME.test(name) || (this.#lake.settings.format === "iceberg" && !name.includes(".")))
-      throw badRecord(`${showValue(text)} is not a table's name, such as sales.orders`);
+      throw badValue("the record's route is not a table's name, such as sales.orders", text);
     if (this.#tables.size >= MOST_TABLES) throw badRecord(`the records name more than ${MOST_TABLES} tables`);
     return [name];
   }

@@ -3,12 +3,12 @@ import { encodeUtf8, parseUuid, readBigEndian } from "../../core/bytes.ts";
 import { DOUBLE, FLOAT } from "../../core/data-type.ts";
 import { parseFraction, scaleFraction } from "../../core/decimal.ts";
 import { formatFloat } from "../../core/float.ts";
-import { LakeError } from "../../core/lake-error.ts";
 import { floorDivide } from "../../core/scalar.ts";
 import { NANOS_PER_DAY, NANOS_PER_UNIT, parseTime, parseTimestamp } from "../../core/temporal.ts";
 import { scalarOfText } from "../../input/exact-scalar.ts";
 import { showValue } from "../../input/misfit.ts";
 import { plainText } from "./json-text.ts";
+import { ValueError } from "./record.ts";
 import { type Datum, type Integer, type Schema, toInteger, type UnionValue } from "./schema.ts";
 
 /** An integer-like value as an `Integer`, a float, 0 or 1 for a boolean, text or bytes. */
@@ -160,13 +160,13 @@ export function converterOf(schema: Schema, slot: Slot): Convert {
 }
 
 /** A value that its column cannot hold, which makes its record bad. */
-export class CellMisfit extends LakeError {
+export class CellMisfit extends ValueError {
   readonly column: string;
 
   constructor(column: string, type: string, schema: Schema, value: Datum) {
     const text = value === null || value === undefined ? undefined : plainText(schema, value);
-    const shown = text === undefined ? "null" : `the ${schema.type} ${showValue(text)}`;
-    super("invalid-input", `the column ${column} is of type ${type}, which cannot hold ${shown}`);
+    const reason = `the column ${column} is of type ${type}, which cannot hold the record's ${text === undefined ? "null" : schema.type}`;
+    super("invalid-input", reason, showValue(text ?? null));
     this.column = column;
   }
 }

@@ -48,6 +48,8 @@ function mergeShapes(left: Schema, right: Schema, merge: Parameters<typeof merge
     const [key, value] = [merge(left.key, right.key), merge(left.value, right.value)];
     return key && value && { ...left, key, value };
   }
+  // A name narrows what a string may spell, so it stays only if both have it.
+  if (left.type === "string" && right.type === "string" && left.name !== right.name) return { type: "string" };
   if (left.type !== right.type || left.type === "decimal") return mergeNumbers(left, right);
   return "unit" in left && "unit" in right && NANOS_PER_UNIT[right.unit] < NANOS_PER_UNIT[left.unit] ? right : left;
 }

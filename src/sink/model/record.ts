@@ -1,4 +1,5 @@
-import { LakeError } from "../../core/lake-error.ts";
+import { LakeError, type LakeErrorCode, type LakeErrorOptions } from "../../core/lake-error.ts";
+import { showValue } from "../../input/misfit.ts";
 import type { Datum, Schema } from "./schema.ts";
 
 export interface TopicPartition {
@@ -60,9 +61,28 @@ export function isRow({ value, change }: SinkRecord): boolean {
   return value !== null && change !== "tombstone" && change !== "truncate";
 }
 
-/** A fault of one record, which `errors.tolerance=all` passes over. */
+/** A fault of one record, which `errors.tolerance=all` passes over. `reason` is logged, so it holds no value. */
 export function badRecord(reason: string): LakeError {
   return new LakeError("invalid-input", reason);
+}
+
+/** An error that knows a record's values. They go into a dead letter, which has the record anyway, and nowhere else. */
+export class ValueError extends LakeError {
+  readonly #detail: string;
+
+  constructor(code: LakeErrorCode, reason: string, detail: string, options?: LakeErrorOptions) {
+    super(code, reason, options);
+    this.#detail = detail;
+  }
+
+  withValues(): string {
+    return `${this.message}: ${this.#detail}`;
+  }
+}
+
+/** As `badRecord`, for a fault in this value. */
+export function badValue(reason: string, value: unknown): LakeError {
+  return new ValueError("invalid-input", reason, showValue(value));
 }
 
 /** Topic names hold no colon. */

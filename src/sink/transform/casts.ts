@@ -2,11 +2,10 @@
 import type { TimeUnit } from "../../core/data-type.ts";
 import { floorDivide, integerRange } from "../../core/scalar.ts";
 import { NANOS_PER_DAY, NANOS_PER_UNIT, parseTimestamp } from "../../core/temporal.ts";
-import { showValue } from "../../input/misfit.ts";
 import { converterOf, type Slot } from "../model/cell.ts";
 import { parseDatePattern } from "../model/date-pattern.ts";
 import { plainText } from "../model/json-text.ts";
-import { badRecord } from "../model/record.ts";
+import { badValue } from "../model/record.ts";
 import { type Datum, defineSchema, type Integer, type Schema, type Shape, toInteger } from "../model/schema.ts";
 import {
   asStruct,
@@ -32,7 +31,7 @@ function converting(schema: Schema, shape: Shape, convert: (value: NonNullable<D
       if (value === null || value === undefined) return value;
       const converted = convert(value);
       if (converted === undefined)
-        throw badRecord(`${showValue(plainText(schema, value))} cannot be converted to ${shape.type}`);
+        throw badValue(`the record's ${schema.type} cannot be converted to ${shape.type}`, plainText(schema, value));
       return converted;
     },
   };

@@ -1,7 +1,6 @@
 // Three ways to take the row out of Debezium's envelope: its own, Iceberg's and ClickHouse's.
-import { showValue } from "../../input/misfit.ts";
 import type { Config } from "../config/config.ts";
-import { badRecord, type Change, type SinkRecord } from "../model/record.ts";
+import { badRecord, badValue, type Change, type SinkRecord } from "../model/record.ts";
 import { defineSchema, type Integer, optionalOf, perSchema, toInteger } from "../model/schema.ts";
 import {
   type CreateTransform,
@@ -44,7 +43,7 @@ function unwrapping(apply: (event: ChangeEvent, record: SinkRecord) => Typed | u
     if (op === null) return true;
     if (op === "m") return false;
     const change = CHANGES.get(op);
-    if (!change) throw badRecord(`the change event has the unknown op ${showValue(op)}`);
+    if (!change) throw badValue("the change event has an unknown op", op);
     let row = change === "truncate" ? EMPTY_STRUCT : fieldOf(envelope, change === "delete" ? "before" : "after");
     if (row.value === null && change === "delete") row = partOf(record, "key");
     if (row.value === null || row.schema.type !== "struct") throw badRecord(`the change event (op ${op}) has no row`);
