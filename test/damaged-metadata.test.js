@@ -42,7 +42,7 @@ test.each([
       const at = place % bytes.length;
       bytes[at] ^= flip;
       const damaged = new Map(files).set(name, flip ? bytes : bytes.subarray(0, at));
-      await rowsOf(openInMemory(damaged), { where: "id > 0" }).catch((error) => {
+      await rowsOf(openInMemory(damaged, { onWarning() {} }), { where: "id > 0" }).catch((error) => {
         expect(error).toBeInstanceOf(LakeError);
         expect(error.cause, error.message).toBeUndefined();
         refused++;

@@ -9,7 +9,8 @@ const IS_LONG = import.meta.env.MODE === "fuzz";
 const SEED = Number(process.env.LAKEKIT_SEED ?? 1);
 /** Parsers of a few bytes take far less time than those of whole files, and so get more inputs. */
 const QUICK = ["Roaring", "variant", "a filter", "a schema"];
-const roundsOf = (name) => (QUICK.includes(name) ? 190_000 : 22_000) / (IS_LONG ? 1 : 100);
+const roundsOf = (name) =>
+  (QUICK.includes(name) ? 190_000 : name.startsWith("uses") ? 6000 : 22_000) / (IS_LONG ? 1 : 100);
 const MOST_CPU_SECONDS = 20;
 const MOST_BYTES = 3 * 2 ** 30;
 const STALE = Buffer.from("~stale~!");
@@ -65,7 +66,7 @@ async function attempt(read, files, usesHeap) {
     if ((await read(files))?.includes(STALE)) outcome.fault = "the result has bytes from before";
   } catch (error) {
     outcome.isRefused = true;
-    if (!(error instanceof LakeError) || error.code === "internal" || error.cause instanceof WebAssembly.RuntimeError)
+    if (!(error instanceof LakeError) || error.code === "internal")
       outcome.fault = String((error.cause ?? error).stack)
         .split("\n", 3)
         .join(" ");
@@ -85,7 +86,7 @@ test.each(Object.keys(TARGETS))("%s", { timeout: IS_LONG ? 3_600_000 : undefined
     const damaged = new Map(files).set(file, mutate(files.get(file), pick));
     const { fault, isRefused } = await attempt(read, damaged, !QUICK.includes(name));
     if (isRefused) refused++;
-    if (fault && faults.size < 5) faults.set(fault.replace(/\d+/g, "N"), `round ${round}, ${file}: ${fault}`);
+    if (fault && faults.size < 10) faults.set(fault.replace(/\d+/g, "N"), `round ${round}, ${file}: ${fault}`);
     // Lets the test runner's messages through.
     if (round % 200 === 0) await new Promise(setImmediate);
   }

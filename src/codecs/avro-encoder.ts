@@ -77,6 +77,32 @@ function avroEncoder(type: AvroType): AvroEncoder {
   }
 }
 
+/** Whether a value that was read from elsewhere can be encoded as this type. */
+export function fitsAvro(type: AvroType, value: unknown): boolean {
+  switch (type.kind) {
+    case "int":
+    case "long":
+      return typeof value === "bigint" || Number.isInteger(value);
+    case "string":
+    case "bytes":
+      return typeof value === "string" || value instanceof Uint8Array;
+    case "union":
+      return value === null || value === undefined || fitsAvro(type.branches[1]!, value);
+    case "array":
+      return Array.isArray(value) && value.every((item) => fitsAvro(type.items, item));
+    case "record":
+      return (
+        typeof value === "object" &&
+        value !== null &&
+        type.fields.every((field, at) =>
+          fitsAvro(field.type, Array.isArray(value) ? value[at] : (value as Properties)[field.name]),
+        )
+      );
+    default:
+      return value !== undefined;
+  }
+}
+
 /** An object container file, deflated. */
 export async function encodeAvroFile(
   schema: Properties,

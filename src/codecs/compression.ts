@@ -1,4 +1,4 @@
-import { corrupt, LakeError, messageOf } from "../core/lake-error.ts";
+import { asDamage, LakeError } from "../core/lake-error.ts";
 import type { Heap } from "../kernels/heap.ts";
 import { withArena } from "../kernels/instances.ts";
 import { decompressGzip } from "./gzip-framing.ts";
@@ -18,7 +18,7 @@ function decompressBrotli(input: Uint8Array, limit: number): Uint8Array | undefi
   try {
     return streamCodecs()!.brotli(input, limit);
   } catch (error) {
-    throw corrupt(`the brotli compressed data is damaged (${messageOf(error)})`);
+    throw asDamage(error, "the brotli compressed data is damaged");
   }
 }
 

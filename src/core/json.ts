@@ -1,6 +1,6 @@
 import { parse, stringify } from "lossless-json";
 import { decodeUtf8 } from "./bytes.ts";
-import { corrupt, messageOf } from "./lake-error.ts";
+import { asDamage } from "./lake-error.ts";
 import { checkLimit, LIMITS } from "./limits.ts";
 
 /** A JSON number that a JavaScript number might round, kept as it was written. */
@@ -40,7 +40,7 @@ export function parseJson(source: string | Uint8Array, what: string): unknown {
     if (!inexact) return JSON.parse(text);
     return parse(text, null, (number) => (SMALL_INTEGER.test(number) ? Number(number) : new JsonNumber(number)));
   } catch (error) {
-    throw corrupt(`${what} is not valid JSON (${messageOf(error).slice(0, 120)})`);
+    throw asDamage(error, `${what} is not valid JSON`);
   }
 }
 

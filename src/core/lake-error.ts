@@ -68,13 +68,25 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Names the file on an error from a decoder, which knows only bytes. The innermost file wins. */
+/**
+ * Names the file on an error from a decoder, which knows only bytes. The innermost file wins. A decoder that finds damage
+ * says so with a `LakeError`, so anything else is a fault of the code, and must not send the user to replace a sound file.
+ */
 export function inFile(error: unknown, file: string): LakeError {
   if (!(error instanceof LakeError)) {
-    return new LakeError("corrupt-file", `cannot be decoded (${messageOf(error)})`, { file, cause: error });
+    return new LakeError("internal", `lakekit failed while reading this file (${String(error)})`, {
+      file,
+      cause: error,
+    });
   }
   if (error.file !== undefined || error.code === "aborted" || error.code === "closed") return error;
   return new LakeError(error.code, error.reason, { file, cause: error.cause, retryable: error.retryable });
+}
+
+/** For what another library's decoder threw: damage if it threw on purpose, and unchanged if its code slipped. */
+export function asDamage(error: unknown, what: string): unknown {
+  const isSlip = [TypeError, RangeError, ReferenceError].some((kind) => error instanceof kind);
+  return isSlip || error instanceof LakeError ? error : corrupt(`${what} (${messageOf(error).slice(0, 120)})`);
 }
 
 /** Runs a decoder of `file`, so that whatever it throws names the file. */

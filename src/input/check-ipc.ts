@@ -1,113 +1,47 @@
-// apache-arrow trusts the counts in its metadata, and loops for as long as they say. So they are checked first.
+// apache-arrow trusts its metadata: it loops for as long as the counts say, and trips over what is missing.
+// So it is checked first.
+
 import { concatBytes, viewOf } from "../core/bytes.ts";
-import { corrupt } from "../core/lake-error.ts";
+import { corrupt, LakeError, unsupported } from "../core/lake-error.ts";
 import { checkLimit, LIMITS } from "../core/limits.ts";
 import type { Store } from "../storage/store.ts";
-
-type TableName = "message" | "footer" | "schema" | "field" | "batch" | "dictionary" | "pair";
+import { IpcLayout } from "./ipc-layout.ts";
+import { BLOCK_BYTES, damaged, IpcMetadata, type TableName } from "./ipc-metadata.ts";
 
 const CONTINUATION = -1;
-const BLOCK_BYTES = 24;
+const V4 = 3;
 /** The footer's length, and the magic. */
 const TRAILER_BYTES = 10;
 const HEADERS: readonly (TableName | undefined)[] = [undefined, "schema", "dictionary", "batch"];
-/** By slot, what a FlatBuffers table points at: a table, a vector of tables, or a vector of items of so many bytes. */
-const LAYOUTS: Record<TableName, Record<number, TableName | [TableName] | number>> = {
-  message: { 4: ["pair"] },
-  footer: { 1: "schema", 2: BLOCK_BYTES, 3: BLOCK_BYTES, 4: ["pair"] },
-  schema: { 1: ["field"], 2: ["pair"] },
-  field: { 0: 1, 5: ["field"], 6: ["pair"] },
-  batch: { 1: 16, 2: 16, 4: 8 },
-  dictionary: { 1: "batch" },
-  pair: { 0: 1, 1: 1 },
-};
 
-class Metadata {
-  readonly view: DataView;
-  readonly root: number;
-  /** Tables may be shared, so that a few bytes would stand for a huge tree. */
-  #tablesLeft: number;
-
-  constructor(bytes: Uint8Array, name: TableName) {
-    this.view = viewOf(bytes);
-    this.#tablesLeft = bytes.length;
-    this.root = this.follow(0);
-    this.check(this.root, name, 0);
-  }
-
-  follow(at: number): number {
-    return at + this.view.getInt32(at, true);
-  }
-
-  /** Where a table's slot is, or 0 if it is absent. */
-  slot(table: number, index: number): number {
-    const slots = table - this.view.getInt32(table, true);
-    const offset =
-      4 + index * 2 < this.view.getInt16(slots, true) ? this.view.getInt16(slots + 4 + index * 2, true) : 0;
-    return offset && table + offset;
-  }
-
-  /** Where each item of a slot's vector is. */
-  *items(slot: number, width: number): Generator<number> {
-    const start = this.follow(slot) + 4;
-    const end = start + this.view.getUint32(start - 4, true) * width;
-    if (end > this.view.byteLength) throw corrupt("the Arrow metadata is damaged: a list runs past its end");
-    for (let at = start; at < end; at += width) yield at;
-  }
-
-  /** The tables, or the items of `width` bytes, in a slot that may be absent. */
-  list(table: number, index: number, width?: number): number[] {
-    const slot = this.slot(table, index);
-    return slot ? Array.from(this.items(slot, width ?? 4), (at) => (width ? at : this.follow(at))) : [];
-  }
-
-  /** How many nodes of a record batch each field of a checked schema takes. */
-  nodeCounts(table: number, index = 1): number[] {
-    return this.list(table, index).map((field) =>
-      this.slot(field, 4) ? 1 : this.nodeCounts(field, 5).reduce((sum, count) => sum + count, 1),
-    );
-  }
-
-  /** apache-arrow would pad a short column with nulls. */
-  checkLengths(batch: number, counts: readonly number[]): void {
-    const rows = this.slot(batch, 0) ? this.view.getBigInt64(this.slot(batch, 0), true) : 0n;
-    const lengths = this.list(batch, 1, 16).map((node) => this.view.getBigInt64(node, true));
-    for (const length of [rows, ...lengths]) checkLimit("the length of an Arrow column", Number(length), 2 ** 31 - 1);
-    let node = 0;
-    for (const count of counts) {
-      if (lengths[node] !== rows) throw corrupt("the columns of an Arrow batch differ in length");
-      node += count;
-    }
-  }
-
-  check(table: number, name: TableName, depth: number): void {
-    checkLimit("the nesting of the input's schema", depth, LIMITS.nestingDepth * 2);
-    if (--this.#tablesLeft < 0) throw corrupt("the Arrow metadata is damaged: its parts overlap");
-    for (const [index, target] of Object.entries(LAYOUTS[name])) {
-      const slot = this.slot(table, Number(index));
-      if (!slot) continue;
-      if (typeof target === "number") this.items(slot, target).next();
-      else if (typeof target === "string") this.check(this.follow(slot), target, depth + 1);
-      else for (const item of this.items(slot, 4)) this.check(this.follow(item), target[0], depth + 1);
-    }
-  }
+interface Message {
+  readonly kind: TableName;
+  /** Of the body that follows. */
+  readonly size: number;
+  /** By which later messages are judged. */
+  readonly layout: IpcLayout;
 }
 
-/** Returns the size of the body that follows. A schema sets `columns`, by which later batches are judged. */
-function checkMessage(bytes: Uint8Array, columns: { counts: number[] }): number {
-  const metadata = new Metadata(bytes, "message");
-  const [kind, header, body] = [1, 2, 3].map((index) => metadata.slot(metadata.root, index));
-  const name = kind ? HEADERS[metadata.view.getUint8(kind)] : undefined;
-  if (!name || !header) throw corrupt("this is not Arrow IPC data, or it is damaged: a message is of no known kind");
-  const table = metadata.follow(header);
-  metadata.check(table, name, 0);
-  if (name === "schema") columns.counts = metadata.nodeCounts(table);
-  else if (name === "batch") metadata.checkLengths(table, columns.counts);
-  const size = body ? Number(metadata.view.getBigInt64(body, true)) : 0;
+function checkMessage(bytes: Uint8Array, layout: IpcLayout | undefined): Message {
+  const metadata = new IpcMetadata(bytes, "message");
+  const [kind, header] = [HEADERS[metadata.integer(metadata.root, 1, 1)], metadata.table(metadata.root, 2)];
+  if (!kind || header === undefined)
+    throw corrupt("this is not Arrow IPC data, or it is damaged: a message is of no known kind");
+  checkVersion(metadata);
+  metadata.check(header, kind);
+  const size = metadata.integer(metadata.root, 3, 8);
   checkLimit("the size of an Arrow message", size, Number.MAX_SAFE_INTEGER);
+  if ((kind === "schema") === Boolean(layout)) throw damaged("a schema must come first, and only once");
   // apache-arrow reads no body after a schema.
-  if (name === "schema" && size > 0) throw corrupt("the Arrow metadata is damaged: a schema has a body");
-  return size;
+  if (kind === "schema" && size > 0) throw damaged("a schema has a body");
+  if (kind === "batch") layout!.checkBatch(metadata, header, size);
+  if (kind === "dictionary") layout!.checkDictionary(metadata, header, size);
+  return { kind, size, layout: layout ?? new IpcLayout(metadata, header) };
+}
+
+/** Before version 4, of 2017, buffers were described in another way. */
+function checkVersion(metadata: IpcMetadata): void {
+  if (metadata.integer(metadata.root, 0, 2) < V4) throw unsupported("the Arrow metadata is older than version 4");
 }
 
 /** Where the metadata of the message that starts these bytes lies, if they hold enough to tell. Old writers have no marker. */
@@ -119,12 +53,19 @@ function frameOf(bytes: Uint8Array): { start: number; end: number } | undefined 
   return { start, end: start + length };
 }
 
+function moreAfterEnd(): LakeError {
+  return new LakeError("invalid-input", "more data follows the end of the Arrow stream; give each stream by itself");
+}
+
 /** Passes a stream on, each message's metadata only once it is checked. */
 export async function* checkedStream(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   let held: Uint8Array = new Uint8Array();
   let body = 0;
-  const columns = { counts: [] };
+  let layout: IpcLayout | undefined;
+  let hasEnded = false;
   for await (const chunk of chunks) {
+    if (hasEnded && chunk.some(Boolean)) throw moreAfterEnd();
+    if (hasEnded) continue;
     held = held.length > 0 ? concatBytes([held, chunk]) : chunk;
     let sound = 0;
     for (;;) {
@@ -133,15 +74,19 @@ export async function* checkedStream(chunks: AsyncIterable<Uint8Array>): AsyncGe
       body -= passed;
       const frame = frameOf(held.subarray(sound));
       if (!frame || sound + frame.end > held.length) break;
-      if (frame.start === frame.end) body = Infinity;
-      else body = checkMessage(held.subarray(sound + frame.start, sound + frame.end), columns);
+      if (frame.start === frame.end) {
+        // The end marker is held back, since apache-arrow would stop there and pass over whatever follows.
+        if (held.subarray(sound + frame.end).some(Boolean)) throw moreAfterEnd();
+        [hasEnded, held] = [true, held.subarray(0, sound)];
+        break;
+      }
+      ({ size: body, layout } = checkMessage(held.subarray(sound + frame.start, sound + frame.end), layout));
       sound += frame.end;
     }
     if (sound > 0) yield held.subarray(0, sound);
     held = held.subarray(sound);
   }
-  if (held.length > 0 || (body > 0 && body < Infinity))
-    throw corrupt("the Arrow stream ends inside a message; it may be truncated");
+  if (held.length > 0 || body > 0) throw corrupt("the Arrow stream ends inside a message; it may be truncated");
 }
 
 /** The footer of an Arrow file, and each message that it points at. */
@@ -152,19 +97,21 @@ export async function checkIpcFile(store: Store, path: string, size: number): Pr
     return store.read(path, offset, length);
   };
   const length = viewOf(await read(size - TRAILER_BYTES, 4)).getInt32(0, true);
-  const footer = new Metadata(await read(size - TRAILER_BYTES - length, length), "footer");
-  const schema = footer.slot(footer.root, 1);
-  const columns = { counts: schema ? footer.nodeCounts(footer.follow(schema)) : [] };
-  for (const index of [2, 3]) {
+  const footer = new IpcMetadata(await read(size - TRAILER_BYTES - length, length), "footer");
+  const schema = footer.table(footer.root, 1);
+  if (schema === undefined) throw damaged("the footer has no schema");
+  const layout = new IpcLayout(footer, schema);
+  for (const [index, kind] of [
+    [2, "dictionary"],
+    [3, "batch"],
+  ] as const) {
     for (const block of footer.list(footer.root, index, BLOCK_BYTES)) {
-      const offset = Number(footer.view.getBigInt64(block, true));
-      const bytes = await read(offset, footer.view.getInt32(block + 8, true));
+      const offset = footer.integerAt(block, 8);
+      const bytes = await read(offset, footer.integerAt(block + 8, 4));
       const frame = frameOf(bytes);
-      if (
-        !frame ||
-        frame.end > bytes.length ||
-        offset + checkMessage(bytes.subarray(frame.start, frame.end), columns) > size
-      )
+      const message =
+        frame && frame.end <= bytes.length && checkMessage(bytes.subarray(frame.start, frame.end), layout);
+      if (!message || message.kind !== kind || offset + frame.end + message.size > size)
         throw corrupt("the Arrow file's footer does not agree with its messages");
     }
   }

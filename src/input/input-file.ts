@@ -4,7 +4,7 @@ import { checkLimit, GIB, MIB } from "../core/limits.ts";
 import { onAbort } from "../core/on-abort.ts";
 import { resolveLocation } from "../storage/open-storage.ts";
 import type { Storage } from "../storage/storage.ts";
-import { Store } from "../storage/store.ts";
+import { Store, storageError } from "../storage/store.ts";
 import type { InputOptions, InputSource } from "./input-options.ts";
 import { showValue } from "./misfit.ts";
 
@@ -96,7 +96,8 @@ function streamFile(name: string, stream: AsyncIterable<Uint8Array>): InputFile 
     } catch (error) {
       // What is left of the stream must never pass for all of it.
       isSpent = true;
-      throw error;
+      // It is the caller's own, and no decoder may take it for damage.
+      throw storageError(error, name);
     } finally {
       if (purpose === "read") source.return?.().catch(() => {});
     }

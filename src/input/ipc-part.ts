@@ -1,7 +1,7 @@
 import { CompressionType, compressionRegistry, type RecordBatch, RecordBatchReader } from "apache-arrow";
 import { decompressBytes } from "../codecs/compression.ts";
 import { hasMagic } from "../core/bytes.ts";
-import { corrupt, decodingFile, inFile } from "../core/lake-error.ts";
+import { asDamage, corrupt, decodingFile, inFile, type LakeError, messageOf } from "../core/lake-error.ts";
 import { LIMITS } from "../core/limits.ts";
 import { fieldsOfSchema } from "./arrow-schema.ts";
 import { checkedStream, checkIpcFile } from "./check-ipc.ts";
@@ -23,6 +23,13 @@ function offerCodecs(): void {
       decode: (bytes) => decompressBytes(name, bytes, LIMITS.pageBytes, "an Arrow buffer"),
     });
   }
+}
+
+function failureOf(error: unknown, { name }: InputFile): LakeError {
+  // This is apache-arrow's own check of each length that it reads.
+  if (messageOf(error).endsWith("is not safe to convert to a number."))
+    return corrupt("the Arrow data is damaged: a length is impossibly large", name);
+  return inFile(asDamage(error, "the Arrow data is damaged"), name);
 }
 
 /** The part of Node's `FileHandle` through which Arrow reads a file a batch at a time. */
@@ -54,14 +61,14 @@ export async function ipcPart(file: InputFile, head: Uint8Array, signal: AbortSi
       if (!reader.schema) throw corrupt("this is not Arrow IPC data");
       return reader;
     } catch (error) {
-      throw inFile(error, file.name);
+      throw failureOf(error, file);
     }
   };
   async function* read(signal: AbortSignal | undefined): AsyncGenerator<RecordBatch> {
     try {
       yield* (await open("read", signal)) as AsyncIterable<RecordBatch>;
     } catch (error) {
-      throw inFile(error, file.name);
+      throw failureOf(error, file);
     }
   }
   const first = await open("look", signal);

@@ -30,7 +30,18 @@ export function sortByName(entries: readonly FolderEntry[]): FolderEntry[] {
   return entries.toSorted((left, right) => (left.name < right.name ? -1 : Number(left.name > right.name)));
 }
 
+/** A store of the user's own may slip, and the file is not to blame for that. */
+function checkAnswer(isRight: boolean, expected: string, file: string): void {
+  if (!isRight) throw new LakeError("io", `the store did not answer with ${expected}`, { file });
+}
+
+function checkStatus(status: FileStatus, file: string): FileStatus {
+  checkAnswer(Number.isSafeInteger(status?.size) && status.size >= 0, "the file's size, as a number", file);
+  return status;
+}
+
 function checkLength(bytes: Uint8Array, length: number, file: string): Uint8Array {
+  checkAnswer(ArrayBuffer.isView(bytes) && bytes.length === bytes.byteLength, "a Uint8Array", file);
   if (bytes.length !== length)
     throw corrupt(`expected ${length} bytes but got ${bytes.length}; the file may be truncated`, file);
   // A Buffer's `slice` does not copy, so it must not pass for a Uint8Array.
@@ -73,8 +84,9 @@ export class Store {
     return this.storage.list !== undefined;
   }
 
-  find(file: string): Promise<FileStatus | undefined> {
-    return this.#call(file, () => this.storage.stat(file, { signal: this.signal }));
+  async find(file: string): Promise<FileStatus | undefined> {
+    const status = await this.#call(file, () => this.storage.stat(file, { signal: this.signal }));
+    return status ? checkStatus(status, file) : undefined;
   }
 
   async stat(file: string): Promise<FileStatus> {
@@ -103,8 +115,10 @@ export class Store {
     }
     const part = await this.#call(file, () => this.storage.readPart!(file, range, { signal: this.signal }));
     if (!part) return undefined;
-    this.bytesRead += part.bytes.length;
-    return { status: part.status, bytes: checkLength(part.bytes, within(range, part.status.size)[1], file) };
+    const status = checkStatus(part.status, file);
+    const bytes = checkLength(part.bytes, within(range, status.size)[1], file);
+    this.bytesRead += bytes.length;
+    return { status, bytes };
   }
 
   async readPart(file: string, range: FileRange, known?: FileStatus): Promise<FilePart> {
@@ -152,6 +166,8 @@ export class Store {
   async list(folder: string, from?: string, to?: string): Promise<FolderEntry[]> {
     if (!this.storage.list) throw unsupported("this store cannot list folders", folder);
     const entries = await this.#call(folder, () => this.storage.list!(folder, { signal: this.signal, from, to }));
+    const isListing = Array.isArray(entries) && entries.every((entry) => typeof entry?.name === "string");
+    checkAnswer(isListing, "an array of entries that have names", folder);
     return sortByName(entries);
   }
 

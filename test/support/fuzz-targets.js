@@ -1,5 +1,5 @@
 // Each target gives sound files that we generate, and a function that reads them and gives back what a user would see.
-import { tableToIPC } from "apache-arrow";
+import { Table, tableToIPC, Utf8View, vectorFromArray } from "apache-arrow";
 import avro from "avsc";
 import { encodeVariant } from "../../src/codecs/variant-encoder.ts";
 import { buildColumn } from "../../src/columns/build-column.ts";
@@ -64,6 +64,38 @@ async function ownTable(options) {
     return found;
   };
   return { table, files: async () => new Map(await filesUnder(ROOT)) };
+}
+
+/** Every other use of a table's metadata. One refusal must not hide what the later uses do. */
+async function useTable(files) {
+  const storage = memoryStorage();
+  for (const [name, bytes] of files) await storage.putIfAbsent(`${ROOT}/${name}`, new Uint8Array(bytes), {});
+  const table = await openTable(ROOT, { storage, onWarning() {} });
+  const uses = [
+    () => table.info(),
+    ...["history", "fields", "files"].map((listing) => () => encoded(table[listing](), "jsonl")),
+    () => encoded(table.changes({ from: "start", threads: 1 }), "jsonl"),
+    async () => void (await table.check({ threads: 1 })),
+    () => table.append([{ id: 99 }], { threads: 1 }),
+    () => table.delete({ where: "id = 3", threads: 1 }),
+    () => table.expire({ olderThan: "0s" }),
+  ];
+  const errors = [];
+  for (const use of uses) await (async () => use())().catch((error) => errors.push(error));
+  if (errors.length > 0)
+    throw errors.find(({ name, code }) => name !== "LakeError" || code === "internal") ?? errors[0];
+}
+
+async function usesTarget(options, changed) {
+  const { table, files } = await ownTable({
+    partitionBy: "s",
+    schema: "id int, s string",
+    from: undefined,
+    ...options,
+  });
+  await table.append([1, 2, 3].map((id) => ({ id, s: "a" })));
+  await table.delete({ where: "id = 1" });
+  return { files: await files(), changed, read: useTable };
 }
 
 async function ownParquet(codec) {
@@ -186,6 +218,9 @@ export const TARGETS = {
       read: scanOf(ROOT, { where: "id > 0", select: ["t"] }),
     };
   },
+  "uses of Iceberg metadata": () => usesTarget({}, /v3.metadata.json$|avro$/),
+  "uses of a Delta log": () =>
+    usesTarget({ tableFormat: "delta", properties: { "delta.enableDeletionVectors": true } }, /json$/),
   Puffin: () => ({
     files: one(puffin([["data.parquet", POSITIONS]]).bytes),
     read: async (files) => encoded((await openPuffin(`${ROOT}/file`, { storage: new MemoryStorage(files) })).vectors()),
@@ -222,6 +257,11 @@ export const TARGETS = {
     ),
   "Arrow IPC file": async () =>
     inputTarget(tableToIPC(await (await ownTable({ tableFormat: "delta" })).table.scan().toArrow(), "file"), "a.arrow"),
+  "Arrow IPC with a dictionary and views": () => {
+    const texts = ["short", null, "long enough for a buffer of its own", "short"];
+    const table = new Table({ coded: vectorFromArray(texts), viewed: vectorFromArray(texts, new Utf8View()) });
+    return inputTarget(tableToIPC(table), "a.arrow");
+  },
   "Arrow IPC": async () =>
     inputTarget(await encoded((await ownTable({ tableFormat: "delta" })).table.scan()), "a.arrow"),
 };

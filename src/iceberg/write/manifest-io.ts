@@ -1,4 +1,5 @@
-import { encodeAvroFile } from "../../codecs/avro-encoder.ts";
+import { parseAvroSchema } from "../../codecs/avro-decoder.ts";
+import { encodeAvroFile, fitsAvro } from "../../codecs/avro-encoder.ts";
 import { leafOf, walkFields } from "../../core/field.ts";
 import { stringifyJson } from "../../core/json.ts";
 import { corrupt, decodingFile, unsupported } from "../../core/lake-error.ts";
@@ -93,6 +94,7 @@ export class ManifestIo {
     const spec = this.#spec(specId);
     return decodingFile(listed.path, () => {
       const tuples = new Partitioning(specId, spec, this.#findField, []).tupleReader(manifest.partitionFields);
+      const entryType = parseAvroSchema(manifestSchema(3, []));
       return Array.from(
         manifest.files("all"),
         ({ content, path, fields, entry, partition, sequenceNumber, firstRowId }) => {
@@ -100,7 +102,7 @@ export class ManifestIo {
           if (sequenceNumber === undefined || snapshotId == null)
             throw corrupt(`the entry of ${path} has no sequence number or snapshot id`);
           const inherits = entry.status === Status.Added || listed.sequenceNumber === 0n;
-          return {
+          const existing = {
             status: Status.Existing,
             specId,
             snapshot_id: snapshotId,
@@ -113,6 +115,10 @@ export class ManifestIo {
               first_row_id: firstRowId,
             } as unknown as DataFile,
           };
+          // Readers pass over most of an entry, but all of it is about to be written again.
+          if (!fitsAvro(entryType, existing))
+            throw corrupt(`the entry of ${path} lacks a field, or has one of the wrong type`);
+          return existing;
         },
       );
     });
