@@ -9,6 +9,8 @@ import { formatsSuite } from "./suites/formats.js";
 import { kafkaSuite } from "./suites/kafka.js";
 import { lakeSuite } from "./suites/lake.js";
 import { lossesSuite } from "./suites/losses.js";
+import { registriesSuite } from "./suites/registries.js";
+import { signInSuite } from "./suites/sign-in.js";
 import { storedStateSuite } from "./suites/stored-state.js";
 import { World } from "./support/world.js";
 
@@ -32,5 +34,7 @@ describe.each(["KeeperMap", "ReplacingMergeTree"])("exactlyOnce with its state i
 describe("stored state", () => storedStateSuite(world));
 describe("lake tables", () => lakeSuite(world));
 describe("Kafka as a source", () => kafkaSuite(world));
+describe("signing in", () => signInSuite(world));
+describe("registries", () => registriesSuite(world));
 describe("silent losses", () => lossesSuite(world));
 describe("under faults", () => faultsSuite(world));

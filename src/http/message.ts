@@ -6,6 +6,8 @@ export interface HttpRequest {
   /** Names are in lower case. */
   readonly headers?: Readonly<Record<string, string>> | undefined;
   readonly body?: Uint8Array | undefined;
+  /** Node's TLS options, for a server with an authority of its own or one that wants a certificate. */
+  readonly tls?: object | undefined;
 }
 
 /** Up to `length` bytes from `offset` on, or the `last` so many. */

@@ -36,14 +36,26 @@ function canonicalPath({ pathname }: URL, service: string): string {
   return service === "s3" ? pathname : pathname.split(/\/+/).map(encodeComponent).join("/");
 }
 
+const timeOf = ({ now = new Date() }: Signing): string => now.toISOString().replace(/[-:]|\.\d+/g, "");
+const scopeOf = (time: string, { region, service }: Signing): string =>
+  `${time.slice(0, 8)}/${region}/${service}/aws4_request`;
+
+function canonicalQuery(parameters: Iterable<string[]>): string {
+  const pairs = Array.from(parameters, (pair) => pair.map(encodeComponent)).sort(byNameThenValue);
+  return pairs.map((pair) => pair.join("=")).join("&");
+}
+
+async function signatureOf(canonical: readonly string[], time: string, signing: Signing): Promise<string> {
+  const scope = scopeOf(time, signing);
+  const text = [ALGORITHM, time, scope, toHex(await sha256(encodeUtf8(canonical.join("\n"))))].join("\n");
+  return toHex(await hmac(await keyFor(signing.credentials, scope), text));
+}
+
 /** Signs a request, with all its headers, by AWS Signature Version 4. */
-export async function signV4(
-  request: HttpRequest,
-  { credentials, region, service, now = new Date() }: Signing,
-): Promise<HttpRequest> {
+export async function signV4(request: HttpRequest, signing: Signing): Promise<HttpRequest> {
   const { method, url, body } = request;
-  const time = now.toISOString().replace(/[-:]|\.\d+/g, "");
-  const scope = `${time.slice(0, 8)}/${region}/${service}/aws4_request`;
+  const { credentials, service } = signing;
+  const time = timeOf(signing);
   const bodyHash = body?.length ? toHex(await sha256(body)) : EMPTY_HASH;
   const headers = {
     ...request.headers,
@@ -53,17 +65,36 @@ export async function signV4(
   };
   const signed = Object.entries({ ...headers, host: url.host }).sort(byNameThenValue);
   const names = signed.map(([name]) => name).join(";");
-  const query = [...url.searchParams].map((pair) => pair.map(encodeComponent)).sort(byNameThenValue);
   const canonical = [
     method,
     canonicalPath(url, service),
-    query.map((pair) => pair.join("=")).join("&"),
+    canonicalQuery(url.searchParams),
     signed.map(([name, value]) => `${name}:${value.trim().replace(/\s+/g, " ")}\n`).join(""),
     names,
     bodyHash,
-  ].join("\n");
-  const text = [ALGORITHM, time, scope, toHex(await sha256(encodeUtf8(canonical)))].join("\n");
-  const signature = toHex(await hmac(await keyFor(credentials, scope), text));
-  const authorization = `${ALGORITHM} Credential=${credentials.accessKeyId}/${scope}, SignedHeaders=${names}, Signature=${signature}`;
+  ];
+  const signature = await signatureOf(canonical, time, signing);
+  const authorization = `${ALGORITHM} Credential=${credentials.accessKeyId}/${scopeOf(time, signing)}, SignedHeaders=${names}, Signature=${signature}`;
   return { ...request, headers: { ...headers, authorization } };
+}
+
+/** The query of a GET of a host's root that carries its own signature, and is good for so many seconds. */
+export async function presignV4(
+  host: string,
+  parameters: Readonly<Record<string, string>>,
+  seconds: number,
+  signing: Signing,
+): Promise<Record<string, string>> {
+  const [time, { accessKeyId, sessionToken }] = [timeOf(signing), signing.credentials];
+  const query = {
+    ...parameters,
+    "X-Amz-Algorithm": ALGORITHM,
+    "X-Amz-Credential": `${accessKeyId}/${scopeOf(time, signing)}`,
+    "X-Amz-Date": time,
+    "X-Amz-Expires": String(seconds),
+    "X-Amz-SignedHeaders": "host",
+    ...(sessionToken && { "X-Amz-Security-Token": sessionToken }),
+  };
+  const canonical = ["GET", "/", canonicalQuery(Object.entries(query)), `host:${host}\n`, "host", EMPTY_HASH];
+  return { ...query, "X-Amz-Signature": await signatureOf(canonical, time, signing) };
 }

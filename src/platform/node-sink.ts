@@ -8,6 +8,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Readable } from "node:stream";
+import { createSecureContext } from "node:tls";
 
 export { randomUUID };
 
@@ -40,6 +41,14 @@ export function unlockKey(key: string, passphrase: string | undefined): string |
     return String(createPrivateKey({ key, passphrase }).export({ type: "pkcs8", format: "pem" }));
   } catch {
     return undefined;
+  }
+}
+
+export function opensPkcs12(store: Uint8Array, passphrase: string | undefined): boolean {
+  try {
+    return Boolean(createSecureContext({ pfx: asBuffer(store), passphrase }));
+  } catch {
+    return false;
   }
 }
 

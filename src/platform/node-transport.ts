@@ -1,10 +1,10 @@
 // Node's own client starts sooner than its `fetch`, and moves bytes for less. Its global agents keep connections alive.
 import type { HttpHeaders, Transport } from "./platform.ts";
 
-export const nodeTransport: Transport = async ({ method, url, headers, body }, receive, signal) => {
+export const nodeTransport: Transport = async ({ method, url, headers, body, tls }, receive, signal) => {
   const { default: client } = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
   return new Promise((resolve, reject) => {
-    const request = client.request(url, { method, headers: { "user-agent": "lakekit", ...headers }, signal });
+    const request = client.request(url, { ...tls, method, headers: { "user-agent": "lakekit", ...headers }, signal });
     // Node would leave it out of a GET or a DELETE.
     if (body) request.setHeader("content-length", body.length);
     request.on("error", reject);

@@ -65,6 +65,8 @@ export interface Outgoing {
   readonly url: URL;
   readonly headers: Readonly<Record<string, string>>;
   readonly body: Uint8Array | undefined;
+  /** Node's TLS options. */
+  readonly tls?: object | undefined;
   /** A browser hides redirects, so it must either follow them itself or fail. */
   readonly mayRedirect: boolean;
 }

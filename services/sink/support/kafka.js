@@ -1,7 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createPublicKey } from "node:crypto";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { makeCertificate } from "../../support/certificate.js";
 import { freePort } from "../../support/server.js";
 import { installKafka } from "./install.js";
@@ -9,6 +11,7 @@ import { QUICK_JVM, startJava } from "./java-server.js";
 import { startFront } from "./kafka-front.js";
 
 export const LOGIN = { username: "sink", password: 'se"cret 1' };
+export const AUDIENCE = "kafka";
 export const STORE_PASSWORD = "changeit";
 
 /** One certificate for `localhost`, which the broker shows and also accepts from clients. */
@@ -19,7 +22,14 @@ function makeKeyStore(folder) {
   return { certificate: cert, key, store };
 }
 
-/** Starts an empty broker on loopback, with a plain listener, one with SASL over TLS, and one that wants a certificate. */
+/** The broker takes the tokens that its own key has signed. Gives the URL of the file that says so. */
+function writeKeySet(folder, key) {
+  const [file, jwk] = [join(folder, "keys.json"), createPublicKey(readFileSync(key)).export({ format: "jwk" })];
+  writeFileSync(file, JSON.stringify({ keys: [{ ...jwk, kid: "one", alg: "RS256" }] }));
+  return pathToFileURL(file).href;
+}
+
+/** Starts an empty broker on loopback, with a plain listener, one with SASL over TLS, one that wants a certificate, and one behind `front`. */
 export async function startKafka({ isTuned = false } = {}) {
   const jars = join(await installKafka(), "*");
   const folder = mkdtempSync(join(tmpdir(), "lakekit-kafka-"));
@@ -27,6 +37,7 @@ export async function startKafka({ isTuned = false } = {}) {
   const [plain, sasl, mutual, controller] = [await freePort(), await freePort(), await freePort(), await freePort()];
   const fronted = await freePort();
   const front = await startFront(fronted);
+  const keySet = writeKeySet(folder, files.key);
   const loginModule = "org.apache.kafka.common.security";
   const settings = `
     process.roles=broker,controller
@@ -51,7 +62,14 @@ export async function startKafka({ isTuned = false } = {}) {
     ssl.truststore.type=PEM
     ssl.truststore.location=cert.pem
     listener.name.ssl.ssl.client.auth=required
-    sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
+    sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512,OAUTHBEARER
+    connections.max.reauth.ms=3600000
+    sasl.oauthbearer.jwks.endpoint.url=${keySet}
+    sasl.oauthbearer.expected.audience=${AUDIENCE}
+    sasl.oauthbearer.clock.skew.seconds=0
+    sasl.oauthbearer.jwt.validator.class=${loginModule}.oauthbearer.BrokerJwtValidator
+    listener.name.sasl_ssl.oauthbearer.sasl.server.callback.handler.class=${loginModule}.oauthbearer.OAuthBearerValidatorCallbackHandler
+    listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=${loginModule}.oauthbearer.OAuthBearerLoginModule required;
     listener.name.sasl_ssl.plain.sasl.jaas.config=${loginModule}.plain.PlainLoginModule required user_${LOGIN.username}="${LOGIN.password.replace('"', '\\\\"')}";
     listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=${loginModule}.scram.ScramLoginModule required;`;
   writeFileSync(join(folder, "broker.properties"), settings);
@@ -61,7 +79,12 @@ export async function startKafka({ isTuned = false } = {}) {
     java("kafka.tools.StorageTool", "format", "-t", "MkU3OEVBNTcwNTJENDM2Qk", "-c", "broker.properties"),
     { cwd: folder, stdio: "pipe" },
   );
-  const start = () => startJava(java("kafka.Kafka", "broker.properties"), folder, plain);
+  const start = () =>
+    startJava(
+      java(`-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=${keySet}`, "kafka.Kafka", "broker.properties"),
+      folder,
+      plain,
+    );
   let end = await start();
   return {
     brokers: `127.0.0.1:${plain}`,

@@ -18,7 +18,7 @@ from confluent_kafka.admin import (
     ScramMechanism,
     UserScramCredentialUpsertion,
 )
-from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
+from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient, header_schema_id_serializer
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.json_schema import JSONSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
@@ -87,9 +87,10 @@ def message_class(files: dict, name: str) -> type:
 def serializer_of(spec: dict | None) -> Callable:
     if spec is None:
         return lambda value, _: value if value is None or isinstance(value, str | bytes) else json.dumps(value)
+    conf = {"schema.id.serializer": header_schema_id_serializer} if spec.get("idInHeader") else {}
     if "protobuf" in spec:
         message = message_class(spec["protobuf"], spec["message"])
-        serialize = ProtobufSerializer(message, registry, {"use.deprecated.format": False})
+        serialize = ProtobufSerializer(message, registry, {"use.deprecated.format": False, **conf})
         return lambda value, context: serialize(
             json_format.ParseDict(value, message(), descriptor_pool=message.DESCRIPTOR.file.pool), context
         )
@@ -99,7 +100,7 @@ def serializer_of(spec: dict | None) -> Callable:
         registered = registry.register_schema_full_response(name, Schema(json.dumps(part), kind))
         references.append(SchemaReference(name, name, registered.version))
     schema = Schema(json.dumps(spec[key]), kind, references)
-    return AvroSerializer(registry, schema) if kind == "AVRO" else JSONSerializer(schema, registry)
+    return AvroSerializer(registry, schema, conf=conf) if kind == "AVRO" else JSONSerializer(schema, registry, conf=conf)
 
 
 def send(
@@ -121,13 +122,14 @@ def send(
     failures = []
     for record in records:
         key = serializers[record.get("keySchema")](record.get("key"), SerializationContext(topic, MessageField.KEY))
-        value = serializers[record.get("schema")](record["value"], SerializationContext(topic, MessageField.VALUE))
+        context = SerializationContext(topic, MessageField.VALUE, dict(record.get("headers", {})))
+        value = serializers[record.get("schema")](record["value"], context)
         producer.produce(
             topic,
             value,
             key,
             partition=record.get("partition", 0),
-            headers=record.get("headers"),
+            headers=context.headers,
             timestamp=record.get("timestamp", 0),
             on_delivery=lambda error, _: error and failures.append(error),
         )

@@ -1,15 +1,18 @@
 // Connect's converters, by their class names.
 
-import { readBigEndian } from "../../core/bytes.ts";
+import { hasMagic, readBigEndian } from "../../core/bytes.ts";
 import { remember } from "../../core/remember.ts";
+import { asBuffer } from "../../platform/node-sink.ts";
+import { consumerKeys } from "../config/client-keys.ts";
 import type { Config } from "../config/config.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, NULL_SCHEMA, type Shape, toInteger } from "../model/schema.ts";
 import type { TargetContext } from "../model/target.ts";
 import { ConnectJsonDecoder } from "./connect-json.ts";
 import { type Decoder, textOf } from "./decoder.ts";
+import { GlueRegistry } from "./glue-registry.ts";
 import { PlainJsonDecoder } from "./plain-json.ts";
-import { Registry } from "./registry.ts";
+import { ConfluentRegistry } from "./registry.ts";
 import { RegistryDecoder } from "./registry-decoder.ts";
 
 export interface Converter {
@@ -19,7 +22,10 @@ export interface Converter {
 
 type Context = Pick<TargetContext, "log" | "retry">;
 
-const REGISTRY_CONVERTERS = ["AvroConverter", "ProtobufConverter", "JsonSchemaConverter"];
+const GLUE_CONVERTERS = ["AWSKafkaAvroConverter", "ProtobufSchemaConverter"];
+/** Confluent's and Glue's converters for JSON Schema have the same name. */
+const GLUE_PACKAGE = "com.amazonaws.";
+const REGISTRY_CONVERTERS = ["AvroConverter", "ProtobufConverter", "JsonSchemaConverter", ...GLUE_CONVERTERS];
 const [OPEN_OBJECT, QUOTE] = [123, 34];
 const FOR_WRITERS = [
   "auto.register.schemas",
@@ -52,6 +58,20 @@ const SIMPLE = new Map([
   ["IntegerConverter", integerDecoder("int32")],
   ["LongConverter", integerDecoder("int64")],
 ]);
+
+/** The web's decoders take Latin-1 for Windows-1252, and UTF-16 without a mark for little-endian. Java does neither. */
+function encodedText(settings: Config, encoding: string): Decoder {
+  if (/^(iso[-_]?8859[-_]1|latin-?1)$/i.test(encoding))
+    return simple({ type: "string" }, (bytes) => asBuffer(bytes).toString("latin1"));
+  const decoderOf = (label: string) => new TextDecoder(label, { fatal: true });
+  try {
+    const labels = /^utf-?16$/i.test(encoding) ? ["utf-16be", "utf-16le"] : [encoding, encoding];
+    const [usual, marked] = labels.map(decoderOf);
+    return simple({ type: "string" }, (bytes) => (hasMagic(bytes, 0, "\xff\xfe") ? marked : usual)!.decode(bytes));
+  } catch {
+    return settings.fail("converter.encoding", "names an encoding that is not supported");
+  }
+}
 
 /** For keys whose converter nobody has named. */
 function jsonOrText(): Decoder {
@@ -96,16 +116,35 @@ export function createConverter(
   }
   if (SIMPLE.has(name)) {
     settings.ignore(["schemas.enable"], "this converter has no such setting");
-    return perTopic(() => SIMPLE.get(name)!);
+    const encoding = name === "StringConverter" && settings.string("converter.encoding");
+    const decoder = encoding && !/^utf-?8$/i.test(encoding) ? encodedText(settings, encoding) : SIMPLE.get(name)!;
+    return perTopic(() => decoder);
   }
   if (!REGISTRY_CONVERTERS.includes(name))
     config.fail(
       key,
       `names a converter that is not supported; there are ${["JsonConverter", ...REGISTRY_CONVERTERS, ...SIMPLE.keys()].join(", ")}`,
     );
-  const registries = { confluent: new Registry(settings) };
-  const options = { side, numbersUnions: settings.boolean("generate.index.for.unions", true), ...registries };
+  const isGlue = GLUE_CONVERTERS.includes(name) || given!.startsWith(GLUE_PACKAGE);
+  // During a move to Glue, a topic has records of both kinds.
+  const isConfluent = !isGlue || settings.string("secondaryDeserializer") !== undefined;
+  const registries = {
+    confluent: isConfluent ? new ConfluentRegistry(settings, consumerKeys(config, settings)) : undefined,
+    glue: isGlue ? new GlueRegistry(settings) : undefined,
+  };
+  const readsHeaders = !settings.string(`${side}.schema.id.deserializer`)?.endsWith(".PrefixSchemaIdDeserializer");
+  const options = {
+    side,
+    readsHeaders,
+    numbersUnions: settings.boolean("generate.index.for.unions", true),
+    ...registries,
+  };
   settings.ignore(FOR_WRITERS, "each record is read with the schema that it names");
   if (linesOnly) return perTopic(() => new PlainJsonDecoder());
-  return { ...perTopic(() => new RegistryDecoder(options, context)), check: () => registries.confluent.check() };
+  return {
+    ...perTopic((topic) => new RegistryDecoder(topic, options, context)),
+    async check() {
+      for (const registry of Object.values(registries)) await registry?.check();
+    },
+  };
 }

@@ -72,6 +72,20 @@ function addMissing(root: protobuf.Root, name: string, make: () => protobuf.Refl
   if (!namespace.get(name.slice(cut + 1))) namespace.add(make());
 }
 
+/** Glue numbers a file's messages in the order of their full names, and counts the entry that each map implies. */
+export function namesInGlueOrder(root: protobuf.Root, top: MessageTree): string[] {
+  const namesIn = ({ nested }: MessageTree, parent: string): string[] =>
+    nested.flatMap((tree) => {
+      const name = `${parent}.${tree.name}`;
+      const maps = (root.lookup(name) as protobuf.Type | null)?.fieldsArray.filter(({ map }) => map) ?? [];
+      const entries = maps.map(
+        (map) => `${name}.${map.name.replace(/(?:^|_+)(.?)/g, (_, first) => first.toUpperCase())}Entry`,
+      );
+      return [name, ...entries, ...namesIn(tree, name)];
+    });
+  return [...new Set(namesIn(top, top.name && `.${top.name}`))].sort();
+}
+
 /** `top` is named after the schema's package. */
 export function loadProtobuf({ text, references }: SchemaSource): { root: protobuf.Root; top: MessageTree } {
   const texts = [...references.map((reference) => reference.text), text];

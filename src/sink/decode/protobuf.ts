@@ -15,7 +15,7 @@ import {
 } from "../model/schema.ts";
 import { checkDepth, type Decoder, type Mapping, recursiveMapping } from "./decoder.ts";
 import { DECIMAL_TEXT, decimalText, mapValues } from "./logical-types.ts";
-import { loadProtobuf } from "./protobuf-schema.ts";
+import { loadProtobuf, type MessageTree, namesInGlueOrder } from "./protobuf-schema.ts";
 import type { SchemaSource } from "./registry.ts";
 
 type Decoded = Record<string, unknown>;
@@ -158,21 +158,28 @@ class Compiler {
   }
 }
 
-/** Each record starts with the path of its message among the schema's, where a lone 0 means the first. */
+/** Confluent's records start with the path of their message among the schema's, where a lone 0 means the first. */
+function nameAtPath(cursor: ByteCursor, top: MessageTree): string | undefined {
+  const count = cursor.integer();
+  let [tree, name] = [top, top.name && `.${top.name}`];
+  for (let step = 0; step < Math.max(count, 1); step++) {
+    const next = tree.nested[count > 0 ? cursor.integer() : 0];
+    if (!next) return undefined;
+    [tree, name] = [next, `${name}.${next.name}`];
+  }
+  return name;
+}
+
 export function protobufDecoder(source: SchemaSource, numbersUnions: boolean): Decoder {
   const { root, top } = loadProtobuf(source);
+  const numbered = source.isFromGlue && namesInGlueOrder(root, top);
   const messages = new Map<string, ProtoMapping & { type: protobuf.Type }>();
   const decoder = {
     schema: NULL_SCHEMA,
     decode(bytes: Uint8Array): Datum {
       const cursor = new ByteCursor(bytes);
-      const count = cursor.integer();
-      let [tree, name] = [top, top.name && `.${top.name}`];
-      for (let step = 0; step < Math.max(count, 1); step++) {
-        const next = tree.nested[count > 0 ? cursor.integer() : 0];
-        if (!next) throw badRecord("the record names a message that its Protobuf schema does not have");
-        [tree, name] = [next, `${name}.${next.name}`];
-      }
+      const name = numbered ? numbered[cursor.varint()] : nameAtPath(cursor, top);
+      if (!name) throw badRecord("the record names a message that its Protobuf schema does not have");
       const { type, schema, read } = remember(messages, name, () => {
         const found = root.lookupType(name);
         return { type: found, ...new Compiler(numbersUnions).message(found, 0) };

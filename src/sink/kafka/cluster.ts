@@ -46,21 +46,25 @@ function parseBrokers(keys: ClientKeys): kafka.Broker[] {
 export class Cluster {
   readonly topics = new Map<string, TopicState>();
   readonly #bootstrap: readonly kafka.Broker[];
-  readonly #lines: Record<Line, kafka.ConnectionPool>;
+  readonly #openPool: (line: Line) => Promise<kafka.ConnectionPool>;
+  readonly #lines = new Map<Line, Promise<kafka.ConnectionPool>>();
   readonly #channels = new WeakMap<kafka.Connection, Channel>();
   #brokers = new Map<number, kafka.Broker>();
   #controller = -1;
 
   constructor(keys: ClientKeys, clientId: string, longestJoinMs: number) {
     const [security, requestTimeout] = [securityOf(keys), keys.integer("request.timeout.ms", 30_000)];
-    const pool = (wait: number): kafka.ConnectionPool =>
-      new kafka.ConnectionPool(clientId, {
-        ...security,
-        connectTimeout: 10_000,
-        requestTimeout: requestTimeout + wait,
-      });
     this.#bootstrap = parseBrokers(keys);
-    this.#lines = { control: pool(0), fetch: pool(0), join: pool(longestJoinMs) };
+    this.#openPool = async (line) =>
+      new kafka.ConnectionPool(clientId, {
+        ...(await security()),
+        connectTimeout: 10_000,
+        requestTimeout: requestTimeout + (line === "join" ? longestJoinMs : 0),
+      });
+  }
+
+  #pool(line: Line): Promise<kafka.ConnectionPool> {
+    return remember(this.#lines, line, () => this.#openPool(line));
   }
 
   get controller(): kafka.Broker | undefined {
@@ -74,7 +78,7 @@ export class Cluster {
     request: (channel: Channel) => Promise<T>,
     line: Line = "control",
   ): Promise<T> {
-    const pool = this.#lines[line];
+    const pool = await this.#pool(line);
     try {
       const known = broker ? [] : [...this.#bootstrap, ...this.#brokers.values()];
       const connection = await (broker ? pool.get(broker) : pool.getFirstAvailable(known));
@@ -148,6 +152,6 @@ export class Cluster {
   }
 
   async close(lines: readonly Line[] = ["control", "fetch", "join"]): Promise<void> {
-    await Promise.allSettled(lines.map((line) => this.#lines[line].close()));
+    await Promise.allSettled(lines.map(async (line) => (await this.#pool(line)).close()));
   }
 }
