@@ -1,6 +1,6 @@
 import { findCast } from "../columns/cast.ts";
 import { type DataType, isNested, isSigned, type PrimitiveType, typeName, widthOf } from "../core/data-type.ts";
-import type { Field } from "../core/field.ts";
+import { childrenOf, type Field, findByName } from "../core/field.ts";
 import { LakeError } from "../core/lake-error.ts";
 import { NANOS_PER_UNIT } from "../core/temporal.ts";
 
@@ -14,36 +14,57 @@ function widens(from: PrimitiveType, to: PrimitiveType): boolean {
   return isSigned(from) === isSigned(to) ? widthOf(from) <= widthOf(to) : isSigned(to) && widthOf(from) < widthOf(to);
 }
 
-function mergeTypes(known: DataType, found: DataType, name: string): DataType {
-  if (isNested(known) && isNested(found) && known.kind === found.kind)
-    return { kind: known.kind, children: mergeFields(known.children, found.children) };
-  if (known.kind === "null" || found.kind === "null") return known.kind === "null" ? found : known;
-  if (!isNested(known) && !isNested(found)) {
-    if (widens(found, known)) return known;
-    if (widens(known, found)) return found;
+const MIXED_UNITS = { kind: "unreadable", name: "duration in units that differ between the files" } as const;
+
+function mergeTypes(known: Field, found: Field, onRespelled: (name: string) => void): DataType {
+  const [left, right] = [known.type, found.type];
+  if (left.kind === "null" || right.kind === "unreadable") return right;
+  if (right.kind === "null" || left.kind === "unreadable") return left;
+  if (known.durationIn !== found.durationIn) return MIXED_UNITS;
+  if (isNested(left) && isNested(right) && left.kind === right.kind && left.variant === right.variant)
+    return left.variant ? left : { kind: left.kind, children: mergeFields(left.children, right.children, onRespelled) };
+  if (!isNested(left) && !isNested(right)) {
+    if (widens(right, left)) return left;
+    if (widens(left, right)) return right;
   }
   throw new LakeError(
     "schema-mismatch",
-    `column ${name} is of type ${typeName(found)} here, but ${typeName(known)} in the files before`,
+    `column ${known.name} is of type ${typeName(right)} here, but ${typeName(left)} in the files before`,
   );
 }
 
-/** The schema that both sets of fields can be read as: all their columns by name, each in the wider type. */
-export function mergeFields(known: readonly Field[], found: readonly Field[]): Field[] {
+/**
+ * The schema that both sets of fields can be read as: all their columns by name, each in the wider type.
+ * `onRespelled` hears of each name that matches only in another letter case.
+ */
+export function mergeFields(
+  known: readonly Field[],
+  found: readonly Field[],
+  onRespelled: (name: string) => void,
+): Field[] {
   const others = new Map(found.map((field) => [field.name, field]));
+  const names = new Set(known.map(({ name }) => name));
+  const strangers = found.filter(({ name }) => !names.has(name));
   const merged = known.map((field) => {
-    const other = others.get(field.name);
-    others.delete(field.name);
+    const other = others.get(field.name) ?? findByName(strangers, field.name)[0];
     if (!other) return { ...field, nullable: true };
-    const id = field.id === other.id ? field.id : undefined;
+    if (other.name !== field.name) onRespelled(other.name);
+    others.delete(other.name);
     return {
       ...field,
-      id,
-      type: mergeTypes(field.type, other.type, field.name),
+      id: field.id === other.id ? field.id : undefined,
+      type: mergeTypes(field, other, onRespelled),
+      durationIn: field.durationIn ?? other.durationIn,
       nullable: field.nullable || other.nullable,
     };
   });
   return [...merged, ...[...others.values()].map((field) => ({ ...field, nullable: true }))];
+}
+
+/** Whether two fields side by side, at any depth, have names that differ only in letter case. */
+export function hasTwins(fields: readonly Field[]): boolean {
+  const names = new Set(fields.map(({ name }) => name.toLowerCase()));
+  return names.size < fields.length || fields.some((field) => hasTwins(childrenOf(field)));
 }
 
 /** Gives the fields keys that are unique again. */
@@ -53,7 +74,7 @@ export function renumber(fields: readonly Field[], counter = { next: 0 }): Field
     return {
       ...field,
       key: counter.next++,
-      type: isNested(type) ? { kind: type.kind, children: renumber(type.children, counter) } : type,
+      type: isNested(type) && !type.variant ? { kind: type.kind, children: renumber(type.children, counter) } : type,
     };
   });
 }

@@ -24,7 +24,8 @@ export function addInputFlags(command: Command): Command {
     .addOption(choice("--decimal <mark>", "the decimal mark in CSV", ".", ","))
     .option("--null-text <text>", "what stands for null in CSV; may be repeated", collect)
     .option("--header-line <n>", "the line of CSV that names the columns, or 0 for none", wholeNumber)
-    .addOption(choice("--empty-rows <what>", "whether a row of empty cells in CSV holds nulls", "null", "skip"));
+    .addOption(choice("--empty-rows <what>", "whether a row of empty cells in CSV holds nulls", "null", "skip"))
+    .option("--ignore-folders", "take no columns from folders named name=value");
 }
 
 /** The rows of the files, where `-` is standard input. */
@@ -40,6 +41,7 @@ export async function inputOf(files: readonly string[], flags: InputFlags): Prom
   return readInput(sources, {
     ...text,
     format: inputFormat,
+    ignoreFolders: flags.ignoreFolders,
     storageOptions: storageOptionsOf(flags),
     name: "standard input",
   });

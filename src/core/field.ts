@@ -15,6 +15,8 @@ export interface Field {
   readonly initialDefault?: Value | undefined;
   /** What the field is given when an input lacks it. */
   readonly writeDefault?: Value | undefined;
+  /** In a Parquet file outside any table: the unit, such as `seconds`, of a duration that is stored as a plain number. */
+  readonly durationIn?: string | undefined;
   readonly doc?: string | undefined;
 }
 

@@ -4,6 +4,7 @@ import { BINARY, BOOLEAN, DATE, type DataType, DEFAULT_CRS, NULL, STRING, typeNa
 import { type Field, pathName } from "../core/field.ts";
 import { corrupt, unsupported } from "../core/lake-error.ts";
 import { checkLimit, LIMITS } from "../core/limits.ts";
+import { PANDAS_KEY, PERIOD_EXTENSION, pandasNotes } from "./pandas.ts";
 
 export const ArrowTypeId = {
   Dictionary: -1,
@@ -62,6 +63,8 @@ function toType(type: ArrowType, path: readonly ArrowField[]): DataType {
   const { metadata } = path.at(-1)!;
   const extension = metadata?.get("ARROW:extension:name");
   const children = (fields: readonly ArrowField[]): Field[] => fields.map((field) => toField([...path, field]));
+  if (extension === PERIOD_EXTENSION)
+    throw unsupported(`column ${pathName(path)} holds periods of pandas, which no table has; cast it first`);
   switch (type.typeId) {
     case ArrowTypeId.Dictionary:
       return toType(type.dictionary, path);
@@ -133,5 +136,11 @@ function toField(path: readonly ArrowField[]): Field {
 
 /** The fields of an Arrow schema, with meaningless keys. Dictionaries, views and large types are only layouts. */
 export function fieldsOfSchema(schema: ArrowSchema): Field[] {
+  const { index } = pandasNotes(schema.metadata?.get(PANDAS_KEY), schema.fields);
+  // Batches may have been left out or reordered since, so a row's place does not tell its value.
+  if (index)
+    throw unsupported(
+      `the index ${pathName([index])} is only a range in the metadata of pandas; make it a column with reset_index(), or save the frame as Parquet`,
+    );
   return schema.fields.map((field) => toField([field]));
 }

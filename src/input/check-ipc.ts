@@ -45,7 +45,7 @@ function checkVersion(metadata: IpcMetadata): void {
 }
 
 /** Where the metadata of the message that starts these bytes lies, if they hold enough to tell. Old writers have no marker. */
-function frameOf(bytes: Uint8Array): { start: number; end: number } | undefined {
+export function frameOf(bytes: Uint8Array): { start: number; end: number } | undefined {
   const start = bytes.length >= 4 && viewOf(bytes).getInt32(0, true) === CONTINUATION ? 8 : 4;
   if (bytes.length < start) return undefined;
   const length = viewOf(bytes).getInt32(start - 4, true);

@@ -2,6 +2,7 @@ import { concatBytes } from "../core/bytes.ts";
 import { abortError, LakeError } from "../core/lake-error.ts";
 import { checkLimit, GIB, MIB } from "../core/limits.ts";
 import { onAbort } from "../core/on-abort.ts";
+import { decodePercent } from "../storage/location.ts";
 import { resolveLocation } from "../storage/open-storage.ts";
 import type { Storage } from "../storage/storage.ts";
 import { Store, storageError } from "../storage/store.ts";
@@ -22,6 +23,8 @@ export interface StoredFile {
 /** One file or stream of an input. */
 export interface InputFile {
   readonly name: string;
+  /** The folders on the way to it, as it was named. */
+  readonly folders: readonly string[];
   /** A stream is read once. What is looked at before that stays in memory. */
   readonly isStream: boolean;
   chunks(purpose: "look" | "read", signal?: AbortSignal): AsyncGenerator<Uint8Array>;
@@ -29,7 +32,7 @@ export interface InputFile {
   stored(signal?: AbortSignal): Promise<StoredFile>;
 }
 
-function storedFile(name: string, storage: Storage, path: string): InputFile {
+function storedFile(name: string, storage: Storage, path: string, folders: readonly string[] = []): InputFile {
   const stored = async (signal?: AbortSignal): Promise<StoredFile> => {
     const store = new Store(storage, signal);
     const status = await store.find(path);
@@ -43,6 +46,7 @@ function storedFile(name: string, storage: Storage, path: string): InputFile {
   };
   return {
     name,
+    folders,
     isStream: false,
     stored,
     async *chunks(_, signal) {
@@ -116,7 +120,7 @@ function streamFile(name: string, stream: AsyncIterable<Uint8Array>): InputFile 
     whole ??= buffer(signal);
     return (await whole).stored(signal);
   };
-  return { name, isStream: true, chunks, stored };
+  return { name, folders: [], isStream: true, chunks, stored };
 }
 
 export function inputFile(source: InputSource, options: InputOptions): InputFile {
@@ -126,7 +130,8 @@ export function inputFile(source: InputSource, options: InputOptions): InputFile
     const found = resolveLocation(source, storage, { properties: storageOptions });
     // A URL's query may hold a signature, and its authority a password.
     const shown = String(source).replace(/^(\w+:\/\/)(?:[^/]*:[^/]*@)?([^?]*).*/s, "$1$2");
-    return storedFile(shown, found.storage, found.path);
+    const spelled = /^(file|https?):/i.test(shown) ? decodePercent(shown) : shown;
+    return storedFile(shown, found.storage, found.path, spelled.split(/[/\\]/).slice(0, -1));
   }
   if (typeof source?.[Symbol.asyncIterator] === "function") return streamFile(name, source);
   throw new LakeError("invalid-argument", `an input is a path, a URL, bytes or a stream, not ${showValue(source)}`);

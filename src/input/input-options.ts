@@ -26,6 +26,8 @@ export interface InputOptions {
   headerLine?: number | undefined;
   /** Whether a row of CSV whose cells are all empty is a row of nulls, or is left out. */
   emptyRows?: "null" | "skip" | undefined;
+  /** Takes no columns from the folders named `name=value` in the files' paths. */
+  ignoreFolders?: boolean | undefined;
   /** Where the files are. By default, the store that each one's URL names, or the local file system. */
   storage?: Storage | undefined;
   /** Settings of such a store, as for `openTable`. */
@@ -62,6 +64,7 @@ const RULES: Record<keyof InputOptions, Rule> = {
   nullText: ["a string or an array of them", (value) => [value].flat().every(isString)],
   headerLine: ["a whole number", (value) => Number.isSafeInteger(value) && (value as number) >= 0],
   emptyRows: oneOf("null", "skip"),
+  ignoreFolders: ["true or false", (value) => typeof value === "boolean"],
   storage: ["an object", isObject],
   storageOptions: ["an object", isObject],
   name: ["a string", isString],

@@ -1,5 +1,5 @@
 // Arrow's metadata is FlatBuffers: tables that point at each other, with nothing to keep a pointer inside the bytes.
-import { viewOf } from "../core/bytes.ts";
+import { decodeUtf8, viewOf } from "../core/bytes.ts";
 import { corrupt, type LakeError } from "../core/lake-error.ts";
 import { checkLimit, LIMITS } from "../core/limits.ts";
 
@@ -43,10 +43,18 @@ export class IpcMetadata {
     return width === 1 ? view.getUint8(at) : width === 2 ? view.getInt16(at, true) : view.getInt32(at, true);
   }
 
-  /** The number in a table's slot, or 0 if it is absent. */
-  integer(table: number, index: number, width: 1 | 2 | 4 | 8): number {
+  /** The number in a table's slot, or `absent`. */
+  integer(table: number, index: number, width: 1 | 2 | 4 | 8, absent = 0): number {
     const slot = this.#slot(table, index);
-    return slot && this.integerAt(slot, width);
+    return slot ? this.integerAt(slot, width) : absent;
+  }
+
+  /** The string in a slot of a checked table, which is empty if it is absent. */
+  text(table: number, index: number): string {
+    const start = this.table(table, index);
+    if (start === undefined) return "";
+    const { buffer, byteOffset } = this.#view;
+    return decodeUtf8(new Uint8Array(buffer, byteOffset + start + 4, this.integerAt(start, 4)));
   }
 
   /** The table that a slot points at. */

@@ -1,15 +1,18 @@
-import { fieldsOf } from "../parquet/schema.ts";
 import { openParquet } from "../scan/read-file.ts";
 import { emptyReport } from "../scan/report.ts";
 import { runScan, sizeWork } from "../scan/run-scan.ts";
+import { checkStorable } from "./check-storable.ts";
 import { convertBatch } from "./convert-batch.ts";
 import type { InputFile } from "./input-file.ts";
+import { parquetFields } from "./parquet-fields.ts";
 import { BATCH_BYTES, BATCH_ROWS, type Part } from "./part.ts";
 import { declaring } from "./typed-parts.ts";
 
 export async function parquetPart(file: InputFile, signal: AbortSignal | undefined): Promise<Part> {
   const { store, path, size } = await file.stored(signal);
-  const given = fieldsOf((await openParquet(store, path)).nodes);
+  const { fields: given, index } = parquetFields(await openParquet(store, path));
+  checkStorable(given, file.name);
+  const sequences = index && new Map([[given.at(-1)!.key, { first: index.first, step: index.step, stored: false }]]);
   return {
     ...declaring(given, file.name),
     async *batches(fields, request) {
@@ -17,7 +20,7 @@ export async function parquetPart(file: InputFile, signal: AbortSignal | undefin
       const sizes = sizeWork({ threads, memory: threads * 3 * BATCH_BYTES });
       const match = { by: "name", exactly: true } as const;
       const spec = { fields: given, references: [], match, batchRows: BATCH_ROWS, ...sizes };
-      const task = { file: path, size, rowCount: undefined, constants: new Map(), filter: true };
+      const task = { file: path, size, rowCount: undefined, constants: new Map(), sequences, filter: true };
       const run = { spec, store: (await file.stored(request.signal)).store, threads, report: emptyReport(), onWarning };
       let rows = 0;
       for await (const { batch } of runScan([[task]], run)) {

@@ -1,5 +1,7 @@
 import { LakeError } from "../core/lake-error.ts";
 import { filePart } from "./file-part.ts";
+import { folderPart } from "./folder-part.ts";
+import { folderColumns, folderValue } from "./hive-folders.ts";
 import { inputFile } from "./input-file.ts";
 import { checkInputOptions, type InputOptions, type InputSource } from "./input-options.ts";
 import { FileInput } from "./part.ts";
@@ -10,7 +12,11 @@ export function readInput(sources: InputSource | readonly InputSource[], given: 
   checkInputOptions(options);
   const files = (Array.isArray(sources) ? sources : [sources]).map((source) => inputFile(source, options));
   if (files.length === 0) throw new LakeError("invalid-argument", "at least one input file is needed");
+  const columns = options.ignoreFolders
+    ? []
+    : folderColumns(files.map(({ folders }) => folders.map(folderValue).filter((value) => value !== undefined)));
   return new FileInput(async function* ({ signal }) {
-    for (const file of files) yield await filePart(file, options, signal);
+    for (const [at, file] of files.entries())
+      yield folderPart(await filePart(file, options, signal), file.name, columns, at);
   });
 }

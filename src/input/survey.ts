@@ -1,6 +1,15 @@
-import { type DataType, isNested, type NestedType, NULL, type PrimitiveType, typeName } from "../core/data-type.ts";
+import {
+  type DataType,
+  isNested,
+  type NestedType,
+  NULL,
+  type PrimitiveType,
+  STRING,
+  typeName,
+} from "../core/data-type.ts";
 import { childrenOf, type Field, mapOf } from "../core/field.ts";
 import { LIMITS } from "../core/limits.ts";
+import { Trait } from "../kernels/trait.ts";
 import { commonType } from "./common-type.ts";
 import { byKeys, NameIndex } from "./match-names.ts";
 import { Misfit, showValue } from "./misfit.ts";
@@ -28,6 +37,7 @@ export class Survey {
   readonly #membersFor = byKeys((keys) => this.members(keys));
   #kind: Kind | undefined;
   #declared: DataType | undefined;
+  #offered: PrimitiveType | undefined;
   #observed = false;
   #declarations = 0;
   #requirements = 0;
@@ -58,6 +68,13 @@ export class Survey {
     for (const [at, child] of this.#childrenNamed(fields.map((field) => field.name)).entries()) {
       child.#declareField(fields[at]!);
     }
+  }
+
+  /** Takes in a child that a folder's name gives. Its type counts only if the files and the table give none. */
+  offer(name: string, type: PrimitiveType): void {
+    const child = this.#childrenNamed([name])[0]!;
+    const isOther = child.#offered !== undefined && child.#offered !== type;
+    child.#offered = isOther ? STRING : type;
   }
 
   /** Takes in a JavaScript value. */
@@ -148,7 +165,7 @@ export class Survey {
       // Parquet has no struct without fields.
       return this.#children.size > 0 ? { kind, children: this.fields() } : mapOf(this.profile.type, this.profile.type);
     }
-    if (!given) return this.profile.type;
+    if (!given) return (!(this.profile.traits & Trait.Kinds) && this.#offered) || this.profile.type;
     const widened = this.profile.widen(given as PrimitiveType);
     return this.known || this.profile.traits === 0 ? widened : (commonType(widened, this.profile.type) ?? widened);
   }

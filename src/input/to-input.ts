@@ -1,20 +1,18 @@
 import type { Table as ArrowTable, RecordBatch } from "apache-arrow";
-import { valueReader } from "../columns/read-value.ts";
-import { type Field, field as makeField } from "../core/field.ts";
+import { field as makeField } from "../core/field.ts";
 import { abortError, LakeError } from "../core/lake-error.ts";
 import { checkLimit, LIMITS } from "../core/limits.ts";
-import type { Value } from "../core/scalar.ts";
 import { BatchStream, type RowStream } from "../records/row-stream.ts";
-import { ColumnBuilder } from "./column-builder.ts";
 import type { Input, InputRequest } from "./input.ts";
-import { locating, showValue } from "./misfit.ts";
+import { showValue } from "./misfit.ts";
 import { objectPart } from "./object-part.ts";
 import { FileInput, type Part } from "./part.ts";
 import { Survey } from "./survey.ts";
 import { arrowPart, streamPart } from "./typed-parts.ts";
-import { elementsOf, isRecord, valueAdder } from "./value-adder.ts";
+import { elementsOf, isRecord } from "./value-adder.ts";
 
 export { fieldsOfSchema } from "./arrow-schema.ts";
+export { parseValue } from "./parse-value.ts";
 
 type Rows = RowStream | ArrowTable | RecordBatch | FileInput;
 
@@ -153,14 +151,4 @@ export function toInput(data: WriteData): Input {
       }
     },
   };
-}
-
-/** One plain JavaScript value as a value of the field, by the rules for the properties of plain objects. */
-export function parseValue(value: unknown, field: Field): Value {
-  const builder = new ColumnBuilder(field.type, true);
-  locating(
-    () => "the value given",
-    () => valueAdder([field], builder)(value),
-  );
-  return valueReader(field.type, builder.finish())(0);
 }

@@ -5,6 +5,7 @@ import { checkLimit, LIMITS } from "../core/limits.ts";
 import { BatchStream } from "../records/row-stream.ts";
 import { arrowColumn, arrowSize } from "./arrow-column.ts";
 import { fieldsOfSchema } from "./arrow-schema.ts";
+import { checkStorable } from "./check-storable.ts";
 import { convertBatch } from "./convert-batch.ts";
 import type { InputBatch, InputRequest } from "./input.ts";
 import { locating } from "./misfit.ts";
@@ -69,6 +70,7 @@ export function arrowPart(schema: Schema, records: readonly RecordBatch[], locat
 
 export function streamPart(stream: BatchStream, locate: Locate): Part {
   const contents = BatchStream.contents(stream);
+  checkStorable(contents.fields);
   return {
     heldRows: 0,
     survey: (survey) => locating(locate, () => survey.declare(contents.fields)),

@@ -3,6 +3,7 @@ import { type Field, leafOf, walkFields } from "../core/field.ts";
 import { parsePartitionText } from "../expr/parse-schema.ts";
 import { selectFields } from "../expr/select-fields.ts";
 import { versionNeededFor } from "../iceberg/write/iceberg-types.ts";
+import { checkStorable } from "../input/check-storable.ts";
 import { invalidArgument } from "../table/scan-options.ts";
 import { scopeOf } from "../table/scan-run.ts";
 import type { Snapshot } from "../table/snapshot.ts";
@@ -37,6 +38,7 @@ export function defineCopy(
 ): { fields: Field[]; options: NewTableOptions } {
   const { tableFormat, onWarning = platform.warn } = options;
   const fields = selectFields(select, scopeOf(snapshot)).map(withoutDefaults);
+  checkStorable(fields);
   const terms = options.partitionBy === undefined ? snapshot.partitionBy : [];
   const kept = terms.filter((term) => canExpress(term, fields, tableFormat));
   for (const term of terms)

@@ -45,6 +45,8 @@ export enum ConvertedType {
   INT_32,
   INT_64,
   JSON,
+  BSON,
+  INTERVAL,
 }
 
 export enum Repetition {

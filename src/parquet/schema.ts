@@ -30,6 +30,8 @@ export interface LeafNode extends Node {
   readonly physical: PhysicalType;
   readonly width: number;
   readonly type: PrimitiveType;
+  /** It is Parquet's own kind of duration, which is read as its twelve bytes. */
+  readonly isInterval?: boolean | undefined;
   /** From decoded values to those of `type`, where `physical` does not say. */
   readonly steps?: readonly Conversion[] | undefined;
 }
@@ -106,6 +108,7 @@ function toPresentNode(element: Element, levels: Levels, nullable: boolean): Fil
       physical: element.type!,
       width: physicalWidth(element),
       type: leafType(element),
+      isInterval: convertedType === ConvertedType.INTERVAL,
     };
   }
   const repeated = children.length === 1 && children[0]!.repetition === Repetition.REPEATED ? children[0] : undefined;
@@ -160,7 +163,8 @@ export function fieldsOf(nodes: readonly FileNode[]): Field[] {
     let type: DataType;
     if (node.kind === "leaf") type = node.type;
     else type = node.kind === "variant" ? VARIANT : { kind: node.kind, children: node.children.map(toField) };
-    return { ...own, type, nullable: node.nullable || type.kind === "null" };
+    const interval = node.kind === "leaf" && node.isInterval && { durationIn: "months, days and milliseconds" };
+    return { ...own, ...interval, type, nullable: node.nullable || type.kind === "null" };
   };
   return nodes.map(toField);
 }
