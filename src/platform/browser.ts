@@ -16,6 +16,21 @@ export const platform: Platform = {
   homeFolder: async () => undefined,
   warn: (message) => console.warn(`lakekit: ${message}`),
 
+  // A page has no file that it can use without waiting, so the bytes stay in memory.
+  openScratch() {
+    const chunks: (ArrayBuffer | undefined)[] = [];
+    let next = 0;
+    return {
+      write: (bytes) => void chunks.push(bytes.slice().buffer),
+      read() {
+        const chunk = chunks[next]!;
+        chunks[next++] = undefined;
+        return chunk;
+      },
+      close: () => void chunks.splice(0),
+    };
+  },
+
   async loadCodecs() {
     const [{ gzipSync, deflateSync }, { decompress }] = await Promise.all([
       import("fflate"),

@@ -3,6 +3,7 @@ import { LakeError } from "../core/lake-error.ts";
 import { freeBuffers } from "./free-buffers.ts";
 import { builtIn } from "./node-built-in.ts";
 import { nodeFiles } from "./node-files.ts";
+import { openScratch } from "./node-scratch.ts";
 import type { Parcels, Platform } from "./platform.ts";
 
 function decompressBrotli(input: Uint8Array, limit: number): Uint8Array | undefined {
@@ -77,6 +78,8 @@ export const platform: Platform = {
   environment: () => process.env,
   homeFolder: async () => builtIn("os").homedir(),
   warn: (message) => process.emitWarning(message, "LakekitWarning"),
+
+  openScratch,
 
   async loadCodecs() {
     const zlib = builtIn("zlib");

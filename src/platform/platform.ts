@@ -48,6 +48,14 @@ export interface FileSystem {
   delete(path: string): Promise<void>;
 }
 
+/** Bytes that are too many for the memory. They are read back once, from the start, and nothing is left behind. */
+export interface ScratchFile {
+  write(bytes: Uint8Array): void;
+  /** The next so many, which were written by one call. */
+  read(length: number): ArrayBuffer;
+  close(): void;
+}
+
 export interface StreamCodecs {
   /** Decompresses. Throws if the input is damaged, and gives `undefined` if the output would be longer than `limit`. */
   brotli(input: Uint8Array, limit: number): Uint8Array | undefined;
@@ -91,6 +99,7 @@ export interface Platform {
   homeFolder(): Promise<string | undefined>;
   /** Where a warning goes when the caller gave no `onWarning`: to Node's process warnings, or a browser's console. */
   readonly warn: (message: string) => void;
+  openScratch(): ScratchFile;
   loadCodecs(): Promise<StreamCodecs>;
   loadTransport(): Promise<Transport>;
   /** An optional package, or `undefined` if it is not installed. */

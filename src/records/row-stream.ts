@@ -2,6 +2,7 @@ import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
 import { buildBatch } from "../columns/build-column.ts";
 import type { Batch } from "../columns/column.ts";
 import { freeBatch } from "../columns/free-batch.ts";
+import { closeWhenDropped } from "../core/close-when-dropped.ts";
 import { typeName } from "../core/data-type.ts";
 import { type Field, withoutPhysicalNames } from "../core/field.ts";
 import { LakeError } from "../core/lake-error.ts";
@@ -68,7 +69,7 @@ export class BatchStream implements RowStream {
     this.columns = fields.map(({ name, type, nullable }) => ({ name, type: typeName(type), nullable }));
     this.#fields = fields;
     this.#largeLists = largeLists;
-    this.#batches = batches;
+    this.#batches = () => closeWhenDropped(batches());
   }
 
   /** A stream's rows in lakekit's own layout, so that writing them needs no Arrow objects. */
@@ -123,7 +124,12 @@ export class BatchStream implements RowStream {
     return { threads: 1, memory: 64 * MIB };
   }
 
-  async *encode(format: EncodeFormat, options: EncodeOptions = {}): AsyncGenerator<Uint8Array> {
+  encode(format: EncodeFormat, options: EncodeOptions = {}): AsyncGenerator<Uint8Array> {
+    // An encoder has work of its own on the workers.
+    return closeWhenDropped(this.#encode(format, options));
+  }
+
+  async *#encode(format: EncodeFormat, options: EncodeOptions): AsyncGenerator<Uint8Array> {
     checkOptionNames({ ...options, release: undefined }, ["escapeFormulas"]);
     const { escapeFormulas = false, release = false } = options;
     const fields = this.#fields;

@@ -21,7 +21,7 @@ export interface ScanOptions {
   batchSize?: number | undefined;
   /** 1 starts no worker. By default, the cores that the process may use, up to 8. */
   threads?: number | undefined;
-  /** Bytes for batches that are being decoded or wait to be taken. By default, an eighth of the process's limit. */
+  /** Bytes for batches that are being decoded, being sorted, or wait to be taken. By default, an eighth of the process's limit. */
   memory?: number | undefined;
   /** `false` bypasses the cache of deletion vectors. */
   cache?: boolean | undefined;
@@ -71,7 +71,7 @@ export function checkScanOptions(options: ScanOptions): void {
   if (where !== undefined && typeof where !== "string" && !(where instanceof Sql))
     throw invalidArgument("where must be a string or an sql`...` filter");
   if (orderBy !== undefined && (typeof orderBy !== "string" || limit === undefined)) {
-    throw invalidArgument("an ordering is a string, and needs a limit, since the rows are sorted in memory");
+    throw invalidArgument("an ordering is a string, and needs a limit");
   }
   checkWholeNumber("the limit", limit, 0);
   checkWholeNumber("the batch size", options.batchSize, 1, LIMITS.batchRows);

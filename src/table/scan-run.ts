@@ -64,6 +64,10 @@ export class ScanRun {
     this.deletes = new DeleteLoader(this.#deleteStore, source.snapshot.match, options.cache !== false);
   }
 
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
   get report(): ScanReport {
     return {
       ...this.#report,
@@ -96,11 +100,11 @@ export class ScanRun {
   async *read(
     fields: readonly Field[],
     files: PlannedFiles,
-    { limit, unordered }: Pick<ScanOptions, "limit" | "unordered">,
+    { limit, unordered, memory = this.#options.memory }: Pick<ScanOptions, "limit" | "unordered" | "memory">,
   ): AsyncGenerator<{ task: PlannedFile; batch: Batch }> {
     const { snapshot, storage } = this.#source;
     const { batchSize = DEFAULT_BATCH_ROWS, onProgress, onWarning = this.#source.onWarning } = this.#options;
-    const resources = await resourcesFor(this.#options);
+    const resources = await resourcesFor({ threads: this.#options.threads, memory });
     const references = this.#where.paths.map(referenceTo);
     yield* runScan(files, {
       spec: { fields, references, match: snapshot.match, batchRows: Number(batchSize), ...sizeWork(resources) },

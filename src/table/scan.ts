@@ -5,12 +5,12 @@ import { checkOptionNames } from "../core/option-names.ts";
 import { type BoundFilter, parseFilter } from "../expr/parse-filter.ts";
 import { parseOrdering, type SortKey, selectFields } from "../expr/select-fields.ts";
 import { BatchStream, type RowStream, type ScanBatch } from "../records/row-stream.ts";
+import { keyColumnOf } from "../scan/key-columns.ts";
 import type { ScanReport } from "../scan/report.ts";
 import type { EncoderResources } from "../write/parquet-lanes.ts";
 import { countRows } from "./count-rows.ts";
 import { checkScanOptions, DEFAULT_BATCH_ROWS, resourcesFor, type ScanOptions } from "./scan-options.ts";
 import { referenceTo, ScanRun, type Source, scopeOf } from "./scan-run.ts";
-import { TopRows } from "./top-rows.ts";
 
 /** The rows of a table that a filter keeps. Leaving a loop over them stops the work. */
 export interface Scan extends RowStream {
@@ -32,13 +32,24 @@ interface Query {
 async function* inOrder(
   run: ScanRun,
   { fields, options }: Query,
-  order: readonly SortKey[],
+  keys: readonly SortKey[],
 ): AsyncGenerator<{ batch: Batch }> {
-  const roots = order.map(({ path }) => referenceTo(path).root);
-  const top = new TopRows(fields, roots, order, Number(options.limit));
-  const read = [...fields, ...roots];
-  for await (const { batch } of run.read(read, run.plan(read), {})) top.add(batch);
-  for (const batch of top.batches(Number(options.batchSize ?? DEFAULT_BATCH_ROWS))) yield { batch };
+  const [{ RowOrder }, { TopRows }] = await Promise.all([import("./sort/row-order.ts"), import("./sort/top-rows.ts")]);
+  // A key that is not a selected column is read behind those, as a tree that leads to it alone.
+  const read = [...fields];
+  const places = keys.map(({ path }) => {
+    const selected = path.length === 1 ? read.findIndex(({ key }) => key === path[0]!.key) : -1;
+    return selected >= 0 ? selected : read.push(referenceTo(path).root) - 1;
+  });
+  const order = new RowOrder(read, keys, ({ columns }) => places.map((at) => keyColumnOf(read[at]!, columns[at]!)));
+  const memory = (await resourcesFor(options)).memory / 2;
+  const top = new TopRows(order, Number(options.limit), memory, run.signal);
+  try {
+    for await (const { batch } of run.read(read, run.plan(read), { memory })) await top.add(batch);
+    for await (const batch of top.batches(fields, Number(options.batchSize ?? DEFAULT_BATCH_ROWS))) yield { batch };
+  } finally {
+    top.close();
+  }
 }
 
 async function* batchesOf(query: Query, onEnd?: (report: ScanReport) => void): AsyncGenerator<Batch> {

@@ -1,0 +1,14 @@
+const dropped = new FinalizationRegistry<AsyncIterator<unknown>>((source) => void source.return?.().catch(() => {}));
+
+/**
+ * The same items. A generator's `finally` never runs if its caller just lets go of it, and a scan's work is held by its
+ * table and its workers until then. So what the caller gets is only a handle, whose collection ends the source.
+ */
+export function closeWhenDropped<T>(items: AsyncIterable<T>): AsyncGenerator<T> {
+  const source = items[Symbol.asyncIterator]();
+  const handle = (async function* () {
+    yield* { [Symbol.asyncIterator]: () => source };
+  })();
+  dropped.register(handle, source);
+  return handle;
+}
