@@ -22,6 +22,7 @@ describe("the header", () => {
     ["names one column, whose values hold commas", "Full name\nSmith, Ann\nJones, Bo\n", 1],
     ["is short, in a file with double spacing", `item\n${PARTS}`.replaceAll("\n", "\n\n"), 1],
     ["is short, below a title", `Parts in stock\nitem,metal\n${PARTS}`, 2],
+    ["has two rows", "Part,,Stock\nitem,metal,n\nbolt,steel,1\nnut,brass,2\n", 1],
     ["is missing above booleans", "bolt,true\nnut,false\n", 1],
     ["is missing above times", "bolt,12:30\nnut,13:05\n", 1],
     ["is missing above addresses", "Ann,ann@example.com\nBo,bo@example.com\n", 1],
@@ -88,6 +89,7 @@ describe("an empty row", () => {
 test.each([
   ["x long", [{}, { x: 1 }, {}, {}]],
   ["x long", [{}]],
+  ["x long, y long", [{}, {}]],
   ["x string", [{}, { x: "" }, { x: " " }, { x: "a;b" }, { x: "c;d" }, { x: "e|f\tg" }, { x: "x" }, {}]],
   ["x string", [{ x: "a;b" }, { x: "c;d" }]],
   ["x string, y string", [{}, { x: "", y: "" }, { x: "x", y: "y" }, { x: "\n\n", y: "NULL" }, {}]],
@@ -99,4 +101,18 @@ test.each([
   const rows = await collect(second.scan().rows());
   expect(rows).toHaveLength(from.length);
   expect(rows).toEqual(await collect(first.scan().rows()));
+});
+
+test.each([
+  ["Total,3", /the last line looks like a row of totals/],
+  [",", /^line 4 of a.csv: took this empty row for nulls.*--empty-rows/],
+])("a last line %j is loaded, with a note", async (line, note) => {
+  const notes = [];
+  const from = csv(`item,n\nbolt,1\nnut,2\n${line}\n`);
+  const table = await createTable("mem://lake/t", {
+    from,
+    storage: memoryStorage(),
+    onWarning: (text) => notes.push(text),
+  });
+  expect([await table.scan().count(), notes]).toEqual([3n, [expect.stringMatching(note)]]);
 });

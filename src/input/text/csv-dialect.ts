@@ -14,6 +14,7 @@ import { type DecimalMark, markShownBy, spellNumber } from "./spell-number.ts";
 const DELIMITERS = [",", ";", "\t", "|"];
 /** Excel's way to name the delimiter. */
 const SEP_LINE = /^"?sep=([ -~\t])"?(\r\n?|\n)/i;
+const TOTALS = /^[",;\t| ]*(grand )?(totals?|sum):?"?[,;\t|]/i;
 
 export interface CsvDialect {
   readonly delimiter: string;
@@ -122,6 +123,8 @@ export function csvDialect(
   const doubt = headerLine === undefined && doubtOfHeader(lines, header, names, known);
   if (doubt) throw refuse(doubt.line, doubt.reason);
   if (header !== lines[0]) warn(`${file}: taking line ${header.line} for the header, and skipping what is above it`);
+  if (isWhole && TOTALS.test(head.slice(head.trimEnd().lastIndexOf("\n") + 1)))
+    warn(`${file}: the last line looks like a row of totals, and is taken as any other row; remove it if it is one`);
   const spellings = spellingsOf(rows, names.length, delimiter, options);
   if (!options.decimal && spellings[0]?.decimal === ",") warn(`${file}: taking the comma for the decimal mark`);
   return {

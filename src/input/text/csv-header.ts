@@ -87,6 +87,19 @@ export function doubtOfHeader(
     ),
   );
   const isNamed = odd === undefined && roles.includes("name");
+  const [next, ...rest] = rows;
+  const namesBelow = (cell: string, at: number): boolean =>
+    roleOf(
+      tidy(cell),
+      rest.map(({ cells }) => tidy(cells[at] ?? "")),
+      at,
+    ) === "name";
+  // Groups of columns are named in merged cells, which leave gaps.
+  const hasGaps = header.cells.slice(1, names.length).some((cell) => cell.trim() === "");
+  if (hasGaps && next && !next.cells.some(looksLikeData) && next.cells.some(namesBelow)) {
+    const way = `give ${optionName("headerLine")} as the one that names the columns`;
+    return { line: header.line, reason: `both this line and line ${next.line} look like a header; ${way}` };
+  }
   const isApart = place > 0 && lines[place - 1]!.nextLine < header.line && rows[0]?.line === header.nextLine;
   const skipped = lines.slice(0, place).find((line) => !isClearlyTitle(line, header, isNamed, isApart));
   if (skipped) {
