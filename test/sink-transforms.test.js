@@ -194,7 +194,7 @@ test("ClickHouse's version of a change comes from each database's own position",
 });
 
 test("any other transform stops the start", () => {
-  for (const type of ["org.apache.kafka.connect.transforms.MaskField$Value", "io.debezium.transforms.Filter", "Cast"])
+  for (const type of ["com.example.MaskField$Value", "io.debezium.transforms.Filter", "Cast"])
     expect(() => createChain(configOf(transformKeys(type)))).toThrow(
       `transforms.t.type names ${type}, which is not supported`,
     );

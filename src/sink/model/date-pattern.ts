@@ -13,6 +13,8 @@ const MONTHS = "January February March April May June July August September Octo
 const DAYS = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday".split(" ");
 const TOKEN = /'((?:[^']|'')+)'|''|([a-zA-Z])\2*|./gs;
 const LETTERS = "yuMdHhmsSaEXxZz";
+/** The week of the year and its year, which can be written and not read. */
+const WEEK_LETTERS = "Yw";
 
 type Part = string | { readonly letter: string; readonly count: number };
 
@@ -39,7 +41,17 @@ function isoOf(found: Readonly<Record<string, string | undefined>>): string {
   return `${date}T${hour}:${m.padStart(2, "0")}:${s.padStart(2, "0")}.${S}${zone}`;
 }
 
+/** As in Java's English, a week starts on Sunday and belongs to the year that its Saturday is in. */
+function formatWeek({ letter, count }: Exclude<Part, string>, nanos: bigint): string {
+  const day = floorDivide(nanos, NANOS_PER_DAY);
+  const saturday = (floorDivide(day + 4n, 7n) * 7n + 2n) * NANOS_PER_DAY;
+  if (letter === "Y") return formatPart({ letter: "y", count }, saturday);
+  const sinceNewYear = saturday - parseTimestamp(`${formatPart({ letter: "y", count: 4 }, saturday)}-01-01T00:00:00`)!;
+  return String(sinceNewYear / NANOS_PER_DAY / 7n + 1n).padStart(count, "0");
+}
+
 function formatPart({ letter, count }: Exclude<Part, string>, nanos: bigint): string {
+  if (WEEK_LETTERS.includes(letter)) return formatWeek({ letter, count }, nanos);
   const [, year, ...rest] = /^([+-]?\d+)-(\d+)-(\d+)T(\d+):(\d+):(\d+)\.?(\d*)/.exec(
     formatTimestamp(nanos, "ns", false),
   )!;
@@ -57,14 +69,15 @@ function formatPart({ letter, count }: Exclude<Part, string>, nanos: bigint): st
 }
 
 /** `undefined` if the pattern has a letter that is not supported. */
-export function parseDatePattern(pattern: string): DatePattern | undefined {
+export function parseDatePattern(pattern: string, onlyFormats = false): DatePattern | undefined {
   const parts = Array.from(pattern.matchAll(TOKEN)).flatMap(([token, quoted, letter]): Part[] => {
     if (letter) return [{ letter, count: token.length }];
     return [...(quoted ?? token).replaceAll("''", "'")];
   });
   const fields = parts.filter((part) => typeof part === "object");
   const brackets = parts.filter((part) => part === "[" || part === "]").join("");
-  if (fields.some(({ letter }) => !LETTERS.includes(letter)) || !/^(\[(\[\])*\])*$/.test(brackets)) return undefined;
+  const letters = onlyFormats ? LETTERS + WEEK_LETTERS : LETTERS;
+  if (fields.some(({ letter }) => !letters.includes(letter)) || !/^(\[(\[\])*\])*$/.test(brackets)) return undefined;
   const expression = new RegExp(
     `^${parts.map((part, at) => sourceOf(part, [parts[at - 1], parts[at + 1]])).join("")}$`,
   );

@@ -45,6 +45,8 @@ export interface SinkRecord {
   value: Datum;
   /** Set by the transforms that unwrap Debezium's envelope. A truncate's value has no columns of the row. */
   change: Change | undefined;
+  /** Set once a transform has changed the message's. */
+  headers?: readonly Header[];
 }
 
 /** The records of one partition, in order. It may have none, if all were filtered, bad or aborted. */

@@ -1,17 +1,19 @@
-// Cast and TimestampConverter. Unlike Java's, a cast that would change a number makes its record bad.
+// Cast, MaskField and TimestampConverter. Unlike Java's, a cast that would change a number makes its record bad.
 import type { TimeUnit } from "../../core/data-type.ts";
 import { floorDivide, integerRange } from "../../core/scalar.ts";
 import { NANOS_PER_DAY, NANOS_PER_UNIT, parseTimestamp } from "../../core/temporal.ts";
 import { converterOf, type Slot } from "../model/cell.ts";
 import { parseDatePattern } from "../model/date-pattern.ts";
 import { plainText } from "../model/json-text.ts";
-import { badValue } from "../model/record.ts";
+import { badRecord, badValue } from "../model/record.ts";
 import { type Datum, defineSchema, type Integer, type Schema, type Shape, toInteger } from "../model/schema.ts";
+import { javaText } from "./java-text.ts";
 import {
   asStruct,
   type CreateTransform,
-  ignoreDefaults,
+  keepNulls,
   type Rewrite,
+  requiredList,
   rewriting,
   type Side,
   type Transform,
@@ -19,6 +21,8 @@ import {
 
 const CAST_TYPES = ["int8", "int16", "int32", "int64", "float32", "float64", "boolean", "string"] as const;
 const UNIX_UNITS = { seconds: 10n ** 9n, milliseconds: 10n ** 6n, microseconds: 1000n, nanoseconds: 1n };
+const TEXT = defineSchema({ type: "string" });
+const MOST_DECIMAL = 10n ** 76n;
 
 type CastType = (typeof CAST_TYPES)[number];
 type Change = (schema: Schema) => Rewrite;
@@ -52,29 +56,36 @@ function changing(side: Side, user: string, changes: ReadonlyMap<string, Change>
   });
 }
 
-function slotOf(type: CastType): Slot {
-  if (type === "boolean" || type === "string") return { kind: type, raw: false };
+function slotOf(type: Exclude<CastType, "string" | "boolean">): Slot {
   const bytes = Number(type.replace(/\D+/, "")) / 8;
   const [least, greatest] = integerRange(bytes, true);
   return type.startsWith("float") ? { kind: "float", bytes } : { kind: "number", scale: 0, least, greatest };
 }
 
+/** Java takes any other text, and any fraction below 1, for false. */
+function truthOf(schema: Schema, value: NonNullable<Datum>): boolean | undefined {
+  const text = plainText(schema, value).toLowerCase();
+  return /^(true|false|-?\d+)$/.test(text) && (schema.type !== "string" || /^([01]|true|false)$/.test(text))
+    ? text !== "false" && text !== "0"
+    : undefined;
+}
+
 function castTo(type: CastType): Change {
   return (schema) => {
+    if (type === "string") return converting(schema, { type }, (value) => javaText(schema, value));
+    if (type === "boolean") return converting(schema, { type }, (value) => truthOf(schema, value));
     // A cast to a float asks for the nearest one.
-    const isRounded = type.startsWith("float") && /^(int|float|decimal)/.test(schema.type);
+    const isRounded = type.startsWith("float") && /^(int|float|decimal|boolean)/.test(schema.type);
     const round = type === "float32" ? Math.fround : Number;
-    const convert = isRounded
-      ? (value: NonNullable<Datum>) => round(Number(plainText(schema, value)))
-      : converterOf(schema, slotOf(type));
-    if (type !== "boolean") return converting(schema, { type }, convert);
-    return converting(schema, { type }, (value) => ({ 0: false, 1: true })[convert(value) as 0 | 1]);
+    const nearest = (value: NonNullable<Datum>): number =>
+      round(Number(schema.type === "decimal" ? plainText(schema, value) : value));
+    return converting(schema, { type }, isRounded ? nearest : converterOf(schema, slotOf(type)));
   };
 }
 
 export const cast: CreateTransform = (config, side) => {
   config.required("spec");
-  ignoreDefaults(config);
+  keepNulls(config);
   const changes = config.list("spec").map((item): [string, Change] => {
     const cut = item.lastIndexOf(":");
     const type = CAST_TYPES.find(
@@ -93,6 +104,41 @@ export const cast: CreateTransform = (config, side) => {
   return changing(side, "Cast", new Map(changes));
 };
 
+/** `undefined` for what Connect cannot mask either. An object of plain JSON is a map to it. */
+function emptyValueOf(schema: Schema): Datum {
+  if (schema.type === "array" || schema.type === "map") return [];
+  if (schema.type === "struct") return schema.inferred ? schema.fields.map(() => undefined) : undefined;
+  if (schema.type === "bytes" || schema.type === "union") return undefined;
+  return { boolean: false, string: "", json: schema.inferred ? "[]" : "{}" }[schema.type as string] ?? 0;
+}
+
+function replacementOf(schema: Schema, text: string): Datum {
+  if (schema.type === "string") return text;
+  if (schema.type === "decimal")
+    return converterOf(TEXT, { kind: "number", scale: schema.scale, least: -MOST_DECIMAL, greatest: MOST_DECIMAL })(
+      text,
+    );
+  return /^(int|float)/.test(schema.type) ? converterOf(TEXT, slotOf(schema.type as "int8"))(text) : undefined;
+}
+
+export const maskField: CreateTransform = (config, side) => {
+  const replacement = config.string("replacement");
+  keepNulls(config);
+  const mask: Change = (schema) => {
+    const masked = replacement === undefined ? emptyValueOf(schema) : replacementOf(schema, replacement);
+    return {
+      // A name would promise that the text spells a UUID or a time.
+      schema: schema.type === "string" ? defineSchema({ ...schema, name: undefined }) : schema,
+      map(value: Datum) {
+        if (value === null || value === undefined) return value;
+        if (masked === undefined) throw badRecord(`MaskField cannot mask a value of type ${schema.type} that way`);
+        return masked;
+      },
+    };
+  };
+  return changing(side, "MaskField", new Map(requiredList(config, "fields").map((name) => [name, mask])));
+};
+
 export const timestampConverter: CreateTransform = (config, side) => {
   const target = config.choice("target.type", ["string", "unix", "Date", "Time", "Timestamp"]);
   const perUnix =
@@ -102,7 +148,7 @@ export const timestampConverter: CreateTransform = (config, side) => {
     format === undefined
       ? undefined
       : (parseDatePattern(format) ?? config.fail("format", "has a letter that is not supported"));
-  ignoreDefaults(config);
+  keepNulls(config);
   const nanosOf = (schema: Schema, value: NonNullable<Datum>): bigint | undefined => {
     if (schema.type === "string")
       return parseTimestamp((pattern ? pattern.toIso(value as string) : (value as string)) ?? "");

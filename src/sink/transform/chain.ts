@@ -1,10 +1,25 @@
 import type { Config } from "../config/config.ts";
 import { shortName } from "../decode/converter.ts";
 import type { SinkRecord } from "../model/record.ts";
-import { cast, timestampConverter } from "./casts.ts";
+import { cast, maskField, timestampConverter } from "./casts.ts";
 import { extractNewRecordState, icebergDebezium } from "./debezium.ts";
-import { extractField, flatten, insertField, kafkaMetadata, keyToValue, replaceField } from "./fields.ts";
-import { extractTopic, regexRouter } from "./routing.ts";
+import { dms } from "./dms.ts";
+import {
+  copyValue,
+  extractField,
+  flatten,
+  hoistField,
+  insertField,
+  kafkaMetadata,
+  keyToValue,
+  replaceField,
+  setSchemaMetadata,
+  valueToKey,
+} from "./fields.ts";
+import { dropHeaders, headerFrom, headersOf, insertHeader } from "./headers.ts";
+import { jsonToMap } from "./json-to-map.ts";
+import { mongoDebezium } from "./mongo.ts";
+import { extractTopic, regexRouter, timestampRouter } from "./routing.ts";
 import type { CreateTransform, Transform } from "./transform.ts";
 
 export interface Chain {
@@ -26,15 +41,27 @@ const SIDED = new Map<string, CreateTransform>([
   ["Cast", cast],
   ["TimestampConverter", timestampConverter],
   ["Flatten", flatten],
+  ["HoistField", hoistField],
+  ["MaskField", maskField],
+  ["HeaderFrom", headerFrom],
+  ["SetSchemaMetadata", setSchemaMetadata],
   ["ExtractTopic", extractTopic],
 ]);
 const WHOLE = new Map<string, CreateTransform>([
   ["RegexRouter", regexRouter],
   ["Filter", () => () => false],
+  ["TimestampRouter", timestampRouter],
+  ["ValueToKey", valueToKey],
+  ["InsertHeader", insertHeader],
+  ["DropHeaders", dropHeaders],
   ["KeyToValue", keyToValue],
   ["KafkaMetadataTransform", kafkaMetadata],
   ["ExtractNewRecordState", extractNewRecordState],
   ["DebeziumTransform", icebergDebezium],
+  ["MongoDebeziumTransform", mongoDebezium],
+  ["DmsTransform", dms],
+  ["CopyValue", copyValue],
+  ["JsonToMapTransform", jsonToMap],
 ]);
 /** Others have classes of the same names that do other things. */
 const MAKERS =
@@ -45,7 +72,7 @@ function createPredicate(config: Config): (record: SinkRecord) => boolean {
   if (type === "RecordIsTombstone") return ({ value, change }) => value === null || change === "tombstone";
   if (type === "HasHeaderKey") {
     const wanted = config.required("name");
-    return ({ message }) => message.headers.some(({ name }) => name === wanted);
+    return (record) => headersOf(record).some(({ name }) => name === wanted);
   }
   if (type !== "TopicNameMatches") config.fail("type", "must be TopicNameMatches, HasHeaderKey or RecordIsTombstone");
   const pattern = config.pattern("pattern") ?? config.fail("pattern", "is required");
@@ -75,11 +102,11 @@ export function createChain(config: Config): Chain {
     return (record) => test(record) === isNegated || transform(record);
   });
   const has = (pattern: RegExp): boolean => types.some((type) => pattern.test(type));
-  const reroutes = has(/ExtractTopic/) || config.keys().some((key) => key.endsWith(".route.by.field"));
+  const reroutes = has(/ExtractTopic|TimestampRouter/) || config.keys().some((key) => key.endsWith(".route.by.field"));
   return {
     transforms,
     readsKeys: has(/\$Key$|KeyToValue|Debezium|RecordState/),
-    unwrapsChanges: has(/Debezium|RecordState/),
+    unwrapsChanges: has(/\bDebezium|RecordState/),
     reroutes,
     routeOf(topic) {
       if (reroutes || predicates.size > 0) return undefined;

@@ -2,12 +2,13 @@
 import type { Config } from "../config/config.ts";
 import { badRecord, badValue, type Change, type SinkRecord } from "../model/record.ts";
 import { defineSchema, type Integer, optionalOf, perSchema, toInteger } from "../model/schema.ts";
+import { addHeader } from "./headers.ts";
 import {
   type CreateTransform,
   EMPTY_STRUCT,
   fieldAdder,
   fieldOf,
-  ignoreDefaults,
+  keepNulls,
   MILLISECONDS,
   NOTHING,
   optional,
@@ -63,18 +64,29 @@ function deleteModeOf(config: Config): string {
   return config.choice("delete.tombstone.handling.mode", modes, fallback);
 }
 
+/** Parts of the envelope to keep, each given as `path` or `path:name`. */
+function factsOf(config: Config, key: string): { name: string; path: string[] }[] {
+  const prefix = config.verbatim(`${key}.prefix`) ?? "__";
+  return config.list(key).map((item) => {
+    const [path, name] = item.split(":").map((part) => part.trim()) as [string, string?];
+    return { name: prefix + (name ?? path.replaceAll(".", "_")), path: path.split(".") };
+  });
+}
+
+function factOf(envelope: Typed, path: readonly string[]): Typed {
+  const places = [[], ["source"], ["transaction"]].map((parent) => fieldOf(envelope, ...parent, ...path));
+  const { schema, value } = places.find((found) => found !== NOTHING) ?? NOTHING;
+  return { schema: asOptional(schema), value };
+}
+
 export const extractNewRecordState: CreateTransform = (config) => {
   const mode = deleteModeOf(config);
-  const prefix = config.verbatim("add.fields.prefix") ?? "__";
   const routeField = config.string("route.by.field");
-  const specs = config
-    .list("add.fields")
-    .map((item) => item.split(":").map((part) => part.trim()) as [string, string?]);
-  const names = specs.map(([path, name]) => prefix + (name ?? path.replaceAll(".", "_")));
+  const [fields, headers] = [factsOf(config, "add.fields"), factsOf(config, "add.headers")];
+  const names = fields.map(({ name }) => name);
   const rewrites = mode.startsWith("rewrite");
   const add = fieldAdder(rewrites ? [...names, "__deleted"] : names);
-  config.ignore(["add.headers", "add.headers.prefix"], "headers are not stored");
-  ignoreDefaults(config);
+  keepNulls(config);
   const unwrap = unwrapping(({ change, envelope, row }, record) => {
     const topic = routeField && fieldOf(row, routeField).value;
     if (topic) record.topic = String(topic);
@@ -82,13 +94,8 @@ export const extractNewRecordState: CreateTransform = (config) => {
     // A rewritten delete is a row that stays, marked; and where rows stay, so do they after a truncate.
     if (change === "truncate" && mode === "rewrite") return undefined;
     if (change === "delete") record.change = rewrites ? "update" : "tombstone";
-    const added = specs.map(([path]): Typed => {
-      const places = [[], ["source"], ["transaction"]].map((parent) =>
-        fieldOf(envelope, ...parent, ...path.split(".")),
-      );
-      const { schema, value } = places.find((found) => found !== NOTHING) ?? NOTHING;
-      return { schema: asOptional(schema), value };
-    });
+    for (const { name, path } of headers) addHeader(record, name, factOf(envelope, path));
+    const added = fields.map(({ path }) => factOf(envelope, path));
     if (rewrites) added.push(text(String(change === "delete")));
     return added.length > 0 ? add(row, added) : row;
   });

@@ -1,21 +1,24 @@
 // The transforms that add, pick, rename and flatten fields.
 import { badRecord, type SinkRecord } from "../model/record.ts";
-import { type Datum, defineSchema, optionalOf, type Schema, type SchemaField } from "../model/schema.ts";
+import { type Datum, defineSchema, optionalOf, perSchema, type Schema, type SchemaField } from "../model/schema.ts";
 import {
   asStruct,
   type CreateTransform,
   EMPTY_STRUCT,
   fieldAdder,
   fieldOf,
-  ignoreDefaults,
   inserting,
+  keepNulls,
   MILLISECONDS,
   NOTHING,
   optional,
   pairsOf,
   partOf,
+  requiredList,
   rewriting,
+  type Side,
   setPart,
+  type Transform,
   type Typed,
 } from "./transform.ts";
 
@@ -40,7 +43,7 @@ export const insertField: CreateTransform = (config, side) => {
   const text = config.verbatim("static.value");
   if (config.string("static.field") && text === undefined) config.fail("static.value", "is required with static.field");
   const timestamp: Fact = (record) => ({ schema: MILLISECONDS, value: timeOf(record) });
-  ignoreDefaults(config);
+  keepNulls(config);
   const facts = Object.entries({ ...ORIGIN, timestamp, static: constant(text ?? "") }).flatMap(([key, fact]) => {
     const name = config.string(`${key}.field`);
     return name ? [[name.replace(/[!?]$/, ""), fact] as const] : [];
@@ -77,17 +80,73 @@ export const replaceField: CreateTransform = (config, side) => {
   const excluded = [...config.list("exclude"), ...config.list("blacklist")];
   const included = [...config.list("include"), ...config.list("whitelist")];
   const renames = new Map(pairsOf(config, "renames"));
-  ignoreDefaults(config);
+  keepNulls(config);
+  const isKept = (name: string): boolean =>
+    !excluded.includes(name) && (included.length === 0 || included.includes(name));
+  return keeping(side, "ReplaceField", (name) => (isKept(name) ? (renames.get(name) ?? name) : undefined));
+};
+
+/** Keeps the fields for which `nameOf` gives a name, under that name. */
+export function keeping(side: Side, user: string, nameOf: (name: string) => string | undefined): Transform {
   return rewriting(side, (schema) => {
-    const whole = asStruct(schema, "ReplaceField");
-    const isKept = ({ name }: SchemaField): boolean =>
-      !excluded.includes(name) && (included.length === 0 || included.includes(name));
-    const kept = [...whole.fields.keys()].filter((at) => isKept(whole.fields[at]!));
-    const fields = whole.fields
-      .filter(isKept)
-      .map((field) => ({ ...field, name: renames.get(field.name) ?? field.name }));
+    const whole = asStruct(schema, user);
+    const names = whole.fields.map(({ name }) => nameOf(name));
+    const kept = [...names.keys()].filter((at) => names[at] !== undefined);
+    const fields = kept.map((at) => ({ ...whole.fields[at]!, name: names[at]! }));
     return { schema: structOf(whole, fields), map: (values: readonly Datum[]) => kept.map((at) => values[at]) };
   });
+}
+
+/** As in Connect, a null is wrapped too, so a tombstone becomes a row. */
+export const hoistField: CreateTransform = (config, side) => {
+  const name = config.required("field");
+  const wrapped = perSchema((schema) =>
+    defineSchema({ type: "struct", fields: [{ name, schema }], inferred: schema.inferred }),
+  );
+  return (record) => {
+    const { schema, value } = partOf(record, side);
+    setPart(record, side, wrapped(schema), [value]);
+    return true;
+  };
+};
+
+/** Plain JSON may lack a field that other records have. */
+export function requiredField(whole: Typed, name: string, user: string): Typed {
+  const { inferred } = asStruct(whole.schema, user);
+  const found = fieldOf(whole, name);
+  if (found === NOTHING && !inferred) throw badRecord(`the record has no field ${name} for ${user}`);
+  return found;
+}
+
+export const valueToKey: CreateTransform = (config) => {
+  const names = requiredList(config, "fields");
+  const make = fieldAdder(names);
+  keepNulls(config);
+  return (record) => {
+    if (record.value === null) return true;
+    const { schema, value } = make(
+      EMPTY_STRUCT,
+      names.map((name) => requiredField(partOf(record, "value"), name, "ValueToKey")),
+    );
+    setPart(record, "key", schema, value);
+    return true;
+  };
+};
+
+export const copyValue: CreateTransform = (config) => {
+  const source = config.required("source.field");
+  return inserting("value", [config.required("target.field")], (record) => [
+    requiredField(partOf(record, "value"), source, "CopyValue"),
+  ]);
+};
+
+/** No table stores a schema's name or version, so rows land as they would without it. */
+export const setSchemaMetadata: CreateTransform = (config) => {
+  if (["schema.name", "schema.version"].every((key) => !config.string(key)))
+    config.fail("schema.name", "or schema.version is required");
+  config.ignore(["schema.name", "schema.version"], "tables do not store it");
+  keepNulls(config);
+  return () => true;
 };
 
 function structOf(like: Schema, fields: readonly SchemaField[]): Schema {
@@ -103,7 +162,7 @@ export const extractField: CreateTransform = (config, side) => {
   const path = isPath
     ? Array.from(name.matchAll(/`(.+?)`(?=\.|$)|[^.]+/g), ([bare, quoted]) => quoted ?? bare)
     : [name];
-  ignoreDefaults(config);
+  keepNulls(config);
   return (record) => {
     const part = partOf(record, side);
     if (part.value === null) return true;

@@ -27,7 +27,8 @@ export interface Rewrite {
 }
 
 export const NOTHING: Typed = { schema: NULL_SCHEMA, value: null };
-export const optional = (type: "string" | "int8" | "int32" | "int64"): Schema => defineSchema({ type, optional: true });
+export const optional = (type: "string" | "bytes" | "boolean" | "int8" | "int32" | "int64" | "float64"): Schema =>
+  defineSchema({ type, optional: true });
 export const MILLISECONDS = defineSchema({ type: "timestamp", unit: "ms", utc: true, optional: true });
 
 export function partOf(record: SinkRecord, side: Side): Typed {
@@ -95,6 +96,14 @@ export function fieldAdder(names: readonly string[]): (struct: Typed, added: rea
 
 export const EMPTY_STRUCT: Typed = { schema: defineSchema({ type: "struct", fields: [], optional: true }), value: [] };
 
+export function structFrom(members: readonly (readonly [string, Typed])[]): Typed {
+  const fields = members.map(([name, { schema }]) => ({ name, schema }));
+  return {
+    schema: defineSchema({ type: "struct", fields, optional: true }),
+    value: members.map(([, { value }]) => value),
+  };
+}
+
 /** Adds fields to a key or value that is not null. */
 export function inserting(
   side: Side,
@@ -111,9 +120,15 @@ export function inserting(
   };
 }
 
-/** Connect fills a null with its schema's default unless told not to. */
-export function ignoreDefaults(config: Config): void {
-  config.ignore(["replace.null.with.default"], "a null always stays null");
+/** Connect's transforms fill a null with its schema's default unless told not to. Here a null stays what it was sent as. */
+export function keepNulls(config: Config): void {
+  if (config.boolean("replace.null.with.default", false))
+    config.fail("replace.null.with.default", "cannot be true, since a transform keeps every null; remove the key");
+}
+
+export function requiredList(config: Config, key: string): string[] {
+  const items = config.list(key);
+  return items.length > 0 ? items : config.fail(key, "is required");
 }
 
 /** Pairs such as `old:new,a:b`. */

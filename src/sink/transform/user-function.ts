@@ -1,4 +1,5 @@
 // The library's own transform: a function of plain values.
+
 import { stringifyJson } from "../../core/json.ts";
 import { isObject } from "../../core/shape.ts";
 import { parseJsonValue } from "../../input/parse-json-value.ts";
@@ -6,6 +7,7 @@ import { PlainJsonDecoder } from "../decode/plain-json.ts";
 import { plainText } from "../model/json-text.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, type Integer, type Schema, type UnionValue } from "../model/schema.ts";
+import { headersOf } from "./headers.ts";
 import { MILLISECONDS, partOf, setPart, type Transform, type Typed } from "./transform.ts";
 
 /** Declared longs are bigints, as are those of plain JSON beyond 2^53. Decimals and times are exact strings. */
@@ -95,7 +97,8 @@ function fromPlain(plain: unknown, before: Typed | undefined, json: PlainJsonDec
 export function userTransform(change: RecordFunction): Transform {
   const json = new PlainJsonDecoder();
   return (record) => {
-    const { partition, offset, timestamp, headers } = record.message;
+    const { partition, offset, timestamp } = record.message;
+    const headers = headersOf(record);
     const [key, value] = [toPlain(record.keySchema, record.key), toPlain(record.valueSchema, record.value)];
     const result = change({ topic: record.topic, key, value, partition, offset, timestamp, headers });
     if (result === null) return false;
