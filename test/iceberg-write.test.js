@@ -217,3 +217,22 @@ test("a partition's value never leaves the table's folder", async () => {
   expect(files().filter((name) => /^data\/note=[\w.-]*\/[^/]+\.parquet$/.test(name))).toHaveLength(notes.length);
   expect((await rowsOf(table.scan())).map(({ note }) => note)).toEqual(notes);
 });
+
+test("a name mapping follows renames and new fields, and never gives a stored name to another column", async () => {
+  const name = "schema.name-mapping.default";
+  const given = [
+    { "field-id": 1, names: ["id"] },
+    { "field-id": 2, names: ["note"] },
+  ];
+  const { table } = await inMemory({ properties: { [name]: JSON.stringify(given) } });
+  await table.alter([{ renameColumn: "note", to: "title" }, { addColumn: "note int" }]);
+  await table.append([{ id: 1, place: { tags: ["a"] } }], { evolve: true });
+  await table.alter({ renameColumn: "place.tags", to: "labels" });
+  const tags = { "field-id": 5, names: ["tags", "labels"], fields: [{ "field-id": 6, names: ["element"] }] };
+  expect(JSON.parse((await table.info()).properties[name])).toEqual([
+    { "field-id": 1, names: ["id"] },
+    { "field-id": 2, names: ["note", "title"] },
+    { "field-id": 3, names: [] },
+    { "field-id": 4, names: ["place"], fields: [tags] },
+  ]);
+});

@@ -50,6 +50,17 @@ test.each(["iceberg", "delta"])("%s: each write tells its rows, its state and a 
   expect(rows()).toBe("id,note\n1,a\n2,b\n");
 });
 
+test.each(["iceberg", "delta"])("%s: the printed undo of a first write works, but not after another", (format) => {
+  const { said, run } = shellIn([["a.csv", "id\n1\n"]]);
+  said(`lakekit create t --schema "id int" --table-format ${format}`);
+  const undo = () => /To undo: (.*)/.exec(said("lakekit append t a.csv"))[1];
+  said(undo());
+  expect(said("lakekit count t")).toBe("0\n");
+  const [earlier] = [undo(), undo()];
+  expect(run(earlier)).toMatchObject({ status: 1, stderr: expect.stringContaining("another commit has followed") });
+  expect(said("lakekit count t")).toBe("2\n");
+});
+
 test("alterations apply in the order given, and their undo in the reverse", () => {
   const { said } = shellIn();
   said(`lakekit create t --schema 'id int, "a=b" string'`);

@@ -161,3 +161,49 @@ def test_alterations_and_rules(spark, tmp_path, seed):
     history = spark.sql(f"DESCRIBE HISTORY {table.name}").selectExpr("operation", "string(timestamp)").collect()
     assert history[1][0] == "RESTORE"
     assert read(table, "id", f"TIMESTAMP AS OF '{history[2][1]}'").num_rows == lakekit.count(table.path, "--version", 5)
+
+
+def test_constraints_on_floats_agree_with_spark(spark, tmp_path):
+    conditions = ["f <= 0.1", "f > 0.1", "f >= 0.7", "f < - 0.1", "f IN (0.1, 0.5)", "f != 0.7", "f BETWEEN 0.1 AND 1"]
+    values = [0.1, 0.7, -0.1, 0.5]
+    rows = ", ".join(f"(float({value}))" for value in values)
+    verdicts = spark.sql(f"SELECT array({', '.join(conditions)}) FROM VALUES {rows} AS t(f)").collect()
+    script = """
+        const { equal } = await import("node:assert");
+        for (const [at, condition] of conditions.entries()) {
+            const properties = { "delta.constraints.rule": condition };
+            const table = await lakekit.createTable(`${path}/${at}`, { tableFormat: "delta", schema: "f float", properties });
+            for (const [row, f] of values.entries()) {
+                const { code } = await table.append([{ f }]).catch((error) => error);
+                equal(code, verdicts[row][at] ? undefined : "invalid-input", `${f} under ${condition}`);
+            }
+        }
+    """
+    call(script, path=tmp_path, conditions=conditions, values=values, verdicts=[row[0] for row in verdicts])
+
+
+def test_rewrites_keep_partitions_that_name_no_zone(spark, tmp_path):
+    path = tmp_path / "t"
+    rows = "[1, 2, 3, 4].map((id) => ({ id, at: '2024-03-01T10:00:00Z' }))"
+    options = "{ tableFormat: 'delta', schema: 'id int, at timestamptz', partitionBy: 'at' }"
+    call(f"await lakekit.createTable(path, {{ ...{options}, from: {rows} }});", path=path)
+    first = path / "_delta_log" / f"{0:020}.json"
+    lines = [json.loads(line) for line in first.read_text().splitlines()]
+    for line in lines:
+        line.get("add", {}).get("partitionValues", {})["at"] = "2024-03-01 10:00:00"
+    first.write_text("\n".join(map(json.dumps, lines)))
+    script = """
+        await table.append([{ id: 5, at: "2024-03-01T10:00:00Z" }]);
+        await table.delete({ where: "id = 2" });
+        await table.alter((await table.delete({ where: "id = 3" })).undo);
+        await table.compact({ sortBy: "id" });
+    """
+    change(path, script)
+    zone = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    try:
+        hours = spark.sql(f"SELECT id, hour(at) FROM delta.`{path}` ORDER BY id").collect()
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", zone)
+    assert [tuple(row) for row in hours] == [(1, 10), (3, 10), (4, 10), (5, 19)]
+    assert DeltaTable(path).version() == 5

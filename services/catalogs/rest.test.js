@@ -293,6 +293,68 @@ describe("commits", () => {
     },
   );
 
+  /** Passes the next commit on by itself, runs `meanwhile`, and then lets `fault` decide on the reply. */
+  async function landingFirst(name, meanwhile, fault) {
+    let isFirst = true;
+    const proxy = await inFrontOf(rest.uri, async (seen) => {
+      if (!isFirst || !isCommit(seen)) return undefined;
+      isFirst = false;
+      const headers = { "content-type": "application/json" };
+      expect((await fetch(rest.uri + seen.url, { method: "POST", headers, body: seen.body })).status).toBe(200);
+      await meanwhile?.(await openTable(name, { catalog: rest.uri }));
+      return fault;
+    });
+    return proxy.endpoint;
+  }
+
+  test("a commit that a proxy repeats, so that it is refused, has landed once", async () => {
+    const name = "repeated.t";
+    await make(name, await landingFirst(name), { from: withIds([1]) });
+    const open = async () => openTable(name, { catalog: await landingFirst(name) });
+    expect(await (await open()).append(withIds([2]))).toMatchObject({ committed: true });
+    expect(await (await open()).alter({ addColumn: "note string" })).toMatchObject({ committed: true });
+    expect(await sortedIds(name)).toEqual([1, 2]);
+  });
+
+  test.each([
+    ["kept", false],
+    ["compacted", true],
+  ])("a commit whose reply is lost and whose snapshot expires is not made again: %s", async (label, compacts) => {
+    const name = `expired.${label}`;
+    await make(name, rest.uri, { from: withIds([1]) });
+    const meanwhile = async (other) => {
+      for (const id of [3, 4]) await other.append(withIds([id]));
+      if (compacts) for (const _ of [1, 2]) await other.compact({ sortBy: "id" });
+      await other.expire({ olderThan: new Date(Date.now() + 60_000) });
+    };
+    const table = await openTable(name, { catalog: await landingFirst(name, meanwhile, "busy") });
+    expect(await table.append(withIds([2]))).toMatchObject({ committed: true });
+    expect(await sortedIds(name)).toEqual([1, 2, 3, 4]);
+  });
+
+  test.each([
+    ["staging", () => undefined],
+    ["plain", ({ body }) => String(body).includes("stage-create") && json({ error: { message: "no staging" } }, 406)],
+  ])("a create whose rows fail leaves no table in a %s catalog", async (label, fault) => {
+    const [name, { endpoint }] = [`failing.${label}`, await inFrontOf(rest.uri, fault)];
+    const options = { schema: "id int not null, at date", partitionBy: "month(at)", formatVersion: 3 };
+    const create = (id) => make(name, endpoint, { ...options, from: [{ id, at: "2024-03-01" }] });
+    await expect(create(null)).rejects.toMatchObject({ code: "invalid-input" });
+    await expect(openTable(name, { catalog: rest.uri })).rejects.toMatchObject({ code: "not-found" });
+    await create(1);
+    expect(await sortedIds(name)).toEqual([1]);
+    await expect(create(2)).rejects.toMatchObject({ code: "already-exists" });
+  });
+
+  test("of two staged creates of one name, one wins whole", async () => {
+    async function* overtaken() {
+      await make("staged.t", rest.uri, { from: withIds([1]) });
+      yield { id: 2 };
+    }
+    await expect(make("staged.t", rest.uri, { from: overtaken() })).rejects.toMatchObject({ code: "already-exists" });
+    expect(await sortedIds("staged.t")).toEqual([1]);
+  });
+
   test("while the outcome cannot be learned, it is called unknown and no file is deleted", async () => {
     await make("unknown.t");
     let isDown = false;

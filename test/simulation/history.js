@@ -83,7 +83,6 @@ async function perform(world, referee, actor, table, operation) {
     (value) => [value],
     (cause) => [undefined, cause],
   );
-  if (error?.cause instanceof Violation) throw error.cause;
   referee.running.delete(operation);
   operation.ending = error?.code ?? "ok";
   operation.undo = result?.undo;
@@ -95,7 +94,7 @@ async function perform(world, referee, actor, table, operation) {
 
 /** Gives a table that has had two commits long ago, and a handle on it for each actor. */
 async function setUp(world, referee, storage, kind, actors) {
-  const founder = { name: "founder", operation: { name: "create", landings: 0, apply: () => FIRST_ROWS } };
+  const founder = { name: "founder", operation: { name: "create", landings: 0, faults: [], apply: () => FIRST_ROWS } };
   const first = await createTable(ROOT, {
     ...tableOptions(world, kind),
     schema: "id int not null, note string",

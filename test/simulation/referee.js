@@ -6,7 +6,7 @@ import { readMetadata } from "../../src/iceberg/metadata.ts";
 import { openTable } from "../../src/index.ts";
 import { Store } from "../../src/storage/store.ts";
 import { LOG_FILE } from "./store.js";
-import { insist, Violation } from "./world.js";
+import { insist } from "./world.js";
 
 const VERSION = /(?:_delta_log\/|metadata\/v)(\d+)\.(?:metadata\.)?json$/;
 const CHECKPOINT = /(\d{20})\.checkpoint\.parquet$/;
@@ -26,6 +26,7 @@ export class Referee {
   #store;
   #root;
   #version = -1;
+  #logLength = -1;
   #file;
   #state;
   /** The files of each retained state. */
@@ -80,9 +81,7 @@ export class Referee {
       this.#state = table.snapshotId ?? table.version;
       this.states.set(this.#state, this.rows);
     } catch (cause) {
-      throw cause instanceof Violation
-        ? cause
-        : new Violation(`after ${name} the table cannot be read: ${cause.message}`);
+      insist(false, `after ${name} the table cannot be read: ${cause.message}`);
     }
   }
 
@@ -102,7 +101,9 @@ export class Referee {
           for (const one of group) files.add(one);
       this.#retained.set(id, files);
     }
-    if ([...before.keys()].some((id) => !this.#retained.has(id))) this.expiries++;
+    const isLogFull = metadata.previousFiles.length <= this.#logLength;
+    this.#logLength = metadata.previousFiles.length;
+    if (isLogFull || [...before.keys()].some((id) => !this.#retained.has(id))) this.expiries++;
   }
 
   async #retainVersion(source) {

@@ -10,7 +10,9 @@ export function unreliableStore(world, storage, actor, referee) {
     const { operation } = actor;
     const onFault = (fault) => operation.faults.push(fault);
     const label = `${actor.name} ${verb} ${location.replace(/^.*?\/t\b\/?/, "")}`;
-    return world.request(label, () => apply(operation), { weight, faults, onFault });
+    // A disk that is full stays so for a while.
+    const certain = verb === "put" ? operation.faults.find((fault) => fault === "refused") : undefined;
+    return world.request(label, () => apply(operation), { weight, faults, onFault, certain });
   };
   const read =
     (verb) =>

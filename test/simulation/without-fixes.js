@@ -12,7 +12,7 @@ export const WITHOUT_FIXES = {
     [
       "iceberg/write/commit-outcome.ts",
       "if (!added) return byMetadataLog(",
-      'if (added) return "absent"; if (!added) return byMetadataLog(',
+      'if (added) return (await bySequenceNumber(newest, added, store)) === "absent" ? "absent" : "lost"; return byMetadataLog(',
     ],
   ],
   "a Delta commit may land in a version that expiry freed": [

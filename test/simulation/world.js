@@ -9,8 +9,13 @@ const nextTurn = () => new Promise(setImmediate);
 
 export class Violation extends Error {}
 
+let violation;
+
+/** It is remembered too, since lakekit takes whatever a store throws for a failure of the store. */
 export function insist(isTrue, message) {
-  if (!isTrue) throw new Violation(message);
+  if (isTrue) return;
+  violation ??= new Violation(message);
+  throw violation;
 }
 
 export class World {
@@ -24,6 +29,7 @@ export class World {
 
   /** It takes the place of the process's clock, timers and sources of chance. */
   constructor(seed) {
+    violation = undefined;
     this.#state = Math.imul(seed, 0x9e3779b1);
     const word = () => Math.floor(this.random() * 2 ** 32);
     const hex = () => word().toString(16).padStart(8, "0");
@@ -37,6 +43,8 @@ export class World {
     };
     globalThis.setTimeout = (action, delay) => this.after(delay, action);
     globalThis.clearTimeout = (event) => Object.assign(event ?? {}, { action() {} });
+    // The only interval is a watchdog for silent servers, and this network always answers.
+    globalThis.setInterval = () => undefined;
     platform.nextTurn = async () => {};
     this.faultRate = this.pick([0, 0.1, 0.3]);
     this.stallRate = this.pick([0.05, 0.2, 0.4]);
@@ -66,6 +74,7 @@ export class World {
   }
 
   after(delay, action) {
+    insist(!this.isCalm, "something waits before the history has begun");
     const event = { time: this.now + Math.ceil(delay), order: this.#sequence++, action, unref: () => event };
     this.#events.push(event);
     return event;
@@ -73,16 +82,16 @@ export class World {
 
   /** A stall outlasts several whole operations of the others. */
   #latency(weight) {
-    return 1 + this.below(this.chance(this.stallRate * weight) ? 3000 : 6);
+    return 1 + this.below(this.chance(this.stallRate * weight) ? 30 * 1000 ** this.random() : 6);
   }
 
   /**
    * Carries a request to `apply` and its answer back. `weight` says how much more often than usual it stalls or fails.
-   * `faults` are what may happen to it, and `onFault` hears which did.
+   * `faults` are what may happen to it, unless one is `certain`, and `onFault` hears which did.
    */
-  request(label, apply, { weight, faults, onFault }) {
+  request(label, apply, { weight, faults, onFault, certain }) {
     if (this.isCalm) return apply();
-    const fault = this.chance(this.faultRate * weight) ? this.pick(faults) : undefined;
+    const fault = certain ?? (this.chance(this.faultRate * weight) ? this.pick(faults) : undefined);
     if (fault) onFault(fault);
     const arrive = async (suffix = "") => {
       this.note(label + suffix);
@@ -90,7 +99,6 @@ export class World {
         const value = await apply();
         return () => value;
       } catch (error) {
-        if (error instanceof Violation) throw error;
         return () => Promise.reject(error);
       }
     };
@@ -100,7 +108,7 @@ export class World {
       this.after(this.#latency(weight), async () => {
         if (fault) this.note(`${label}: ${fault}`);
         if (fault === "refused") return answer(failure("ENOSPC"));
-        if (fault === "late") this.after(1 + this.below(4000), () => arrive(", late"));
+        if (fault === "late") this.after(30 * 1000 ** this.random(), () => arrive(", late"));
         if (fault === "late" || fault === "request lost") return answer(failure("ECONNRESET"));
         const reply = await arrive();
         if (fault === "repeated") return this.after(this.#latency(weight), async () => answer(await arrive(", again")));
@@ -119,7 +127,7 @@ export class World {
     );
     for (let [steps, idle] = [0, 0]; ; ) {
       await nextTurn();
-      if (failure) throw failure;
+      if (violation ?? failure) throw violation ?? failure;
       if (this.#events.length === 0 && isDone) return steps;
       insist(steps < MOST_STEPS && idle++ < MOST_IDLE_TURNS, "the history does not end");
       if (this.#events.length === 0) continue;

@@ -113,6 +113,7 @@ class DeltaWriter implements TableWriter {
         file: log.root,
       });
     this.#checkRemovable();
+    checkNoSymlinks(this.#definition, log.root);
     return new DeltaWriter({ ...this.#pending, restored: Number(name) });
   }
 
