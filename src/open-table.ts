@@ -6,9 +6,9 @@ import { floorDivide } from "./core/scalar.ts";
 import { parseTimestamp } from "./core/temporal.ts";
 import { detectTable } from "./detect-table.ts";
 import { resolveLocation } from "./storage/open-storage.ts";
-import { warnOfUnknownKeys } from "./storage/settings.ts";
 import type { Storage } from "./storage/storage.ts";
 import type { StorageProperties } from "./storage/storage-config.ts";
+import { checkStorageOptions } from "./storage/storage-keys.ts";
 import { Store } from "./storage/store.ts";
 import { checkOptionNames, checkWholeNumber, invalidArgument } from "./table/scan-options.ts";
 import type { OpenContext, StateChoice, TableFormat } from "./table/snapshot.ts";
@@ -73,7 +73,7 @@ async function findTable(location: string | URL, options: OpenOptions, state: St
     const access = { storage: own, storageOptions, signal };
     return (await resolveCatalog(catalog, { ...access, onWarning })).find(location as string, access);
   }
-  warnOfUnknownKeys(storageOptions, onWarning);
+  checkStorageOptions(options, onWarning);
   const { storage, path } = resolveLocation(location, own, { properties: storageOptions });
   const store = new Store(storage, signal);
   return { location: path, storage, ...(await detectTable(path, tableFormat, state, store)) };

@@ -88,7 +88,7 @@ test("parts of a file have all its deletes, and together give its rows in order"
 });
 
 test.each([
-  ["a newer version", (unit) => ({ ...unit, version: 2 }), "got version 2"],
+  ["a newer version", (unit) => ({ ...unit, version: 99 }), "got version 99"],
   ["an unknown feature", (unit) => ({ ...unit, requires: ["time-deletes"] }), "time-deletes"],
   ["an unknown part", (unit) => ({ ...unit, tasks: [{ ...unit.tasks[0], rangeDeletes: [] }] }), "rangeDeletes"],
 ])("a unit with %s is refused", async (_, change, reason) => {

@@ -154,10 +154,3 @@ test("a generator may reuse the objects, arrays and bytes inside its row", async
     [1, 2].map((id) => ({ id, place: { codes: [id] }, raw: Uint8Array.of(id) })),
   );
 });
-
-test("a storage option that has no effect is named", async () => {
-  const warnings = [];
-  const storageOptions = { "s3.region": "auto", "s3.sse.type": "kms" };
-  await openTable((await onDisk({})).folder, { storageOptions, onWarning: (text) => warnings.push(text) });
-  expect(warnings).toEqual([expect.stringMatching(/no effect: s3.sse.type$/)]);
-});

@@ -11,12 +11,12 @@ const COMMON = { topics: "t", "iceberg.tables": "db.t", "iceberg.catalog.type": 
 test("a catalog's or store's key that has no effect is named", async () => {
   const unsupported = async (config) => (await createSink(config, { input: "unread.jsonl" })).unsupportedKeys;
   const under = (prefix, keys) => Object.fromEntries(keys.map((key) => [prefix + key, "x"]));
-  const keys = ["s3.endpoint", "client.region", "adls.sas-token.account", "s3.sse.type"];
+  const keys = ["s3.endpoint", "client.region", "adls.sas-token.account", "s3.sse.type", "s3.staging-dir"];
   expect(
     await unsupported({ ...COMMON, ...under("iceberg.catalog.", [...keys, "io-impl", "header.X-A", "url"]) }),
-  ).toEqual(["iceberg.catalog.s3.sse.type", "iceberg.catalog.url"]);
+  ).toEqual(["iceberg.catalog.s3.staging-dir", "iceberg.catalog.url"]);
   expect(await unsupported({ topics: "t", "delta.tables": "t", ...under("delta.storage.", keys) })).toEqual([
-    "delta.storage.s3.sse.type",
+    "delta.storage.s3.staging-dir",
   ]);
 });
 

@@ -1,9 +1,10 @@
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { signV4 } from "../../src/http/sign-v4.ts";
 import { createTable, openCatalog, openTable } from "../../src/index.ts";
+import { platform } from "../../src/platform/node.ts";
 import { openStorage } from "../../src/storage/open-storage.ts";
 import { Store } from "../../src/storage/store.ts";
 import { DeltaTable, logName } from "../../test/support/delta.js";
@@ -268,4 +269,39 @@ test("expire and clean stay inside the table's location", async () => {
   expect(deleted).toContain("/lake/house/db/t/data/orphan.parquet");
   expect(deleted.filter((url) => !url.startsWith("/lake/house/db/t/"))).toEqual([]);
   expect(await idsOf(openTable("db.t", { catalog }))).toEqual([2]);
+});
+
+test.each([
+  ["MD5", "content-md5"],
+  ["SHA-256, where there is no MD5", "x-amz-checksum-sha256"],
+])("a locked bucket takes small and large files, encrypted and tagged, with %s", async (_, header) => {
+  if (header !== "content-md5") vi.spyOn(platform, "startMd5").mockReturnValue(undefined);
+  onTestFinished(() => vi.restoreAllMocks());
+  const bucket = `locked-${header}`;
+  const owner = async (method, path, headers, body) => {
+    const unsigned = { method, url: new URL(`${minio.endpoint}/${bucket}${path}`), headers, body };
+    const request = await signV4(unsigned, { credentials: minio, region: REGION, service: "s3" });
+    const reply = await fetch(request.url, request);
+    expect(reply.status).toBe(200);
+    return reply;
+  };
+  await owner("PUT", "", { "x-amz-bucket-object-lock-enabled": "true" });
+  const rule = Buffer.from(
+    "<ObjectLockConfiguration><ObjectLockEnabled>Enabled</ObjectLockEnabled><Rule><DefaultRetention><Mode>GOVERNANCE</Mode><Days>1</Days></DefaultRetention></Rule></ObjectLockConfiguration>",
+  );
+  await owner("PUT", "?object-lock=", { "content-md5": createHash("md5").update(rule).digest("base64") }, rule);
+
+  const asked = { "s3.sse.type": "kms", "s3.sse.key": "test-key", "s3.write.tags.Owner": "a b", "s3.acl": "private" };
+  const locked = new Store(openStorage(`s3://${bucket}`, { properties: { ...storageOptions, ...asked } }));
+  proxy.take();
+  for (const size of [10, 9 * MIB]) {
+    const bytes = randomBytes(size);
+    await locked.writeAll(`s3://${bucket}/${size}`, bytes);
+    expect(bytes.equals(await locked.readAll(`s3://${bucket}/${size}`))).toBe(true);
+    const { headers } = await owner("HEAD", `/${size}`);
+    expect(headers.get("x-amz-server-side-encryption-aws-kms-key-id")).toContain("test-key");
+    expect(headers.get("x-amz-object-lock-mode")).toBe("GOVERNANCE");
+    expect(await (await owner("GET", `/${size}?tagging=`)).text()).toContain("<Key>Owner</Key><Value>a b</Value>");
+  }
+  expect(proxy.requests.filter(({ method, headers }) => method === "PUT" && !headers[header])).toEqual([]);
 });

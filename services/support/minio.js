@@ -24,6 +24,7 @@ export async function startMinio({ buckets = ["lake"], region } = {}) {
     env: {
       MINIO_ROOT_USER: accessKeyId,
       MINIO_ROOT_PASSWORD: secretAccessKey,
+      MINIO_KMS_SECRET_KEY: `test-key:${btoa("k".repeat(32))}`,
       MINIO_UPDATE: "off",
       MINIO_BROWSER: "off",
       MINIO_SITE_REGION: region,

@@ -81,6 +81,9 @@ function authorizationOf(
 }
 
 async function withSigV4(inner: Authorizer, settings: Settings): Promise<Authorizer> {
+  // Going on as another identity than the one that was asked for could commit with more rights than were meant.
+  if (settings.text("client.role-arn", "glue.role-arn", "client.assume-role.arn"))
+    throw unsupported("a catalog's role is not supported; put it in an AWS profile, and set client.profile-name");
   const keys = settings.layerWith("rest.access-key-id", "client.access-key-id");
   const prefix = keys.text("rest.access-key-id") ? "rest" : "client";
   const profile = settings.text("rest.profile-name", "client.profile-name");

@@ -5,6 +5,7 @@ import { prefetch } from "../core/prefetch.ts";
 import type { NewTable } from "../iceberg/metadata-source.ts";
 import { textCell } from "../records/cells.ts";
 import { listing, type RowStream } from "../records/row-stream.ts";
+import { asksForProtection, overlay, pickProperties } from "../storage/storage-keys.ts";
 import { checkOptionNames, invalidArgument } from "../table/scan-options.ts";
 import type { Access, Backend, FoundTable } from "./backend.ts";
 import { type DropOptions, type DropResult, dropTable } from "./drop-table.ts";
@@ -90,7 +91,9 @@ export class OpenCatalog implements Catalog {
   }
 
   #with({ storage, storageOptions, signal }: Access): Access {
-    return storage || storageOptions ? { storage, storageOptions, signal } : { ...this.#access, signal };
+    if (!storage && !storageOptions) return { ...this.#access, signal };
+    const protection = pickProperties(this.#access.storageOptions ?? {}, asksForProtection);
+    return { storage, storageOptions: overlay(protection, storageOptions ?? {}), signal };
   }
 
   #method<Key extends "create" | "register" | "rename" | "planDrop">(key: Key, verb: string): Required<Backend>[Key] {

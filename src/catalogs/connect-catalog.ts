@@ -1,10 +1,12 @@
 // From a name, a URL or properties to an open catalog.
+
 import { platform } from "#platform";
 import { unsupported } from "../core/lake-error.ts";
 import { isObject } from "../core/shape.ts";
 import { awsRegion } from "../http/aws-credentials.ts";
 import { familyOf } from "../storage/location.ts";
 import { parseEndpoint } from "../storage/settings.ts";
+import { asksForProtection, checkStorageOptions } from "../storage/storage-keys.ts";
 import { invalidArgument } from "../table/scan-options.ts";
 import { hasCredentials } from "./authorizer.ts";
 import type { Access, Backend } from "./backend.ts";
@@ -13,7 +15,7 @@ import { configuredCatalog } from "./config.ts";
 import { FolderCatalog } from "./folder-catalog.ts";
 import { RestApi } from "./rest-api.ts";
 import { RestCatalog } from "./rest-catalog.ts";
-import { type CatalogSettings, flattenSettings, required } from "./settings.ts";
+import { type CatalogSettings, flattenSettings, isCatalogKey, required } from "./settings.ts";
 import { UNITY_PATH, UnityCatalog } from "./unity-catalog.ts";
 
 /** By PyIceberg's keys: `type`, `uri`, `warehouse`, `token`, `credential`, `s3.endpoint` and so on. */
@@ -105,9 +107,12 @@ async function connect(settings: CatalogSettings, signal: AbortSignal | undefine
 }
 
 export async function resolveCatalog(choice: CatalogChoice | undefined, options: CatalogOptions): Promise<OpenCatalog> {
-  if (choice instanceof OpenCatalog) return choice;
   const { properties = {}, storage, storageOptions, signal, onWarning = platform.warn } = options;
+  checkStorageOptions(options, onWarning);
+  if (choice instanceof OpenCatalog) return choice;
   const settings = { ...(await settingsOf(choice as Exclude<CatalogChoice, Catalog>)), ...flattenSettings(properties) };
+  const idle = Object.keys(flattenSettings(properties)).filter((key) => !isCatalogKey(key) && !asksForProtection(key));
+  if (idle.length > 0) onWarning(`these catalog options are not supported, and have no effect: ${idle.join(", ")}`);
   if (settings["ssl.client.cert"]) throw unsupported("client certificates (ssl.client.cert) are not supported");
   if (settings["ssl.cabundle"] && !platform.environment().NODE_EXTRA_CA_CERTS)
     onWarning("the catalog's ssl.cabundle is not read; name that file in NODE_EXTRA_CA_CERTS");

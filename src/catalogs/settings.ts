@@ -1,8 +1,8 @@
 import { isObject, type Properties } from "../core/shape.ts";
-import { isStorageKey } from "../storage/settings.ts";
+import { isStorageKey } from "../storage/storage-keys.ts";
 import { invalidArgument } from "../table/scan-options.ts";
 
-/** A catalog's properties under PyIceberg's keys: flat, in lower case, and none of them empty. */
+/** A catalog's properties under PyIceberg's keys: flat, in lower case but for the names of tags, and none of them empty. */
 export type CatalogSettings = Readonly<Record<string, string>>;
 
 const MOST_SETTING_DEPTH = 8;
@@ -22,7 +22,7 @@ function* entriesOf(properties: Properties, path: readonly string[]): Generator<
   if (path.length > MOST_SETTING_DEPTH)
     throw invalidArgument(`the catalog's property ${path[0]} is nested more than ${MOST_SETTING_DEPTH} deep`);
   for (const [name, value] of Object.entries(properties)) {
-    const key = [...path, name].join(".").toLowerCase();
+    const key = [...path, name].join(".").replace(/^(s3\.write\.tags\.|.*)/is, (start) => start.toLowerCase());
     if (isObject(value) && !(value instanceof URL)) yield* entriesOf(value, [...path, name]);
     // PyIceberg spells `auth.oauth2.client_id` with an underscore, which a variable's name cannot keep.
     else if ((value ?? "") !== "") yield [key.startsWith("auth.") ? key.replaceAll("_", "-") : key, String(value)];
@@ -38,8 +38,4 @@ export function required(settings: CatalogSettings, key: string): string {
   const value = settings[key];
   if (value === undefined) throw invalidArgument(`the catalog's property ${key} is missing`);
   return value;
-}
-
-export function pickSettings(settings: CatalogSettings, wanted: (key: string) => boolean): CatalogSettings {
-  return Object.fromEntries(Object.entries(settings).filter(([key]) => wanted(key)));
 }

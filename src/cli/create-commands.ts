@@ -114,6 +114,8 @@ async function copy(from: string, to: string, flags: CopyFlags): Promise<void> {
     ref: undefined,
   };
   if (flags.cluster !== undefined) {
+    if (targetStorageOption || targetCatalogOption)
+      throw new UsageError("workers reach the target with options of their own; give encryption with --storage-option");
     const { tableFormat, formatVersion, partitionBy, property: properties } = flags;
     const target = { catalog: place.catalog, tableFormat, formatVersion, partitionBy, properties };
     return describeJob(

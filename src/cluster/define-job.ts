@@ -11,6 +11,7 @@ import { checkScanOptions, checkWholeNumber, invalidArgument } from "../table/sc
 import { scopeOf } from "../table/scan-run.ts";
 import { OpenTable } from "../table/table.ts";
 import { JOB_VERSION, type Job, type TableName, type Work } from "./job.ts";
+import { protectionOf } from "./job-protection.ts";
 
 const DEFAULT_UNIT_BYTES = 128 * MIB;
 
@@ -21,7 +22,7 @@ export interface SourceOptions
   > {
   /** A catalog's name or URL. Workers know it by the same. */
   catalog?: string | undefined;
-  /** Like `storageOptions`, these serve this process alone, to pin the table's state. */
+  /** Like `storageOptions`, these serve this process alone, but for those that protect the files. */
   catalogProperties?: CatalogProperties | undefined;
   /** About how many bytes of data files a unit of work reads; 128 MiB by default. */
   unitSize?: number | undefined;
@@ -113,5 +114,6 @@ export async function defineJob(
     source: { ...name, tableFormat, guessVersion, ...(work.kind === "compact" ? { state: { ref } } : pinned) },
     work,
     unitBytes: unitSize ?? DEFAULT_UNIT_BYTES,
+    protection: protectionOf(options),
   };
 }

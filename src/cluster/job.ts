@@ -1,5 +1,7 @@
 // All that passes through Temporal. It is small, plain JSON, and holds no credentials, rows or lists of files.
+
 import type { Sql } from "../expr/sql.ts";
+import type { StorageProperties } from "../storage/storage-config.ts";
 
 /** A catalog's name or URL, whose credentials each worker has itself. */
 export interface TableName {
@@ -58,6 +60,8 @@ export interface Job {
   readonly work: Work;
   /** About how many bytes of data files one unit reads. */
   readonly unitBytes: number;
+  /** The client's storage options for encryption and access, which hold no secret. A job of version 1 has none. */
+  readonly protection?: { readonly options: StorageProperties; readonly needsKey: boolean } | undefined;
 }
 
 /** A unit is the tasks that one activity runs. */
@@ -96,6 +100,6 @@ export interface Activities {
 }
 
 /** Of jobs and of units. It goes up whenever an older worker would misunderstand one. */
-export const JOB_VERSION = 1;
+export const JOB_VERSION = 2;
 export const WORKFLOW = "lakekitJob";
 export const PROGRESS_QUERY = "progress";

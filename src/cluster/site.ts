@@ -10,6 +10,7 @@ import type { Snapshot } from "../table/snapshot.ts";
 import { OpenTable } from "../table/table.ts";
 import type { WriteTarget } from "../table/write/transaction.ts";
 import type { Job, SourceName, TableName } from "./job.ts";
+import { storageOptionsFor } from "./job-protection.ts";
 import type { Unit } from "./unit.ts";
 
 /** What a machine brings to a job. None of it comes from the client. */
@@ -31,7 +32,7 @@ export class Site {
 
   constructor(job: Job, given: SiteOptions, signal: AbortSignal) {
     this.job = job;
-    this.#given = given;
+    this.#given = { ...given, storageOptions: storageOptionsFor(job, given) };
     this.options = {
       threads: given.threads,
       memory: given.memory,

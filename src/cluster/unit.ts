@@ -67,9 +67,9 @@ export function makeUnit(shared: Omit<Unit, "version" | "requires" | "tasks">, f
 }
 
 export function checkVersion(version: unknown, file?: string): void {
-  if (version !== JOB_VERSION)
+  if (!(typeof version === "number" && version >= 1 && version <= JOB_VERSION))
     throw unsupported(
-      `this worker runs tasks of version ${JOB_VERSION}, but got version ${version}; give the workers and the client the same lakekit`,
+      `this worker runs tasks up to version ${JOB_VERSION}, but got version ${version}; give the workers and the client the same lakekit`,
       file,
     );
 }

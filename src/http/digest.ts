@@ -1,7 +1,15 @@
+import { platform } from "#platform";
 import { encodeUtf8 } from "../core/bytes.ts";
 
 export async function sha256(bytes: Uint8Array): Promise<Uint8Array> {
   return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes as BufferSource));
+}
+
+/** In base64, as headers have it; `undefined` where the platform has no MD5. */
+export function md5Of(bytes: Uint8Array): string | undefined {
+  const hasher = platform.startMd5();
+  hasher?.update(bytes);
+  return hasher && toBase64(hasher.digest());
 }
 
 export function hmacKey(secret: Uint8Array): Promise<CryptoKey> {

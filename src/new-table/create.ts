@@ -10,7 +10,7 @@ import { createInCatalog } from "../open-catalog.ts";
 import { memoryStorage } from "../storage/memory-storage.ts";
 import { resolveLocation } from "../storage/open-storage.ts";
 import { unlessDenied } from "../storage/probe.ts";
-import { warnOfUnknownKeys } from "../storage/settings.ts";
+import { checkStorageOptions } from "../storage/storage-keys.ts";
 import { Store } from "../storage/store.ts";
 import { invalidArgument, resourcesFor } from "../table/scan-options.ts";
 import { OpenTable } from "../table/table.ts";
@@ -71,7 +71,7 @@ export async function draftTable(
   const { tableFormat = "iceberg", catalog, storageOptions, signal, onWarning = platform.warn } = options;
   if (!Object.hasOwn(DRAFTS, tableFormat))
     throw invalidArgument(`the table format must be iceberg or delta, not ${tableFormat}`);
-  warnOfUnknownKeys(storageOptions, onWarning);
+  checkStorageOptions(options, onWarning);
   // A catalog chooses the place, so a dry run has none.
   const { storage, path } = resolveLocation(location, catalog === undefined ? options.storage : memoryStorage(), {
     properties: storageOptions,

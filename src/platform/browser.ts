@@ -16,6 +16,8 @@ export const platform: Platform = {
   homeFolder: async () => undefined,
   warn: (message) => console.warn(`lakekit: ${message}`),
 
+  startMd5: () => undefined,
+
   // A page has no file that it can use without waiting, so the bytes stay in memory.
   openScratch() {
     const chunks: (ArrayBuffer | undefined)[] = [];

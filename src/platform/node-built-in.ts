@@ -1,6 +1,7 @@
 import module from "node:module";
 
 interface BuiltIns {
+  crypto: typeof import("node:crypto");
   fs: typeof import("node:fs");
   os: typeof import("node:os");
   worker_threads: typeof import("node:worker_threads");

@@ -80,6 +80,7 @@ export const platform: Platform = {
   warn: (message) => process.emitWarning(message, "LakekitWarning"),
 
   openScratch,
+  startMd5: () => (builtIn("crypto").getFips?.() ? undefined : builtIn("crypto").createHash("md5")),
 
   async loadCodecs() {
     const zlib = builtIn("zlib");

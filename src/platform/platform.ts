@@ -56,6 +56,11 @@ export interface ScratchFile {
   close(): void;
 }
 
+export interface Hasher {
+  update(bytes: Uint8Array): unknown;
+  digest(): Uint8Array;
+}
+
 export interface StreamCodecs {
   /** Decompresses. Throws if the input is damaged, and gives `undefined` if the output would be longer than `limit`. */
   brotli(input: Uint8Array, limit: number): Uint8Array | undefined;
@@ -100,6 +105,8 @@ export interface Platform {
   /** Where a warning goes when the caller gave no `onWarning`: to Node's process warnings, or a browser's console. */
   readonly warn: (message: string) => void;
   openScratch(): ScratchFile;
+  /** Browsers have no MD5, and nor has Node in FIPS mode. */
+  startMd5(): Hasher | undefined;
   loadCodecs(): Promise<StreamCodecs>;
   loadTransport(): Promise<Transport>;
   /** An optional package, or `undefined` if it is not installed. */

@@ -101,6 +101,7 @@ export class BucketAccess {
     const [vended] = (all ?? [])
       .filter(({ prefix }) => covers(prefix, location))
       .sort((left, right) => right.prefix.length - left.prefix.length);
+    if (!vended && this.#config.refusal) throw unsupported(this.#config.refusal, location);
     const settings = new Settings(vended?.properties ?? {}, this.#config.properties ?? {});
     const service = remember(this.#services, vended ?? this, () =>
       this.#connect(settings, parseName(this.#home).bucket),

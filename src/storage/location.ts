@@ -55,6 +55,10 @@ export function familyOf(location: string): StoreFamily | undefined {
   return (Object.keys(FAMILIES) as StoreFamily[]).find((family) => FAMILIES[family].test(scheme));
 }
 
+export function isLoopback(url: string): boolean {
+  return /^https?:\/\/(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(\/|$)/i.test(url);
+}
+
 /** A web address as a location: unescaped, and without the password and the query, which may be secrets. */
 export function webPath(url: URL): string {
   return withoutTrailingSlash(url.origin + decodePercent(url.pathname));

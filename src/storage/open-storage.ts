@@ -1,10 +1,10 @@
 import { LakeError, unsupported } from "../core/lake-error.ts";
-import { isObject } from "../core/shape.ts";
 import { fileSystem, localPath, localStorage } from "./local-storage.ts";
 import { decodePercent, familyOf, type StoreFamily, schemeOf, webPath, withoutTrailingSlash } from "./location.ts";
 import type { Connect } from "./object-service.ts";
 import type { Storage } from "./storage.ts";
 import type { StorageConfig } from "./storage-config.ts";
+import { checkProperties } from "./storage-keys.ts";
 
 const READING = ["stat", "read", "readPart"] as const;
 const ALL = [...READING, "list", "create", "putIfAbsent", "delete"] as const;
@@ -33,18 +33,12 @@ function lazily(methods: readonly (typeof ALL)[number][], load: () => Promise<St
   return facade as unknown as Storage;
 }
 
-function checkProperties(properties: unknown): void {
-  const isPlain = (value: unknown): boolean => ["string", "number", "boolean", "undefined"].includes(typeof value);
-  if (properties !== undefined && !(isObject(properties) && Object.values(properties).every(isPlain)))
-    throw new LakeError("invalid-argument", "storage options must be an object of strings, numbers and booleans");
-}
-
 /**
  * The store that holds `location`, which has not been contacted yet. It serves only locations of the same kind, so a
  * table's metadata can lead neither from a remote store to local files nor from one store to another.
  */
 export function openStorage(location: string, config: StorageConfig = {}): Storage {
-  checkProperties(config.properties);
+  checkProperties(config.properties ?? {}, location);
   const scheme = schemeOf(location) ?? "file";
   if (scheme === "file") return localStorage;
   const family = familyOf(location);

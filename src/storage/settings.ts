@@ -2,28 +2,7 @@ import { LakeError } from "../core/lake-error.ts";
 import type { SendOptions } from "../http/send.ts";
 import type { StorageProperties } from "./storage-config.ts";
 
-const STORAGE_KEYS = [
-  /^(anonymous|max-attempts|request-timeout|http\.header\..+)$/,
-  /^(s3|client)\.(access-key-id|secret-access-key|session-token|region|profile-name)$/,
-  /^s3\.(endpoint|anonymous|path-style-access|force-virtual-addressing|request-timeout)$/,
-  /^gcs\.(oauth2\.token|service\.host|endpoint|no-auth|user-project)$/,
-  /^adls\.(account-(name|key)|auth\.shared-key\.account\.(name|key)|token|tenant-id|client-(id|secret)|anon)$/,
-  /^adls\.(endpoint|blob-storage-(authority|scheme)|(sas-token|connection-string)(\..+)?)$/,
-];
-
-/** Whether any store acts on it. */
-export function isStorageKey(key: string): boolean {
-  return STORAGE_KEYS.some((pattern) => pattern.test(key));
-}
-
-/** A misspelled endpoint, or encryption that was asked for, must not be passed over in silence. */
-export function warnOfUnknownKeys(
-  given: StorageProperties | undefined,
-  warn: ((message: string) => void) | undefined,
-): void {
-  const unknown = Object.keys(given ?? {}).filter((key) => !isStorageKey(key));
-  if (unknown.length > 0) warn?.(`these storage options are not supported, and have no effect: ${unknown.join(", ")}`);
-}
+export { isStorageKey } from "./storage-keys.ts";
 
 /** Checked access to a store's properties. Each method takes the spellings of one setting. */
 export class Settings {
@@ -42,6 +21,12 @@ export class Settings {
   text(...names: string[]): string | undefined {
     const values = this.#layers.flatMap((layer) => names.map((name) => String(layer[name] ?? "").trim()));
     return values.find(Boolean);
+  }
+
+  /** The settings whose names start with `prefix`, without it. */
+  under(prefix: string): Record<string, string> {
+    const names = this.#layers.flatMap(Object.keys).filter((name) => name.startsWith(prefix));
+    return Object.fromEntries(names.map((name) => [name.slice(prefix.length), this.text(name) ?? ""]));
   }
 
   flag(...names: string[]): boolean | undefined {

@@ -12,6 +12,8 @@ export interface VendedProperties {
 
 export interface StorageConfig {
   readonly properties?: StorageProperties | undefined;
+  /** If set, it is the error for any location that no vended properties serve. */
+  readonly refusal?: string | undefined;
   /**
    * Fetches properties that are laid over the others. It is called on first use, shortly before they expire, and when
    * the store turns them down; calls never overlap.

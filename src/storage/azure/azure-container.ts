@@ -1,6 +1,8 @@
 // Azure through its Blob API, which also serves accounts with a hierarchical namespace.
+
 import { decodeUtf8, encodeUtf8 } from "../../core/bytes.ts";
 import { LakeError } from "../../core/lake-error.ts";
+import { md5Of } from "../../http/digest.ts";
 import { httpError } from "../../http/http-error.ts";
 import { formatQuery, type HttpRequest, type HttpResponse, isOk } from "../../http/message.ts";
 import { decodePercent } from "../location.ts";
@@ -115,7 +117,13 @@ export class AzureContainer implements Bucket {
 
   #request(method: string, key: string, query = {}, body?: Uint8Array, headers = {}): HttpRequest {
     const url = new URL(`${this.#base}${key && `/${encodeKey(key)}`}${formatQuery(query)}`);
-    return { method, url, body, headers: { "x-ms-version": API_VERSION, ...headers } };
+    const md5 = body && md5Of(body);
+    return {
+      method,
+      url,
+      body,
+      headers: { "x-ms-version": API_VERSION, ...(md5 && { "content-md5": md5 }), ...headers },
+    };
   }
 
   #checked(response: HttpResponse): HttpResponse {

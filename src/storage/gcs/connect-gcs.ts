@@ -1,9 +1,11 @@
 import { platform } from "#platform";
 import { LakeError } from "../../core/lake-error.ts";
+import { sha256, toBase64 } from "../../http/digest.ts";
 import { Expiring } from "../../http/expiring.ts";
 import { vendorCredentials } from "../../http/vendor-credentials.ts";
+import { parseCustomerKey } from "../customer-key.ts";
 import type { Connect } from "../object-service.ts";
-import { parseEndpoint } from "../settings.ts";
+import { parseEndpoint, type Settings } from "../settings.ts";
 import { GcsBucket } from "./gcs-bucket.ts";
 
 const GOOGLE = "https://storage.googleapis.com";
@@ -35,6 +37,18 @@ function defaultToken(): Expiring<string> {
   );
 }
 
+/** The headers for a customer-supplied encryption key: that of the first of these options that is set. */
+async function keyHeaders(settings: Settings, endpoint: string, ...options: string[]): Promise<Record<string, string>> {
+  const option = options.find((name) => settings.text(name));
+  if (!option) return {};
+  const key = settings.text(option)!;
+  return {
+    "x-goog-encryption-algorithm": "AES256",
+    "x-goog-encryption-key": key,
+    "x-goog-encryption-key-sha256": toBase64(await sha256(parseCustomerKey(key, option, endpoint))),
+  };
+}
+
 export const connectGcs: Connect = async (settings) => {
   const host = settings.text("gcs.service.host", "gcs.endpoint");
   // As in Google's own clients, an emulator speaks plain HTTP and is sent none of the machine's credentials.
@@ -46,11 +60,13 @@ export const connectGcs: Connect = async (settings) => {
   const isAnonymous = settings.flag("gcs.no-auth", "anonymous") ?? Boolean(emulator && !given);
   const token = isAnonymous ? undefined : (given ?? defaultToken());
   const payer = settings.text("gcs.user-project");
+  const writingKey = await keyHeaders(settings, endpoint, "gcs.encryption-key");
+  const readingKey = await keyHeaders(settings, endpoint, "gcs.decryption-key", "gcs.encryption-key");
   return {
     endpoint,
     bucket(name) {
       if (!BUCKET.test(name)) throw new LakeError("invalid-argument", "this is not the name of a bucket");
-      return new GcsBucket({ endpoint, isGoogle: endpoint === GOOGLE, name, token, payer });
+      return new GcsBucket({ endpoint, isGoogle: endpoint === GOOGLE, name, token, payer, writingKey, readingKey });
     },
   };
 };

@@ -1,7 +1,9 @@
 // Google Cloud Storage through its JSON API.
+import { platform } from "#platform";
 import { decodeUtf8 } from "../../core/bytes.ts";
 import { LakeError } from "../../core/lake-error.ts";
 import { asArray, asObjects, asString, isObject, optional, own, type Properties } from "../../core/shape.ts";
+import { md5Of, toBase64 } from "../../http/digest.ts";
 import type { Expiring } from "../../http/expiring.ts";
 import { httpError } from "../../http/http-error.ts";
 import { formatQuery, type HttpResponse, isOk, withHeaders } from "../../http/message.ts";
@@ -20,6 +22,14 @@ interface GcsAccess {
   readonly token: string | Expiring<string> | undefined;
   /** The project that pays for requests to a bucket whose owner does not. */
   readonly payer: string | undefined;
+  /** The headers that give the user's own encryption keys, if any. */
+  readonly writingKey: Readonly<Record<string, string>>;
+  readonly readingKey: Readonly<Record<string, string>>;
+}
+
+/** The service makes no object whose bytes have another digest. */
+function hashHeader(md5: string | undefined): Record<string, string> {
+  return md5 ? { "x-goog-hash": `md5=${md5}` } : {};
 }
 
 function jsonOf({ body }: HttpResponse): unknown {
@@ -77,7 +87,10 @@ export class GcsBucket implements Bucket {
   }
 
   get(call: Call, key: string, range: FileRange): Promise<HttpResponse> {
-    return call({ method: "GET", url: this.#url("/download", key, { alt: "media" }) }, { range });
+    return call(
+      { method: "GET", url: this.#url("/download", key, { alt: "media" }), headers: this.#access.readingKey },
+      { range },
+    );
   }
 
   async list(
@@ -102,7 +115,8 @@ export class GcsBucket implements Bucket {
 
   async put(call: Call, name: string, body: Uint8Array, ifAbsent: boolean): Promise<boolean> {
     const url = this.#uploadUrl(name, { uploadType: "media", ifGenerationMatch: ifAbsent ? 0 : undefined });
-    const response = await call({ method: "POST", url, headers: BINARY, body });
+    const headers = { ...BINARY, ...this.#access.writingKey, ...hashHeader(md5Of(body)) };
+    const response = await call({ method: "POST", url, headers, body });
     if (!isOk(response) && !(ifAbsent && response.status === 412)) throw this.errorOf(response);
     return isOk(response);
   }
@@ -115,7 +129,9 @@ export class GcsBucket implements Bucket {
   /** A resumable upload, whose parts go one after another. */
   async startUpload(call: Call, name: string): Promise<Upload> {
     const start = this.#uploadUrl(name, { uploadType: "resumable" });
-    const started = await call({ method: "POST", url: start, body: new Uint8Array() });
+    const { writingKey } = this.#access;
+    const hasher = platform.startMd5();
+    const started = await call({ method: "POST", url: start, headers: writingKey, body: new Uint8Array() });
     if (!isOk(started) || !started.headers.location) throw this.errorOf(started);
     // The session stays on the endpoint that the credentials are for, whatever host the reply names.
     const { pathname, search } = new URL(started.headers.location, start);
@@ -124,9 +140,11 @@ export class GcsBucket implements Bucket {
       concurrency: 1,
       part: async (_index, offset, bytes, isLast) => {
         const end = offset + bytes.length;
+        hasher?.update(bytes);
+        const shared = { ...BINARY, ...writingKey, ...(isLast && hashHeader(hasher && toBase64(hasher.digest()))) };
         // The service may keep only the start of what it was sent.
         for (let kept = offset; kept < end; ) {
-          const headers = { ...BINARY, "content-range": `bytes ${kept}-${end - 1}/${isLast ? end : "*"}` };
+          const headers = { ...shared, "content-range": `bytes ${kept}-${end - 1}/${isLast ? end : "*"}` };
           const response = await call({ method: "PUT", url, headers, body: bytes.subarray(kept - offset) });
           if (isLast && isOk(response) && factsOf(this.#document(response)).size === end) return;
           if (!isOk(response) && response.status !== RESUME_INCOMPLETE) throw this.errorOf(response);

@@ -6,6 +6,7 @@ import type { Expiring } from "../../http/expiring.ts";
 import type { Connect } from "../object-service.ts";
 import { parseEndpoint, type Settings } from "../settings.ts";
 import { S3Bucket } from "./s3-bucket.ts";
+import { protectionOf, type S3Protection } from "./s3-protection.ts";
 
 const DEFAULT_REGION = "us-east-1";
 const BUCKET = /^[a-z0-9][\w.-]{0,254}$/i;
@@ -20,6 +21,7 @@ const bucketRegions = new Map<string, string>();
 export interface S3Access {
   readonly credentials: Expiring<AwsCredentials> | undefined;
   readonly isAws: boolean;
+  readonly protection: S3Protection;
   region: string;
   /** The bucket's URL in `region`, with no slash at its end. */
   base(): string;
@@ -40,14 +42,13 @@ export async function findEndpoint(settings: Settings): Promise<string | undefin
 }
 
 function credentialsOf(settings: Settings, profile: string | undefined): S3Access["credentials"] {
-  const keys = settings.layerWith("s3.access-key-id", "client.access-key-id", "s3.secret-access-key");
+  const keys = settings.layerWith(
+    "s3.access-key-id",
+    "client.access-key-id",
+    "s3.secret-access-key",
+    "client.secret-access-key",
+  );
   if (settings.flag("s3.anonymous", "anonymous")) return undefined;
-  // Going on as another identity than the one that was asked for could write with more rights than were meant.
-  if (settings.text("s3.role-arn", "client.role-arn", "client.assume-role.arn"))
-    throw new LakeError(
-      "unsupported",
-      "s3.role-arn is not supported; put the role in an AWS profile, and set s3.profile-name",
-    );
   return awsCredentials({
     accessKeyId: keys.text("s3.access-key-id", "client.access-key-id"),
     secretAccessKey: keys.text("s3.secret-access-key", "client.secret-access-key"),
@@ -61,6 +62,7 @@ export const connectS3: Connect = async (settings) => {
   const endpoint = await findEndpoint(settings);
   const region = (await awsRegion({ region: settings.text("s3.region", "client.region"), profile })) ?? DEFAULT_REGION;
   const credentials = credentialsOf(settings, profile);
+  const protection = protectionOf(settings, endpoint);
   const pathStyle = settings.flag("s3.path-style-access");
   const prefersHosts = settings.flag("s3.force-virtual-addressing") ?? !(pathStyle ?? Boolean(endpoint));
   const { hostname } = new URL(endpoint ?? "https://s3.amazonaws.com");
@@ -72,6 +74,7 @@ export const connectS3: Connect = async (settings) => {
       const place = `${endpoint} ${name}`;
       return new S3Bucket({
         credentials,
+        protection,
         isAws: /\.amazonaws\.com(\.cn)?$/.test(hostname),
         get region() {
           return bucketRegions.get(place) ?? region;

@@ -1,6 +1,8 @@
+import { platform } from "#platform";
 import { decodeUtf8, encodeUtf8 } from "../../core/bytes.ts";
 import { LakeError, unsupported } from "../../core/lake-error.ts";
 import { isAwsRegion } from "../../http/aws-credentials.ts";
+import { md5Of, sha256, toBase64 } from "../../http/digest.ts";
 import { httpError } from "../../http/http-error.ts";
 import { formatQuery, type HttpRequest, type HttpResponse, isOk } from "../../http/message.ts";
 import { signV4 } from "../../http/sign-v4.ts";
@@ -14,9 +16,16 @@ import type { S3Access } from "./connect-s3.ts";
 /** A request is made against this, and gets its real host when it is signed, by when the region may be known. */
 const UNPLACED = "http://bucket.invalid";
 const PARTS_AT_ONCE = 4;
+const SHA256 = "x-amz-checksum-sha256";
 
-function requestOf(method: string, key: string, query = {}, body?: Uint8Array): HttpRequest {
-  return { method, url: new URL(`${UNPLACED}/${encodeKey(key)}${formatQuery(query)}`), body };
+function requestOf(method: string, key: string, query = {}, headers = {}, body?: Uint8Array): HttpRequest {
+  return { method, url: new URL(`${UNPLACED}/${encodeKey(key)}${formatQuery(query)}`), headers, body };
+}
+
+/** A bucket with Object Lock takes no bytes without one. MD5 is the only kind that every imitation of S3 knows. */
+async function checksumOf(bytes: Uint8Array): Promise<Record<string, string>> {
+  const md5 = md5Of(bytes);
+  return md5 ? { "content-md5": md5 } : { [SHA256]: toBase64(await sha256(bytes)) };
 }
 
 function codeOf(response: HttpResponse): string | undefined {
@@ -60,7 +69,7 @@ export class S3Bucket implements Bucket {
       const signedFor = request.headers?.authorization?.includes(`/${region}/s3/`) ?? true;
       if (!signedFor || !request.url.href.startsWith(this.#access.base())) return true;
     }
-    return ["RequestTimeout", "ConditionalRequestConflict"].includes(codeOf(response) ?? "");
+    return ["RequestTimeout", "ConditionalRequestConflict", "BadDigest"].includes(codeOf(response) ?? "");
   }
 
   errorOf(response: HttpResponse): LakeError {
@@ -69,7 +78,7 @@ export class S3Bucket implements Bucket {
   }
 
   async stat(call: Call, key: string): Promise<FileStatus | undefined> {
-    const response = await call(requestOf("HEAD", key));
+    const response = await call(requestOf("HEAD", key, {}, this.#access.protection.customerKey));
     if (response.status === 404) return undefined;
     if (isOk(response)) return statusFromHeaders(response, sizeOf(response.size));
     // Only the reply to a GET says what is wrong.
@@ -78,7 +87,7 @@ export class S3Bucket implements Bucket {
   }
 
   get(call: Call, key: string, range: FileRange): Promise<HttpResponse> {
-    return call(requestOf("GET", key), { range });
+    return call(requestOf("GET", key, {}, this.#access.protection.customerKey), { range });
   }
 
   async list(call: Call, prefix: string, from: string | undefined, page: string | undefined): Promise<ListPage> {
@@ -104,8 +113,12 @@ export class S3Bucket implements Bucket {
   }
 
   async put(call: Call, key: string, bytes: Uint8Array, ifAbsent: boolean): Promise<boolean> {
-    const headers = ifAbsent ? { "if-none-match": "*" } : {};
-    const response = await call({ ...requestOf("PUT", key, {}, bytes), headers });
+    const headers = {
+      ...this.#access.protection.creating,
+      ...(await checksumOf(bytes)),
+      ...(ifAbsent && { "if-none-match": "*" }),
+    };
+    const response = await call(requestOf("PUT", key, {}, headers, bytes));
     if (ifAbsent && response.status === 501)
       throw unsupported(
         "this store has no conditional put, so a commit could overwrite another; write through a catalog",
@@ -115,21 +128,28 @@ export class S3Bucket implements Bucket {
   }
 
   async delete(call: Call, key: string): Promise<void> {
+    if (!this.#access.protection.mayDelete) throw unsupported("it is not removed, since s3.delete-enabled is false");
     const response = await call(requestOf("DELETE", key));
     if (!isOk(response) && response.status !== 404) throw this.errorOf(response);
   }
 
   async startUpload(call: Call, key: string): Promise<Upload> {
-    const uploadId = textOf(this.#document(await call(requestOf("POST", key, { uploads: "" }))), "UploadId");
+    const { creating, customerKey } = this.#access.protection;
+    // Any checksum of parts but MD5 must be announced, and repeated at the end.
+    const announced = platform.startMd5() ? {} : { "x-amz-checksum-algorithm": "SHA256" };
+    const started = await call(requestOf("POST", key, { uploads: "" }, { ...creating, ...announced }));
+    const uploadId = textOf(this.#document(started), "UploadId");
     if (!uploadId) throw new LakeError("io", "the store did not start the upload");
     const parts: string[] = [];
     return {
       concurrency: PARTS_AT_ONCE,
       part: async (index, _offset, bytes) => {
-        const response = await call(requestOf("PUT", key, { partNumber: index + 1, uploadId }, bytes));
+        const headers = { ...customerKey, ...(await checksumOf(bytes)) };
+        const response = await call(requestOf("PUT", key, { partNumber: index + 1, uploadId }, headers, bytes));
         if (!isOk(response)) throw this.errorOf(response);
+        const checksum = headers[SHA256] ? `<ChecksumSHA256>${headers[SHA256]}</ChecksumSHA256>` : "";
         parts[index] =
-          `<Part><PartNumber>${index + 1}</PartNumber><ETag>${escapeXml(response.headers.etag ?? "")}</ETag></Part>`;
+          `<Part><PartNumber>${index + 1}</PartNumber><ETag>${escapeXml(response.headers.etag ?? "")}</ETag>${checksum}</Part>`;
       },
       complete: async (size) => {
         const body = encodeUtf8(`<CompleteMultipartUpload>${parts.join("")}</CompleteMultipartUpload>`);
@@ -137,7 +157,7 @@ export class S3Bucket implements Bucket {
         const failed = ({ body }: HttpResponse): boolean =>
           !decodeUtf8(body).includes("</CompleteMultipartUploadResult>");
         let repeated = false;
-        const response = await call(requestOf("POST", key, { uploadId }, body), {
+        const response = await call(requestOf("POST", key, { uploadId }, customerKey, body), {
           onRepeat: () => (repeated = true),
           retryIf: (reply) => isOk(reply) && failed(reply),
         });

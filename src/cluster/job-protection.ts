@@ -1,0 +1,32 @@
+// Workers write with their own storage options, so what a client asks for the files' protection travels with the job.
+import { flattenSettings } from "../catalogs/settings.ts";
+import type { StorageProperties } from "../storage/storage-config.ts";
+import {
+  asksForProtection,
+  hasCustomerKey,
+  isEncryptionKey,
+  overlay,
+  pickProperties,
+} from "../storage/storage-keys.ts";
+import { invalidArgument } from "../table/scan-options.ts";
+import type { SourceOptions } from "./define-job.ts";
+import type { Job } from "./job.ts";
+import type { SiteOptions } from "./site.ts";
+
+/** A key of the user's own is a secret, and stays out of the job's history. The job only demands that there be one. */
+export function protectionOf({ storageOptions = {}, catalogProperties = {} }: SourceOptions): Job["protection"] {
+  const asked = pickProperties(overlay(flattenSettings(catalogProperties), storageOptions), asksForProtection);
+  const needsKey = hasCustomerKey(asked);
+  return { options: pickProperties(asked, (key) => !(needsKey && isEncryptionKey(key))), needsKey };
+}
+
+export function storageOptionsFor(
+  { protection }: Job,
+  { storageOptions = {}, catalogs = {} }: SiteOptions,
+): StorageProperties {
+  if (protection?.needsKey && ![storageOptions, ...Object.values(catalogs).map(flattenSettings)].some(hasCustomerKey))
+    throw invalidArgument(
+      "the job's files are encrypted with a key of your own; start each worker with the same option",
+    );
+  return overlay(storageOptions, protection?.options ?? {});
+}
