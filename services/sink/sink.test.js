@@ -8,6 +8,7 @@ import { faultsSuite } from "./suites/faults.js";
 import { formatsSuite } from "./suites/formats.js";
 import { kafkaSuite } from "./suites/kafka.js";
 import { lakeSuite } from "./suites/lake.js";
+import { leadersSuite } from "./suites/leaders.js";
 import { lossesSuite } from "./suites/losses.js";
 import { registriesSuite } from "./suites/registries.js";
 import { signInSuite } from "./suites/sign-in.js";
@@ -20,7 +21,7 @@ afterAll(() => world.stop());
 afterEach(() => {
   world.clickhouse.intercept = undefined;
   world.clickhouse.statements.length = 0;
-  Object.assign(world.kafka.front, { newest: {}, signIn: undefined });
+  Object.assign(world.kafka.front ?? {}, { newest: {}, signIn: undefined });
 });
 
 describe("schema evolution", () => evolutionSuite(world));
@@ -37,4 +38,9 @@ describe("Kafka as a source", () => kafkaSuite(world));
 describe("signing in", () => signInSuite(world));
 describe("registries", () => registriesSuite(world));
 describe("silent losses", () => lossesSuite(world));
-describe("under faults", () => faultsSuite(world));
+if (!process.env.LAKEKIT_SOAK) describe("under faults", () => faultsSuite(world));
+describe("on three brokers", () => {
+  beforeAll(() => world.useThreeBrokers());
+  leadersSuite(world);
+  if (process.env.LAKEKIT_SOAK) describe("under faults", () => faultsSuite(world));
+});

@@ -1,5 +1,6 @@
 // Two processes of each sink are killed, paused and rebalanced while records and schema changes keep coming.
 // `LAKEKIT_SOAK=1` makes that 100 faults for each, or `LAKEKIT_FAULTS` so many. `LAKEKIT_SEED` picks other ones.
+// On three brokers, as in that long run, a partition's leader is also killed or stopped before every twentieth fault.
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { DEBEZIUM, debeziumRecords, SELECT, UNAVAILABLE } from "../support/debezium.js";
@@ -33,10 +34,14 @@ export function faultsSuite(world) {
     const producing = (async () => {
       while (round < FAULTS) await Promise.all([produce(round), sleep(100)]);
     })();
-    const counts = { kill: 0, pause: 0, rebalance: 0 };
+    const counts = { kill: 0, pause: 0, rebalance: 0, leader: 0 };
     try {
       for (; round < FAULTS; round++) {
         const [at, fault] = [random(2), ["kill", "pause", "rebalance", "kill"][round < 4 ? round : random(4)]];
+        if (world.kafka.restart && round % 20 === 5) {
+          const leader = (await world.leaders(config.topics))[random(PARTITIONS)];
+          await world.restartBroker(config.topics, leader, counts.leader++ % 2 ? "SIGTERM" : "SIGKILL");
+        }
         const run = runs[at];
         const before = flushes(run);
         await until("a flush", () => flushes(run) > before || runs.some(({ child }) => child.exitCode !== null));
@@ -69,7 +74,7 @@ export function faultsSuite(world) {
     if (process.env.LAKEKIT_SOAK) console.log({ ...counts, fenced });
   }
 
-  const limit = { timeout: FAULTS * 20_000 + 100_000 };
+  const limit = { timeout: FAULTS * 25_000 + 100_000 };
   const lakeKeys = (format) => ({ [`${format}.control.commit.interval-ms`]: 120, "lakekit.compact.interval.ms": 2000 });
 
   const targets = [

@@ -7,6 +7,9 @@ import { freePort } from "../../support/server.js";
 import { LOGIN, STORE_PASSWORD } from "../support/kafka.js";
 import { range, until, withIds } from "../support/world.js";
 
+/** The oldest versions that the sink sends, where that is not 1. */
+const OLDEST = { Metadata: 4, ListOffsets: 2, Produce: 3, JoinGroup: 2, OffsetFetch: 3, OffsetCommit: 3 };
+
 export function kafkaSuite(world) {
   async function prepare(more, partitions) {
     const topic = await world.topic(partitions);
@@ -32,11 +35,11 @@ export function kafkaSuite(world) {
     const { front } = world.kafka;
     const [topic, plain] = await prepare({ "bootstrap.servers": front.brokers, "errors.tolerance": "all" });
     front.seen.clear();
-    for (const newest of range(4, 18).concat(range(2, 4))) {
+    for (const newest of range(1, 18)) {
       const [letters, id] = [`${topic}-letters-${newest}`, newest];
       const config = { ...plain, "errors.deadletterqueue.topic.name": letters };
-      front.newest = { all: newest, Metadata: Math.max(newest, 4), OffsetFetch: Math.max(newest, 3) };
-      Object.assign(front.newest, { OffsetCommit: Math.max(newest, 3), Produce: Math.max(newest, 3) });
+      const floors = Object.entries(OLDEST).map(([name, oldest]) => [name, Math.max(oldest, newest)]);
+      front.newest = { all: newest, ...Object.fromEntries(floors) };
       await world.sendValues(topic, [{ id }, "bad"], { config: { "linger.ms": 0 } });
       await world.ask(config, "startFrom", `${topic}:0=${(await world.ask(config, "offsets"))[0].logEnd - 2}`);
       const sink = await world.begin({
@@ -54,7 +57,7 @@ export function kafkaSuite(world) {
     }
     const sent = (name, from, to) => range(from, to + 1).map((version) => `${name} ${version}`);
     expect([...front.seen]).toEqual(
-      expect.arrayContaining([...sent("Fetch", 4, 17), ...sent("ListOffsets", 2, 9), ...sent("Heartbeat", 2, 4)]),
+      expect.arrayContaining([...sent("Fetch", 4, 17), ...sent("ListOffsets", 2, 9), ...sent("JoinGroup", 2, 9)]),
     );
     front.newest = { ListOffsets: 1 };
     await expect(world.ask(plain, "check")).rejects.toThrow(/offers versions 1 to 1 of the ListOffsets request/);

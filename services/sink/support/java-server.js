@@ -16,7 +16,7 @@ function isListening(port) {
   });
 }
 
-/** Starts a JVM that speaks no HTTP, waits until it listens on `port`, and gives the function that kills it. */
+/** Starts a JVM that speaks no HTTP, waits until it listens on `port`, and gives the function that ends it with a signal. */
 export async function startJava(args, cwd, port) {
   const child = spawn("java", args, { cwd, stdio: ["ignore", "ignore", "pipe"] });
   const kill = () => child.kill("SIGKILL");
@@ -30,8 +30,8 @@ export async function startJava(args, cwd, port) {
     if (child.exitCode !== null) throw new Error(`${args.at(-2)} did not start:\n${log}`);
     await sleep(100);
   }
-  return () => {
-    kill();
+  return (signal = "SIGKILL") => {
+    child.kill(signal);
     return exit;
   };
 }

@@ -12,6 +12,7 @@ import { startFront } from "./kafka-front.js";
 
 export const LOGIN = { username: "sink", password: 'se"cret 1' };
 export const AUDIENCE = "kafka";
+export const FORMAT = ["kafka.tools.StorageTool", "format", "-t", "MkU3OEVBNTcwNTJENDM2Qk", "-c", "broker.properties"];
 export const STORE_PASSWORD = "changeit";
 
 /** One certificate for `localhost`, which the broker shows and also accepts from clients. */
@@ -74,11 +75,7 @@ export async function startKafka({ isTuned = false } = {}) {
     listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=${loginModule}.scram.ScramLoginModule required;`;
   writeFileSync(join(folder, "broker.properties"), settings);
   const java = (...args) => ["-Xmx768m", ...QUICK_JVM.slice(isTuned ? 1 : 0), "-cp", jars, ...args];
-  execFileSync(
-    "java",
-    java("kafka.tools.StorageTool", "format", "-t", "MkU3OEVBNTcwNTJENDM2Qk", "-c", "broker.properties"),
-    { cwd: folder, stdio: "pipe" },
-  );
+  execFileSync("java", java(...FORMAT), { cwd: folder, stdio: "pipe" });
   const start = () =>
     startJava(
       java(`-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=${keySet}`, "kafka.Kafka", "broker.properties"),

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import grpc_tools.protoc
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import (
     AdminClient,
     NewPartitions,
@@ -46,6 +46,15 @@ def create_topic(topic: str, partitions: int = 1, config: dict | None = None) ->
     settings = {name: str(value) for name, value in (config or {}).items()}
     wait(admin.create_topics([NewTopic(topic, partitions, config=settings)]))
     await_partitions(topic, partitions)
+
+
+def replicas(topic: str) -> list:
+    """By partition. It is empty while no broker answers."""
+    try:
+        partitions = admin.list_topics(topic, timeout=2).topics[topic].partitions
+    except KafkaException:
+        return []
+    return [{"leader": found.leader, "inSync": found.isrs} for _, found in sorted(partitions.items())]
 
 
 def add_partitions(topic: str, partitions: int) -> None:
@@ -111,6 +120,8 @@ def send(
     settings = {
         **CLIENT,
         "linger.ms": 100,
+        # With several brokers, a send is tried again when a leader changes.
+        "enable.idempotence": "," in sys.argv[1] or bool(transaction),
         **(config or {}),
         **({"transactional.id": str(uuid.uuid4())} if transaction else {}),
     }
@@ -222,5 +233,6 @@ serve(
     occupy_group,
     commit_offset,
     committed,
+    replicas,
     commit_open_transaction,
 )

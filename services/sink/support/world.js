@@ -8,6 +8,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createSink } from "../../../dist/sink/index.js";
 import { root } from "../../../scripts/toolchain.js";
+import { startBrokers } from "./brokers.js";
 import { startClickHouse } from "./clickhouse.js";
 import { startKafka } from "./kafka.js";
 import { startKeeper } from "./keeper.js";
@@ -39,6 +40,37 @@ export class World {
     for (const part of [this.producer, this.reader, this.registry, this.clickhouse, this.keeper, this.kafka])
       await part?.stop();
     rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** Puts three brokers in the place of the one, and gives the function that puts that back. */
+  async useThreeBrokers() {
+    const { kafka, producer } = this;
+    this.kafka = await startBrokers();
+    this.producer = await startProducer(this.kafka, this.registry);
+    return async () => {
+      for (const part of [this.producer, this.kafka]) await part.stop();
+      Object.assign(this, { kafka, producer });
+    };
+  }
+
+  async leaders(topic) {
+    return (await this.producer.call("replicas", { topic })).map(({ leader }) => leader);
+  }
+
+  /** Ends one of three brokers, runs `meanwhile` once others lead the topic, and waits until it is in sync again. */
+  async restartBroker(topic, id, signal, meanwhile = () => {}) {
+    const allAre = (what, isSo) =>
+      until(what, async () => {
+        const all = await Promise.all(
+          [topic, "__consumer_offsets"].map((name) => this.producer.call("replicas", { topic: name })),
+        );
+        return all.every((partitions) => partitions.length > 0 && partitions.every(isSo)) || sleep(200);
+      });
+    await this.kafka.restart(id, signal, async () => {
+      await allAre("other leaders", ({ leader, inSync }) => leader > 0 && !inSync.includes(id));
+      await meanwhile();
+    });
+    await allAre("the broker's return", ({ inSync }) => inSync.length === 3);
   }
 
   /** Makes a topic, whose name also serves for its sink and its table. */
