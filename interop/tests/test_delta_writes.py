@@ -172,7 +172,8 @@ def test_constraints_on_floats_agree_with_spark(spark, tmp_path):
         const { equal } = await import("node:assert");
         for (const [at, condition] of conditions.entries()) {
             const properties = { "delta.constraints.rule": condition };
-            const table = await lakekit.createTable(`${path}/${at}`, { tableFormat: "delta", schema: "f float", properties });
+            const options = { tableFormat: "delta", schema: "f float", properties };
+            const table = await lakekit.createTable(`${path}/${at}`, options);
             for (const [row, f] of values.entries()) {
                 const { code } = await table.append([{ f }]).catch((error) => error);
                 equal(code, verdicts[row][at] ? undefined : "invalid-input", `${f} under ${condition}`);

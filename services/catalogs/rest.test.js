@@ -271,9 +271,9 @@ describe("commits", () => {
           isHit = false;
           await (await openTable(name, { catalog: rest.uri })).append(withIds([9]));
         }
-        if (seen.method === "GET" || seen.url.endsWith("/namespaces")) return undefined;
+        if (seen.method === "GET" || seen.url.endsWith("/namespaces") || seen.url.endsWith("/tables")) return undefined;
         isArmed = !isArmed;
-        isHit = !isArmed && isCommit(seen);
+        isHit = !isArmed && isCommit(seen) && !String(seen.body).includes("assert-create");
         return !isArmed && fault;
       });
       const catalog = await openCatalog(proxy.endpoint);

@@ -71,6 +71,7 @@ export function serveCatalog(world, storage, metadata, actors, referee) {
       return request.url.pathname.endsWith("/config") ? [200, {}] : loaded();
     };
     const [status, reply] = await world.request(`${actor.name} ${isCommit ? "commit" : "load"} in the catalog`, apply, {
+      isHeld: isCommit && actor.holds-- > 0,
       weight: isCommit ? 1 : 0.1,
       faults: isCommit ? FAULTS : ["request lost"],
       onFault: (fault) => operation.faults.push(fault),

@@ -122,11 +122,15 @@ async function setUp(world, referee, storage, kind, actors) {
 export async function runHistory(seed) {
   const [world, storage, kind] = [new World(seed), memoryStorage(), KINDS[seed % KINDS.length]];
   const referee = new Referee(world, storage, ROOT);
-  const actors = scriptsOf(world).map((script, at) => ({ name: "abcd"[at], script }));
+  const actors = scriptsOf(world).map((script, at) => ({
+    name: "abcd"[at],
+    script,
+    holds: Number(at === 1 && world.chance(0.4)),
+  }));
   const endings = [];
   let fresh = 10;
   const act = async (actor) => {
-    await new Promise((resolve) => world.after(world.below(world.pick([20, 400])), resolve));
+    await new Promise((resolve) => world.after(actor.holds ? 0 : world.below(world.pick([20, 400])), resolve));
     for (const step of actor.script) {
       const operation = operationOf(step, 1 + world.below(2), fresh++, actor);
       if (!operation) continue;

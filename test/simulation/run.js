@@ -22,18 +22,15 @@ const folder = mkdtempSync("node_modules/.cache/simulation-");
 process.on("exit", () => rmSync(folder, { recursive: true }));
 let bundles = 0;
 
-async function load(edits) {
+async function load(name, text, replacement) {
   const outfile = join(folder, `${bundles++}.mjs`);
-  const edited = new Map();
-  for (const [name, text, replacement] of edits) {
-    const [file, source] = [resolve("src", name), readFileSync(resolve("src", name), "utf8")];
-    if (source.split(text).length !== 2) throw new Error(`${name} must have this exactly once: ${text}`);
-    edited.set(file, source.replace(text, replacement));
-  }
   const setup = ({ onLoad }) =>
-    onLoad({ filter: /\.ts$/ }, ({ path }) =>
-      edited.has(path) ? { contents: edited.get(path), loader: "ts" } : undefined,
-    );
+    onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      if (!name || path !== resolve("src", name)) return undefined;
+      const parts = readFileSync(path, "utf8").split(text);
+      if (parts.length !== 2) throw new Error(`${name} must have this exactly once: ${text}`);
+      return { contents: parts.join(replacement), loader: "ts" };
+    });
   const entryPoints = ["test/simulation/history.js"];
   const plugins = [{ name: "edits", setup }];
   await build({
@@ -49,9 +46,11 @@ async function load(edits) {
   return (await import(pathToFileURL(outfile))).runHistory;
 }
 
-async function search(runHistory) {
+/** A seed's remainder by three chooses the kind of table. */
+async function search(runHistory, only) {
   const totals = { steps: 0, endings: {} };
   for (let seed = first; seed < first + count; seed++) {
+    if (only !== undefined && seed % 3 !== only) continue;
     const { kind, steps, endings, trace, violation } = await runHistory(seed);
     if (count === 1) console.log(trace.join("\n"));
     if (violation) return { found: `seed ${seed}, ${kind}: ${violation}` };
@@ -62,13 +61,13 @@ async function search(runHistory) {
 }
 
 if (values["without-fixes"]) {
-  for (const [fault, edits] of Object.entries(WITHOUT_FIXES)) {
-    const { found } = await search(await load(edits));
+  for (const [fault, [kind, ...edit]] of Object.entries(WITHOUT_FIXES)) {
+    const { found } = await search(await load(...edit), kind);
     console.log(`${found ? "caught" : "MISSED"}: ${fault}${found ? `\n  ${found}` : ""}`);
     if (!found) process.exitCode = 1;
   }
 } else {
-  const { found, steps, endings } = await search(await load([]));
+  const { found, steps, endings } = await search(await load());
   const outcomes = Object.entries(endings ?? {}).map(([ending, times]) => `${times} ${ending}`);
   console.log(found ?? `${count} histories of ${steps} steps were sound. Operations ended as: ${outcomes.join(", ")}.`);
   if (found) process.exitCode = 1;

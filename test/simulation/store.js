@@ -10,9 +10,10 @@ export function unreliableStore(world, storage, actor, referee) {
     const { operation } = actor;
     const onFault = (fault) => operation.faults.push(fault);
     const label = `${actor.name} ${verb} ${location.replace(/^.*?\/t\b\/?/, "")}`;
+    const isHeld = verb === "put" && actor.holds-- > 0;
     // A disk that is full stays so for a while.
     const certain = verb === "put" ? operation.faults.find((fault) => fault === "refused") : undefined;
-    return world.request(label, () => apply(operation), { weight, faults, onFault, certain });
+    return world.request(label, () => apply(operation), { weight, faults, onFault, certain, isHeld });
   };
   const read =
     (verb) =>

@@ -1,39 +1,63 @@
-// Each of these takes one safeguard out of the source, as [file, text, what takes its place]. The simulation must notice.
+// Each of these takes one safeguard out of the source, as [kind of table, file, text, what takes its place]. Some history
+// on that kind of table must then go wrong.
+const [DELTA, BY_PATH, IN_CATALOG] = [0, 1, 2];
+
 export const WITHOUT_FIXES = {
   "a 412 is taken as proof of failure": [
-    [
-      "storage/commit-file.ts",
-      "if (await store.putIfAbsent(file, bytes)) return true;",
-      "return await store.putIfAbsent(file, bytes);",
-    ],
+    BY_PATH,
+    "storage/commit-file.ts",
+    "if (await store.putIfAbsent(file, bytes)) return true;",
+    "return await store.putIfAbsent(file, bytes);",
   ],
-  "a 409 is taken as proof of failure": [["iceberg/write/iceberg-attempt.ts", "if (!base.inCatalog ||", "if (true ||"]],
+  "a 409 is taken as proof of failure": [
+    IN_CATALOG,
+    "iceberg/write/iceberg-attempt.ts",
+    '"commit-unknown", "aborted"',
+    '"commit-unknown", "aborted", "conflict"',
+  ],
   "a snapshot that has expired is taken never to have landed": [
-    [
-      "iceberg/write/commit-outcome.ts",
-      "if (!added) return byMetadataLog(",
-      'if (added) return (await bySequenceNumber(newest, added, store)) === "absent" ? "absent" : "lost"; return byMetadataLog(',
-    ],
+    IN_CATALOG,
+    "iceberg/write/commit-outcome.ts",
+    "if (!added) return byMetadataLog(",
+    'if (added) return (await bySequenceNumber(newest, added, store)) === "absent" ? "absent" : "lost"; return byMetadataLog(',
   ],
   "a Delta commit may land in a version that expiry freed": [
-    ["delta/write/commit.ts", "if (!later) return;", "return;"],
+    DELTA,
+    "delta/write/commit.ts",
+    "if (!later) return;",
+    "return;",
   ],
   "an Iceberg commit may land in a version that was deleted": [
-    ["iceberg/write/commit-to-folder.ts", "if (!newest) return version;", "return version;"],
+    BY_PATH,
+    "iceberg/write/commit-to-folder.ts",
+    "if (!newest) return version;",
+    "return version;",
   ],
   "a write fails when the state that it began on expires": [
-    ["table/write/retry.ts", 'if (!hasCode(error, "not-found") ||', "if (true ||"],
+    DELTA,
+    "table/write/retry.ts",
+    'if (!hasCode(error, "not-found") ||',
+    "if (true ||",
   ],
   "an overwrite on an expired handle is not retryable": [
-    ["table/write/append.ts", 'if (!hasCode(error, "not-found") ||', "if (true ||"],
+    BY_PATH,
+    "table/write/append.ts",
+    'if (!hasCode(error, "not-found") ||',
+    "if (true ||",
   ],
-  "an append lands though its column was replaced": [["table/write/intake.ts", "? !now!.has(key)", "? false"]],
-  "an abort does not stop the commit": [["storage/commit-file.ts", "if (outer.signal?.aborted)", "if (false)"]],
+  "an append lands though its column was replaced": [DELTA, "table/write/intake.ts", "? !now!.has(key)", "? false"],
+  "an abort does not stop the commit": [DELTA, "storage/commit-file.ts", "if (outer.signal?.aborted)", "if (false)"],
   "a full disk leaves the outcome unknown": [
-    ["storage/commit-file.ts", "failure && isRefusal(failure, store)", "false"],
+    DELTA,
+    "storage/commit-file.ts",
+    "failure && isRefusal(failure, store)",
+    "false",
   ],
-  "undo is not bound to its own commit": [["table/write/commit-loop.ts", "[...undo, { ifState: state }]", "undo"]],
+  "undo is not bound to its own commit": [DELTA, "table/write/commit-loop.ts", "[...undo, { ifState: state }]", "undo"],
   "a restore and an expiry do not see each other": [
-    ["delta/write/restore.ts", "if (adds.length === 0) return;", "return;"],
+    DELTA,
+    "delta/write/restore.ts",
+    "if (adds.length === 0) return;",
+    "return;",
   ],
 };

@@ -3,6 +3,7 @@
 import { platform } from "#platform";
 
 const START = Date.UTC(2030, 0, 1);
+const HELD = 600_000;
 const MOST_STEPS = 50_000;
 const MOST_IDLE_TURNS = 200_000;
 const nextTurn = () => new Promise(setImmediate);
@@ -87,9 +88,10 @@ export class World {
 
   /**
    * Carries a request to `apply` and its answer back. `weight` says how much more often than usual it stalls or fails.
-   * `faults` are what may happen to it, unless one is `certain`, and `onFault` hears which did.
+   * `faults` are what may happen to it, unless one is `certain`, and `onFault` hears which did. If it `isHeld`, it or its
+   * answer arrives only when the others have long finished.
    */
-  request(label, apply, { weight, faults, onFault, certain }) {
+  request(label, apply, { weight, faults, onFault, certain, isHeld }) {
     if (this.isCalm) return apply();
     const fault = certain ?? (this.chance(this.faultRate * weight) ? this.pick(faults) : undefined);
     if (fault) onFault(fault);
@@ -103,9 +105,16 @@ export class World {
       }
     };
     const failure = (code) => () => Promise.reject(Object.assign(new Error(fault), { code }));
+    const [there, back] = isHeld
+      ? this.pick([
+          [HELD, 0],
+          [HELD, 0],
+          [0, HELD],
+        ])
+      : [0, 0];
     return new Promise((resolve) => {
-      const answer = (reply) => this.after(this.#latency(weight), () => resolve(reply()));
-      this.after(this.#latency(weight), async () => {
+      const answer = (reply) => this.after(back + this.#latency(weight), () => resolve(reply()));
+      this.after(there + this.#latency(weight), async () => {
         if (fault) this.note(`${label}: ${fault}`);
         if (fault === "refused") return answer(failure("ENOSPC"));
         if (fault === "late") this.after(30 * 1000 ** this.random(), () => arrive(", late"));
