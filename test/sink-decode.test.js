@@ -2,10 +2,12 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { avroDecoder } from "../src/sink/decode/avro.ts";
 import { ConnectJsonDecoder } from "../src/sink/decode/connect-json.ts";
+import { createConverter } from "../src/sink/decode/converter.ts";
 import { jsonSchemaDecoder } from "../src/sink/decode/json-schema.ts";
 import { PlainJsonDecoder } from "../src/sink/decode/plain-json.ts";
 import { protobufDecoder } from "../src/sink/decode/protobuf.ts";
 import { jsonText } from "../src/sink/model/json-text.ts";
+import { configOf } from "./support/sink.js";
 
 const seed = Number(process.env.LAKEKIT_SEED ?? 1);
 const source = (schema) => ({ text: typeof schema === "string" ? schema : JSON.stringify(schema), references: [] });
@@ -190,4 +192,15 @@ describe("declared schemas", () => {
     );
     expect(reports).toBe(1);
   });
+});
+
+test.each([
+  ["ISO-8859-1", "c58065", "Å\x80e"],
+  ["windows-1250", "e865", "če"],
+  ["UTF-16", "00c50065", "Åe"],
+  ["UTF-16", "fffec5006500", "Åe"],
+  ["UTF-16", "feff00c50065", "Åe"],
+])("StringConverter reads %s as Java does", (encoding, hex, text) => {
+  const config = configOf({ "value.converter": "StringConverter", "value.converter.converter.encoding": encoding });
+  expect(createConverter(config, "value", {}, false).decoderFor("t").decode(Buffer.from(hex, "hex"))).toBe(text);
 });

@@ -109,7 +109,9 @@ def serializer_of(spec: dict | None) -> Callable:
         registered = registry.register_schema_full_response(name, Schema(json.dumps(part), kind))
         references.append(SchemaReference(name, name, registered.version))
     schema = Schema(json.dumps(spec[key]), kind, references)
-    return AvroSerializer(registry, schema, conf=conf) if kind == "AVRO" else JSONSerializer(schema, registry, conf=conf)
+    return (
+        AvroSerializer(registry, schema, conf=conf) if kind == "AVRO" else JSONSerializer(schema, registry, conf=conf)
+    )
 
 
 def send(
