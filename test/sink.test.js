@@ -4,50 +4,11 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
-import { createTable, openTable } from "../dist/index.js";
+import { createTable } from "../dist/index.js";
 import { createSink, readSinkConfig } from "../dist/sink/index.js";
 import { mergeConfigs } from "../src/sink/config/read-config.ts";
 import { scratchFolder } from "./support/sink.js";
-import { collect } from "./support/stores.js";
-
-function lake(format = "iceberg", more = {}) {
-  const folder = scratchFolder();
-  const place =
-    format === "delta"
-      ? { "delta.warehouse": folder }
-      : { "iceberg.catalog.type": "hadoop", "iceberg.catalog.warehouse": folder };
-  const keys = { tables: "db.t", "tables.auto-create-enabled": true, "tables.evolve-schema-enabled": true, ...more };
-  const config = {
-    topics: "t",
-    ...place,
-    ...Object.fromEntries(
-      Object.entries(keys).map(([key, value]) => [/^(tables|control)/.test(key) ? `${format}.${key}` : key, value]),
-    ),
-  };
-  const path = join(folder, "db", "t");
-  return {
-    folder,
-    path,
-    config,
-    rows: async () =>
-      (await collect((await openTable(path)).scan().rows({ json: true }))).sort((left, right) => left.id - right.id),
-    /** Each chunk is one batch. */
-    async land(chunks, options) {
-      const logs = [];
-      const lines = (chunk) =>
-        Buffer.from(
-          `${chunk.map((value) => (typeof value === "string" ? value : JSON.stringify(value))).join("\n")}\n`,
-        );
-      const input = (async function* () {
-        for (const chunk of chunks) yield lines(chunk);
-      })();
-      return {
-        ...(await (await createSink(config, { input, onLog: (entry) => logs.push(entry), ...options })).run()),
-        logs,
-      };
-    },
-  };
-}
+import { lake } from "./support/sink-lake.js";
 
 describe("configs", () => {
   const read = (name, content) => {

@@ -24,6 +24,7 @@ async function measure(world, rows, formatVersion) {
   }
   const keys = {
     "iceberg.tables.default-id-columns": "id",
+    "iceberg.tables.upsert-mode-enabled": true,
     "iceberg.control.commit.interval-ms": 1000,
     "lakekit.log.level": "debug",
     "lakekit.http.port": port,

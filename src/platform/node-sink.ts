@@ -3,7 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { createPrivateKey, randomUUID } from "node:crypto";
 import { createReadStream, readFileSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { Agent } from "node:https";
+import { Agent, type AgentOptions } from "node:https";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -33,7 +33,7 @@ export const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer,
 export const readWholeFile = (path: string): Uint8Array => readFileSync(path);
 export const readChunks = (path: string): AsyncIterable<Uint8Array> => createReadStream(path);
 export const streamOf = (bytes: Uint8Array): Readable => Readable.from([asBuffer(bytes)], { objectMode: false });
-export const agentWithServerName = (servername: string): Agent => new Agent({ servername, keepAlive: false });
+export const agentWith = (tls: AgentOptions): Agent => new Agent({ ...tls, keepAlive: false });
 
 /** A PEM key without its password, or `undefined` if it cannot be read. */
 export function unlockKey(key: string, passphrase: string | undefined): string | undefined {

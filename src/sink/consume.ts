@@ -24,15 +24,15 @@ export interface Parts {
 /** The longest that a stop or a rebalance goes unnoticed. */
 const POLL_MS = 100;
 
-function startOf(assigned: AssignedPartition, stored: number | undefined, { offsetReset, context }: Parts): number {
+function startOf(assigned: AssignedPartition, stored: number | undefined, { offsetReset }: Parts): number {
   const { topic, partition, groupOffset, logStart, logEnd } = assigned;
   const known = stored ?? groupOffset;
   if (known !== undefined && known >= logStart && known <= logEnd) return known;
   const place = `partition ${partition} of ${topic}`;
-  const gap = `${place} should be read from offset ${known}, but it now runs from ${logStart} to ${logEnd}`;
-  if (stored !== undefined || offsetReset === "none")
-    throw unsafeToResume(known === undefined ? `${place} has no offset` : gap);
-  if (known !== undefined) context.log.warn(`${gap}, so auto.offset.reset applies`);
+  // `auto.offset.reset` would skip or repeat records here, so it applies only to a partition that was never read.
+  if (known !== undefined)
+    throw unsafeToResume(`${place} should be read from offset ${known}, but it now runs from ${logStart} to ${logEnd}`);
+  if (offsetReset === "none") throw unsafeToResume(`${place} has no offset`);
   return offsetReset === "earliest" ? logStart : assigned.readableEnd;
 }
 

@@ -1,15 +1,15 @@
-import { messageOf } from "../core/lake-error.ts";
 import { MIB } from "../core/limits.ts";
 import { checkOptionNames } from "../table/scan-options.ts";
 import { Config } from "./config/config.ts";
 import { mergeConfigs, type SinkConfig } from "./config/read-config.ts";
+import { refuseUnsafeKeys } from "./config/unsafe-keys.ts";
 import type { Parts } from "./consume.ts";
 import { createConverter, shortName } from "./decode/converter.ts";
 import { Doubts } from "./doubts.ts";
 import { LineSource } from "./line-source.ts";
 import { Metrics } from "./metrics.ts";
 import type { Source } from "./model/source.ts";
-import type { CreateTarget, Logger, TargetContext } from "./model/target.ts";
+import { type CreateTarget, type Logger, outdated, type TargetContext } from "./model/target.ts";
 import { Progress } from "./progress.ts";
 import { Rejections } from "./rejections.ts";
 import { Retrier } from "./retrier.ts";
@@ -66,7 +66,7 @@ async function assemble(config: Config, options: SinkOptions, stopping: AbortSig
   const rejections = new Rejections(config, log, areLines);
   const chain = createChain(config);
   const reject: Parts["pipeline"]["reject"] = (message, stage, cause) => {
-    rejections.add({ message, stage, cause });
+    rejections.add(message, stage, cause);
     metrics.count("records_rejected", message.topic);
   };
   let sending = Promise.resolve();
@@ -80,10 +80,15 @@ async function assemble(config: Config, options: SinkOptions, stopping: AbortSig
     bufferBytes: config.integer("lakekit.buffer.bytes", 64 * MIB, 1),
     topics: () => source.topics,
     isShared: () => source.isShared,
+    isInterrupted: () => stopping.aborted || source.isRevoked,
+    async commitNotes(positions) {
+      if (!(await retrier.run("committing offsets", () => source.commit(positions))))
+        throw outdated("the partitions have been shared out again");
+    },
     reroutes: chain.reroutes || options.transform !== undefined,
     routeOf: (topic) => (options.transform ? undefined : chain.routeOf(topic)),
     count: (counter, table, amount) => metrics.count(counter, table, amount),
-    reject: (message, cause) => reject(message, "TASK_PUT", messageOf(cause)),
+    reject: (message, cause) => reject(message, "TASK_PUT", cause),
     rejectionsSent() {
       const letters = rejections.take();
       if (letters.length > 0)
@@ -119,6 +124,7 @@ export async function createSink(connector: SinkConfig, options: SinkOptions = {
   const [config, stop] = [Config.of(values), new AbortController()];
   const parts = await assemble(config, options, stop.signal);
   const { log } = parts.context;
+  refuseUnsafeKeys(config);
   for (const [key, reason] of config.ignored()) log.info("a config key has no effect here", { key, reason });
   if (left.length > 0) log.info("these keys of the worker are about Kafka Connect itself", { keys: left });
   for (const key of config.unread()) log.warn("a config key is not supported, and has no effect", { key });

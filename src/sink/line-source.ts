@@ -80,7 +80,9 @@ export class LineSource implements Source {
 
   seek(): void {}
   interrupt(): void {}
-  async commit(): Promise<void> {}
+  async commit(): Promise<boolean> {
+    return true;
+  }
   async reset(): Promise<void> {}
   async sendDeadLetters(): Promise<void> {}
 

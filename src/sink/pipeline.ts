@@ -1,4 +1,3 @@
-import { messageOf } from "../core/lake-error.ts";
 import type { Converter } from "./decode/converter.ts";
 import { SchemaDoubted, SchemaWanted } from "./decode/decoder.ts";
 import type { Doubts } from "./doubts.ts";
@@ -13,7 +12,7 @@ export interface Pipeline {
   readonly values: Converter;
   readonly transforms: readonly Transform[];
   readonly doubts: Doubts;
-  reject(message: Message, stage: string, cause: string): void;
+  reject(message: Message, stage: string, cause: unknown): void;
 }
 
 /** Decodes and transforms from `from` on. It stops at a message whose schema must be fetched, and says where. */
@@ -50,7 +49,7 @@ function advance(
     } catch (error) {
       if (error instanceof SchemaWanted) return [at, error];
       if (error instanceof SchemaDoubted) pipeline.doubts.add(message, stage, error);
-      else pipeline.reject(message, stage, messageOf(error));
+      else pipeline.reject(message, stage, error);
     }
   }
   return undefined;

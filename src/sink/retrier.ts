@@ -4,11 +4,14 @@ import type { Config } from "./config/config.ts";
 import type { Logger } from "./model/target.ts";
 
 const DEFAULT_TIMEOUT_MS = 300_000;
+/** A wrong address is likelier at the start than a server that is about to come up. */
+const DEFAULT_START_TIMEOUT_MS = 5000;
 /** The pauses grow to about six seconds. */
 const LONGEST_PAUSE_STEP = 7;
 
 /** Tries again after faults that may pass, and knows what is failing meanwhile. */
 export class Retrier {
+  /** 0 if the config does not say. */
   readonly #timeoutMs: number;
   readonly #log: Logger;
   readonly #stopping: AbortSignal;
@@ -17,7 +20,7 @@ export class Retrier {
 
   constructor(config: Config, log: Logger, stopping: AbortSignal, onRetry: (what: string) => void) {
     // Connect's default is 0, and yet it retries a sink's passing faults for ever.
-    const timeout = config.integer("errors.retry.timeout", 0, -1) || DEFAULT_TIMEOUT_MS;
+    const timeout = config.integer("errors.retry.timeout", 0, -1);
     config.ignore(["errors.retry.delay.max.ms"], "pauses grow to about six seconds");
     this.#timeoutMs = timeout < 0 ? Infinity : timeout;
     this.#log = log;
@@ -36,8 +39,9 @@ export class Retrier {
   async run<T>(
     what: string,
     action: (recovered: () => void) => Promise<T>,
-    { timeoutMs = this.#timeoutMs, startsAfresh = false } = {},
+    { isStart = false, startsAfresh = false } = {},
   ): Promise<T> {
+    const timeoutMs = this.#timeoutMs || (isStart ? DEFAULT_START_TIMEOUT_MS : DEFAULT_TIMEOUT_MS);
     const entry = { what };
     let attempt = 0;
     let since = 0;

@@ -6,9 +6,6 @@ import { partitionKey } from "./model/record.ts";
 import type { PartitionOffsets, Sink, SinkTotals } from "./sink.ts";
 import { positionsAt } from "./start-from.ts";
 
-/** A wrong address is likelier at the start than a server that is about to come up. */
-const START_TIMEOUT_MS = 5000;
-
 export class RunningSink implements Sink {
   readonly unsupportedKeys: readonly string[];
   readonly #parts: Parts;
@@ -22,7 +19,7 @@ export class RunningSink implements Sink {
   }
 
   #starting<T>(what: string, action: () => Promise<T>): Promise<T> {
-    return this.#parts.retrier.run(what, action, { timeoutMs: START_TIMEOUT_MS });
+    return this.#parts.retrier.run(what, action, { isStart: true });
   }
 
   async check(): Promise<void> {

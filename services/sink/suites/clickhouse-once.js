@@ -122,16 +122,55 @@ export function clickHouseOnceSuite(world) {
     expect([tokensOf(topic).length, await world.ids("clickhouse", topic)]).toEqual([2, range(0, 5)]);
   });
 
-  test("the connector's unfinished range is taken over", async () => {
+  /** A sink with 10 records to land, and the connector's row for its topic. */
+  async function besideConnector(from, to, state, groupOffset) {
     const [topic, config] = await prepare();
+    await world.sendValues(topic, withIds(5, 10));
     await world.clickhouse.run(
       `CREATE TABLE ${topic}_state (key String, minOffset Int64, maxOffset Int64, state String) ENGINE = MergeTree ORDER BY key`,
     );
-    await world.clickhouse.run(`INSERT INTO ${topic}_state VALUES ('${topic}-0', 1, 2, 'BEFORE_PROCESSING')`);
-    await world.clickhouse.run(
-      `INSERT INTO ${topic} SETTINGS async_insert = 0, insert_deduplication_token = '${topic}-0-1-2' VALUES (1), (2)`,
-    );
-    await world.drain({ ...config, zkDatabase: `${topic}_state` });
-    expect(await world.ids("clickhouse", topic)).toEqual(range(1, 5));
+    await world.clickhouse.run(`INSERT INTO ${topic}_state VALUES ('${topic}-0', ${from}, ${to - 1}, '${state}')`);
+    if (groupOffset !== undefined)
+      await world.producer.call("commit_offset", { group: `connect-${topic}`, topic, offset: groupOffset });
+    const insert = (first, end) =>
+      world.clickhouse.run(
+        `INSERT INTO ${topic} SETTINGS async_insert = 0, insert_deduplication_token = '${topic}-0-${first}-${end - 1}' VALUES (${range(first, end).join("), (")})`,
+      );
+    return { topic, config: { ...config, zkDatabase: `${topic}_state` }, insert };
+  }
+
+  test.each(["BEFORE_PROCESSING", "AFTER_PROCESSING"])("the connector's row %s is taken over", async (state) => {
+    const { topic, config, insert } = await besideConnector(4, 7, state, 2);
+    await insert(0, 4);
+    await insert(4, 7);
+    await world.drain(config);
+    expect(await world.ids("clickhouse", topic)).toEqual(range(0, 10));
+  });
+
+  test("another connector's row does not keep records out of an empty table, even after a crash", async () => {
+    const { topic, config } = await besideConnector(8, 9, "AFTER_PROCESSING");
+    await crash(topic, config, true);
+    await world.drain(config);
+    expect(await world.ids("clickhouse", topic)).toEqual(range(0, 10));
+  });
+
+  test.each([
+    ["the sink's name is new", undefined, 120],
+    ["the table has too few rows", 2, 102],
+  ])("a row that may be another connector's stops the start if %s", async (_, groupOffset, end) => {
+    const { topic, config, insert } = await besideConnector(8, 9, "AFTER_PROCESSING", groupOffset);
+    await insert(100, end);
+    await expect(world.drain(config)).rejects.toThrow(/:0=9, but that may be the state of another connector/);
+    await world.ask(config, "startFrom", "earliest");
+    await world.drain(config);
+    expect(await world.ids("clickhouse", topic)).toEqual([...range(0, 10), ...range(100, end)]);
+  });
+
+  test("to start from the connector's unfinished range keeps its token", async () => {
+    const { topic, config, insert } = await besideConnector(4, 7, "BEFORE_PROCESSING");
+    await insert(4, 7);
+    await world.ask(config, "startFrom", `${topic}:0=4`);
+    await world.drain(config);
+    expect(await world.ids("clickhouse", topic)).toEqual(range(4, 10));
   });
 }

@@ -210,7 +210,7 @@ export function clickHouseSuite(world) {
       "errors.tolerance": "all",
     });
     const { logs } = await world.drain(config);
-    expect(logs.find(({ cause }) => cause).cause).toMatch(/5 columns, above the lakekit.max.columns of 3/);
+    expect(logs.find(({ cause }) => cause).cause).toMatch(/6 columns, above the lakekit.max.columns of 3/);
     expect(await world.rows("clickhouse", topic)).toEqual([
       { id: 1, a: 1, e: null },
       { id: 3, a: null, e: 1 },

@@ -79,6 +79,7 @@ export function faultsSuite(world) {
 
   const targets = [
     ["clickhouse", "ReplacingMergeTree"],
+    ["clickhouse", "group"],
     ["iceberg", "property"],
     ["delta", "txn"],
     ...(process.env.LAKEKIT_SOAK ? [["clickhouse", "KeeperMap"]] : []),
@@ -86,9 +87,11 @@ export function faultsSuite(world) {
   test.each(targets)("%s, with offsets in a %s, holds each record exactly once", limit, async (target, store) => {
     const [topic, random] = [await world.topic(PARTITIONS), seeded(2)];
     const own =
-      target === "clickhouse" ? { exactlyOnce: true, "auto.evolve": true, bufferFlushTime: 120 } : lakeKeys(target);
+      target === "clickhouse"
+        ? { exactlyOnce: store !== "group" || undefined, "auto.evolve": true, bufferFlushTime: 120 }
+        : lakeKeys(target);
     const values = [];
-    if (target === "clickhouse") await Promise.all([world.table(topic), world.keepStateIn(store)]);
+    if (target === "clickhouse") await Promise.all([world.table(topic), store === "group" || world.keepStateIn(store)]);
     await torment(world.config(target, topic, { ...QUICK, ...world.converter("Avro"), ...own }), (round) => {
       // Each version has a field of its own, and old versions keep coming.
       const versions = [round, random(round + 1)].map((version) => `v${version}`);
@@ -120,6 +123,7 @@ export function faultsSuite(world) {
     const source = new Map();
     const own = {
       [`${format}.tables.default-partition-by`]: "region",
+      [`${format}.tables.upsert-mode-enabled`]: true,
       [`${format}.tables.auto-create-props.format-version`]: version,
     };
     let clock = 0;

@@ -72,6 +72,7 @@ export function lakeSuite(world) {
     const more = {
       ...DEBEZIUM,
       "transforms.cdc.type": transform,
+      [`${format}.tables.upsert-mode-enabled`]: true,
       [`${format}.tables.default-partition-by`]: "region",
       [`${format}.tables.auto-create-props.format-version`]: version,
     };
@@ -120,7 +121,10 @@ export function lakeSuite(world) {
 
   test("id columns upsert plain records, and a tombstone deletes by its key", async () => {
     const topic = await world.topic();
-    const config = world.config("iceberg", topic, { "iceberg.tables.default-id-columns": "id,kind" });
+    const config = world.config("iceberg", topic, {
+      "iceberg.tables.default-id-columns": "id,kind",
+      "iceberg.tables.upsert-mode-enabled": true,
+    });
     await world.sendValues(topic, [
       { id: 1, kind: "a", n: 1 },
       { id: 1, kind: "b", n: 2 },
@@ -272,6 +276,7 @@ export function lakeSuite(world) {
         ...Object.fromEntries(properties),
         "iceberg.control.commit.interval-ms": 10,
         "iceberg.tables.default-id-columns": "id",
+        "iceberg.tables.upsert-mode-enabled": true,
         "consumer.override.heartbeat.interval.ms": 100,
       });
       const sinks = [await world.begin(config), await world.begin(config)];

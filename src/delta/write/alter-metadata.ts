@@ -16,7 +16,7 @@ import { checkWritable, findFeature, upgradedProtocol } from "./writer-features.
 
 /** Spark cannot write a column with one of these in its name, unless columns are mapped. */
 const ODD_NAME = /[ ,;{}()\n\t=]/;
-const CHANGE_COLUMNS = ["_change_type", "_commit_version", "_commit_timestamp"];
+export const CHANGE_COLUMNS = ["_change_type", "_commit_version", "_commit_timestamp"];
 const NEEDS_MAPPING = `first set the property ${MAPPING_MODE} to name`;
 
 export function hasOddName(fields: readonly Field[]): boolean {

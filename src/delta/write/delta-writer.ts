@@ -1,5 +1,6 @@
 import type { Field } from "../../core/field.ts";
 import { LakeError, unsupported } from "../../core/lake-error.ts";
+import type { Store } from "../../storage/store.ts";
 import { invalidArgument } from "../../table/scan-options.ts";
 import type { OpenContext, Snapshot } from "../../table/snapshot.ts";
 import type { Alteration, StateName, TableAlteration } from "../../table/write/alteration.ts";
@@ -18,6 +19,7 @@ import { type Pending, prepareCommit } from "./prepare-commit.ts";
 import { checkRulesKnown } from "./row-rules.ts";
 import { checkProperty, FEATURE_PREFIX, MAPPING_MODE } from "./table-properties.ts";
 import { typeRules } from "./type-rules.ts";
+import { hasUndoneMarks } from "./undone-marks.ts";
 import { checkNoSymlinks, checkWritable, isActive } from "./writer-features.ts";
 
 const RESTORE_ALONE =
@@ -28,6 +30,7 @@ class DeltaWriter implements TableWriter {
   readonly types: TypeRules;
   readonly lineage: Definition["lineage"];
   readonly retries = undefined;
+  readonly identifierKeys = [];
   readonly #pending: Pending;
   readonly #definition: Definition;
 
@@ -42,6 +45,14 @@ class DeltaWriter implements TableWriter {
 
   mark(name: string): string | undefined {
     return this.#pending.ledger.mark(name);
+  }
+
+  markNames(): Iterable<string> {
+    return this.#pending.ledger.markNames;
+  }
+
+  hasUndoneMarks(prefix: string, sound: number | undefined, store: Store): Promise<boolean> {
+    return hasUndoneMarks(store, this.#pending.log, this.#pending.base.version, prefix, sound);
   }
 
   isAt(state: string): boolean {

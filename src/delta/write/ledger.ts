@@ -43,6 +43,10 @@ export class Ledger {
     return [...this.#records.values()].filter((line) => own(line.domainMetadata, "removed") !== true);
   }
 
+  get markNames(): string[] {
+    return [...this.#records.keys()].filter((key) => key.startsWith("txn ")).map((key) => key.slice("txn ".length));
+  }
+
   mark(appId: string): string | undefined {
     const line = this.#records.get(`txn ${appId}`);
     return line && String(asLong(own(line.txn, "version"), `the version of the transaction ${appId}`));

@@ -78,6 +78,15 @@ export function checkRulesKnown(definition: Definition, file: string): void {
   }
 }
 
+export class BrokenRule extends LakeError {
+  readonly rule: string;
+
+  constructor(rule: string, values: readonly string[]) {
+    super("invalid-input", `a row${values.length > 0 ? ` with ${values.join(", ")}` : ""} breaks ${rule}`);
+    this.rule = rule;
+  }
+}
+
 /** Rules that cannot be expressed are passed over: with those, only rows that are already in the table get here. */
 export function rowChecker(fields: readonly Field[], conditions: readonly Condition[]): (batch: Batch) => void {
   const rules = conditions.map(({ name, sql }) => ({ name, where: conditionOf(sql, fields) }));
@@ -91,10 +100,7 @@ export function rowChecker(fields: readonly Field[], conditions: readonly Condit
         const isNull = [...parents, column].some((part) => !isValid(part, row));
         return `${pathName(path)} = ${isNull ? "NULL" : textReader(type, column)(row).slice(0, SHOWN_CHARACTERS)}`;
       });
-      throw new LakeError(
-        "invalid-input",
-        `a row${values.length > 0 ? ` with ${values.join(", ")}` : ""} breaks ${name}`,
-      );
+      throw new BrokenRule(name, values);
     }
   };
 }

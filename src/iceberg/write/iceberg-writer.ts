@@ -1,5 +1,6 @@
 import type { Field } from "../../core/field.ts";
 import { walkFields } from "../../core/field.ts";
+import { asArray } from "../../core/shape.ts";
 import { refuseUnreadable } from "../../expr/resolve-column.ts";
 import type { OpenContext, Snapshot } from "../../table/snapshot.ts";
 import type { Alteration, TableAlteration } from "../../table/write/alteration.ts";
@@ -56,6 +57,15 @@ class IcebergWriter implements TableWriter {
 
   mark(name: string): string | undefined {
     return this.#metadata.properties.get(name);
+  }
+
+  markNames(): Iterable<string> {
+    return this.#metadata.properties.keys();
+  }
+
+  get identifierKeys(): readonly number[] {
+    const { schemas, currentSchemaId } = this.#metadata;
+    return asArray(schemas.get(currentSchemaId)!["identifier-field-ids"] ?? [], "identifier-field-ids").map(Number);
   }
 
   isAt(state: string): boolean {

@@ -19,7 +19,7 @@ const COLUMN_PROPERTIES = [
   "write.parquet.bloom-filter-enabled.column.",
   "write.parquet.stats-enabled.column.",
 ];
-const METADATA_COLUMNS = ["_file", "_pos", "_deleted", "_spec_id", "_partition", ROW_ID.name, LAST_UPDATED.name];
+export const METADATA_COLUMNS = ["_file", "_pos", "_deleted", "_spec_id", "_partition", ROW_ID.name, LAST_UPDATED.name];
 
 export function checkColumnNames(fields: readonly Field[], known: readonly Field[]): void {
   checkNames(fields);

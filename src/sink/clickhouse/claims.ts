@@ -1,41 +1,21 @@
-// `exactlyOnce`: each partition's newest range of offsets, stored before it is inserted.
+// `exactlyOnce=true`: claims are rows of a table in ClickHouse.
 import { encodeUtf8 } from "../../core/bytes.ts";
 import { prefetch } from "../../core/prefetch.ts";
 import type { TopicPartition } from "../model/record.ts";
 import { outdated } from "../model/target.ts";
-import { quoteText, ServerError } from "./connection.ts";
+import { type Claim, type ClaimStore, type ClaimWrite, CONNECTOR_VERSION } from "./claim.ts";
+import { quoteText } from "./connection.ts";
 import { onCluster, quoteTable, type Server } from "./server.ts";
+import { ServerError } from "./server-error.ts";
 import type { TableName } from "./settings.ts";
-
-export interface Claim {
-  /** Each write raises it by one, and of two writes with one version only the first counts. That is the fence. */
-  readonly version: number;
-  readonly from: number;
-  /** The offset after the last. */
-  readonly to: number;
-  readonly isDone: boolean;
-  readonly topicId?: string | undefined;
-  /** The version at which the offsets were last set by hand. It is part of the token, which would otherwise repeat. */
-  readonly resetAt?: number | undefined;
-  /** When it was claimed, and how many blocks each of its tables had taken by then. */
-  readonly time?: number | undefined;
-  readonly blocks?: readonly (TableName & { readonly count: number })[] | undefined;
-}
-
-export interface ClaimWrite {
-  readonly partition: TopicPartition;
-  readonly claim: Claim;
-}
 
 const TABLE = "lakekit_sink_state";
 const COLUMNS = "(key String, version UInt64, claim String)";
 const [BAD_ARGUMENTS, NO_KEEPER, UNKNOWN_ENGINE, KEEPER_ERROR] = [36, 139, 56, 999];
 const WRITES_AT_ONCE = 8;
-/** Of a claim that was taken over from ClickHouse's connector. */
-const CONNECTOR_VERSION = 0;
 const plainKey = ({ topic, partition }: TopicPartition): string => `${topic}-${partition}`;
 
-export class Claims {
+export class Claims implements ClaimStore {
   readonly #server: Server;
   readonly #name: TableName;
   #engine: string | undefined;
@@ -99,7 +79,7 @@ export class Claims {
     return keys.map((key) => found.get(key));
   }
 
-  /** Where there is none of ours, the connector's row is taken over. */
+  /** Where there is none of ours, it gives the connector's row, which may be any connector's. */
   async read(partitions: readonly TopicPartition[]): Promise<(Claim | undefined)[]> {
     const own = await this.#readOwn(partitions);
     const connector = { ...this.#name, table: this.#server.settings.state.connectorTable };
@@ -158,7 +138,6 @@ export class Claims {
     ));
   }
 
-  /** Throws `outdated` unless each is what the table holds. */
   async verify(writes: readonly ClaimWrite[]): Promise<void> {
     const stored = await this.read(writes.map(({ partition }) => partition));
     const lost = writes.find(({ claim }, at) => JSON.stringify(claim) !== JSON.stringify(stored[at]));

@@ -1,3 +1,4 @@
+import type { LakeError } from "../../core/lake-error.ts";
 import { prefetch } from "../../core/prefetch.ts";
 import { remember } from "../../core/remember.ts";
 import { randomUUID } from "../../platform/node-sink.ts";
@@ -5,11 +6,16 @@ import { isRow, type Position, partitionKey, type RecordBatch, type SinkRecord }
 import { type AssignedPartition, type CreateTarget, type Target, unsafeToResume } from "../model/target.ts";
 import { clickHouseDebezium } from "../transform/debezium.ts";
 import type { Transform } from "../transform/transform.ts";
-import { type Claim, Claims, type ClaimWrite } from "./claims.ts";
+import { type Claim, type ClaimStore, type ClaimWrite, CONNECTOR_VERSION, NOWHERE, resumeAt } from "./claim.ts";
+import { Claims } from "./claims.ts";
 import { connect } from "./connection.ts";
+import { Deduplication } from "./deduplication.ts";
+import { GroupClaims } from "./group-claims.ts";
 import { Server } from "./server.ts";
-import { type Insert, ServerTable, schemasOf } from "./server-table.ts";
+import { InsertInDoubt } from "./server-error.ts";
+import { type Insert, ServerTable } from "./server-table.ts";
 import { readSettings, type TableName } from "./settings.ts";
+import { foreignRows } from "./take-over.ts";
 
 /** A partition's records that wait for a flush. */
 interface Lane {
@@ -26,12 +32,21 @@ const INSERTS_AT_ONCE = 4;
 const TRUSTED_MS = 2000;
 const MOST_ROUTES = 10_000;
 
+const rangeOf = ({ partition, claim }: ClaimWrite): string =>
+  `offsets ${claim.from} to ${claim.to - 1} of ${partitionKey(partition)}`;
+
+function inDoubt(what: string, table: string, cause = ""): LakeError {
+  const remedy = "a table with a deduplication window needs no stop, and exactlyOnce=false would repeat them";
+  return unsafeToResume(`${what} may or may not be in ${table}, which cannot deduplicate${cause}; ${remedy}`);
+}
+
 class ClickHouseTarget implements Target {
   readonly flushIntervalMs: number;
   readonly readsKeys: boolean;
   readonly transforms: readonly Transform[];
   readonly #server: Server;
-  readonly #claims: Claims | undefined;
+  readonly #deduplication: Deduplication;
+  readonly #claims: ClaimStore | undefined;
   readonly #tables = new Map<string, ServerTable>();
   readonly #routes = new Map<string, ServerTable>();
   #lanes = new Map<string, Lane>();
@@ -43,14 +58,16 @@ class ClickHouseTarget implements Target {
     this.readsKeys = settings.unwrapsDebezium;
     this.transforms = settings.unwrapsDebezium ? [clickHouseDebezium()] : [];
     this.#server = server;
-    this.#claims = settings.isExactlyOnce && context.tracksOffsets ? new Claims(server) : undefined;
+    this.#deduplication = new Deduplication(server);
+    if (context.tracksOffsets && !settings.mayRepeat)
+      this.#claims = settings.isExactlyOnce ? new Claims(server) : new GroupClaims(context);
   }
 
   #table(name: TableName): ServerTable {
     return remember(
       this.#tables,
       JSON.stringify([name.database, name.table]),
-      () => new ServerTable(this.#server, name),
+      () => new ServerTable(this.#server, this.#deduplication, name),
     );
   }
 
@@ -72,22 +89,22 @@ class ClickHouseTarget implements Target {
     }
   }
 
-  /** Refuses a range whose token its tables may have forgotten. */
-  async #checkWindow({ partition, claim }: ClaimWrite): Promise<void> {
-    for (const { count, ...name } of claim.blocks ?? []) {
-      const window = await this.#server.windowOf(name);
-      const since = (await this.#server.blocksOf(name, window)) - count;
-      if (since < window.blocks && (since <= 0 || Date.now() - claim.time! < window.seconds * 1000)) continue;
-      const range = `offsets ${claim.from} to ${claim.to - 1} of ${partitionKey(partition)}`;
-      throw unsafeToResume(
-        `${range} may or may not be in ${name.database}.${name.table}, and its deduplication window may have passed (${since} blocks since)`,
-      );
-    }
+  /** Another connector's row is set aside for good, since the table will not be empty at the next start. */
+  async #readClaims(claims: ClaimStore, partitions: readonly AssignedPartition[]): Promise<(Claim | undefined)[]> {
+    await claims.create();
+    const stored = await claims.read(partitions);
+    const foreign = await foreignRows(this.#server, partitions, stored);
+    if (foreign.length === 0) return stored;
+    const claim = { version: CONNECTOR_VERSION + 1, from: NOWHERE, to: NOWHERE, isDone: true };
+    await claims.claim(foreign.map((partition) => ({ partition, claim })));
+    this.#server.context.log.info("the connector's state is not used, since the table is empty", {
+      partitions: foreign.map(partitionKey),
+    });
+    return claims.read(partitions);
   }
 
   async assign(partitions: readonly AssignedPartition[]): Promise<(number | undefined)[]> {
-    await this.#claims?.create();
-    const stored = (await this.#claims?.read(partitions)) ?? [];
+    const stored = this.#claims ? await this.#readClaims(this.#claims, partitions) : [];
     const lanes = partitions.map((partition, at): Lane => {
       const claim = stored[at];
       // The group is ahead of an unfinished range only if someone has gone on without exactlyOnce.
@@ -103,13 +120,15 @@ class ClickHouseTarget implements Target {
         throw unsafeToResume(
           `the topic ${partition.topic} has been deleted and made again since its offsets were stored`,
         );
-      if (claim && !claim.isDone) await this.#checkWindow({ partition, claim });
+      if (claim?.doubtedIn) throw inDoubt(rangeOf({ partition, claim }), claim.doubtedIn);
+      if (claim && !claim.isDone) await this.#deduplication.check(rangeOf({ partition, claim }), claim);
     }
     this.#lanes = new Map(lanes.map((lane) => [partitionKey(lane.partition), lane]));
     this.#held = { rows: 0, bytes: 0 };
-    return lanes.map(
-      ({ claim, partition }) => claim && (claim.isDone ? Math.max(claim.to, partition.groupOffset ?? 0) : claim.from),
-    );
+    return lanes.map(({ claim, partition }) => {
+      const start = resumeAt(claim);
+      return start !== undefined && claim!.isDone ? Math.max(start, partition.groupOffset ?? 0) : start;
+    });
   }
 
   async write(batches: readonly RecordBatch[]): Promise<boolean> {
@@ -143,7 +162,7 @@ class ClickHouseTarget implements Target {
   async #encode(ranges: readonly (readonly SinkRecord[])[]): Promise<[ServerTable, Insert][][]> {
     const groups = ranges.map((records) => this.#byTable(records));
     for (const table of new Set(groups.flatMap((group) => [...group.keys()])))
-      await table.prepare(groups.reduce((found, group) => schemasOf(group.get(table) ?? [], found), schemasOf([])));
+      await table.prepare(groups.map((group) => group.get(table) ?? []));
     const encoded: [ServerTable, Insert][][] = [];
     for (const group of groups) {
       encoded.push([]);
@@ -155,15 +174,19 @@ class ClickHouseTarget implements Target {
   async flush(): Promise<Position[]> {
     const lanes = [...this.#lanes.values()].filter(({ next }) => next !== undefined);
     if (this.#routes.size > MOST_ROUTES) for (const known of [this.#routes, this.#tables]) known.clear();
-    if (this.#claims) {
+    const held = lanes.flatMap(({ partition, records: [first], next }): ClaimWrite[] =>
+      first ? [{ partition, claim: { version: 1, from: first.message.offset, to: next!, isDone: false } }] : [],
+    );
+    try {
       await this.#sendRanges(lanes.filter(({ claim, next }) => claim && !claim.isDone && next! >= claim.to));
-      await this.#sendRanges(lanes.filter(({ claim, records }) => claim?.isDone !== false && records.length > 0));
-    } else {
-      const [inserts] = await this.#encode([
-        ([] as SinkRecord[]).concat(...lanes.map((lane) => lane.records.splice(0))),
-      ]);
-      // The token makes a retry of this very insert harmless, and keeps equal rows from being taken for one.
-      for (const [table, insert] of inserts!) await table.send(insert, randomUUID());
+      const ready = lanes.filter(({ claim, records }) => claim?.isDone !== false && records.length > 0);
+      await this.#sendRanges(ready.filter((lane) => this.#isWorthClaiming(lane)));
+      await this.#sendTogether(ready);
+    } catch (error) {
+      if (!(error instanceof InsertInDoubt)) throw error;
+      // Else a restart would send them again.
+      await this.#claims?.claim(held.map((write) => ({ ...write, claim: { ...write.claim, doubtedIn: error.table } })));
+      throw inDoubt(held.map(rangeOf).join(", "), error.table, ` (${error.message})`);
     }
     this.#held = { rows: 0, bytes: 0 };
     return lanes
@@ -171,21 +194,37 @@ class ClickHouseTarget implements Target {
       .map(({ partition, next }) => ({ ...partition, offset: next! }));
   }
 
+  /** A claim costs an insert for each partition, which gains nothing where no table keeps tokens. */
+  #isWorthClaiming({ records }: Lane): boolean {
+    return this.#claims !== undefined && [...this.#byTable(records).keys()].some(({ window }) => !window?.remedy);
+  }
+
+  /** Sends what the lanes still hold, in one insert for each table. */
+  async #sendTogether(lanes: readonly Lane[]): Promise<void> {
+    const [inserts] = await this.#encode([([] as SinkRecord[]).concat(...lanes.map((lane) => lane.records.splice(0)))]);
+    for (const [table, insert] of inserts!) {
+      const marks = { time: Date.now(), blocks: await this.#deduplication.countBlocks([table]) };
+      // The token makes a retry of this very insert harmless, and keeps equal rows from being taken for one.
+      await table.send(insert, randomUUID(), async (mayRepeat) => {
+        if (mayRepeat) await this.#deduplication.check("the last insert", marks);
+      });
+    }
+  }
+
   /** Sends each lane's unfinished range, or else claims and sends all that it holds. */
   async #sendRanges(lanes: readonly Lane[]): Promise<void> {
-    const { context } = this.#server;
+    if (lanes.length === 0) return;
+    const { context, settings } = this.#server;
     const ranges = lanes.map(({ claim, records }) => {
       const cut = claim?.isDone === false ? records.findIndex(({ message }) => message.offset >= claim.to) : -1;
       return records.splice(0, cut < 0 ? records.length : cut);
     });
     const encoded = await this.#encode(ranges);
-    const counts = new Map<ServerTable, number>();
-    for (const table of new Set(encoded.flat().map(([table]) => table)))
-      if (table.exists) counts.set(table, await this.#server.blocksOf(table.name, table.window!));
+    const counts = await this.#deduplication.countBlocks(new Set(encoded.flat().map(([table]) => table)));
     const writes = lanes.map(({ partition, claim, next }, at): ClaimWrite => {
       if (claim?.isDone === false) return { partition, claim };
-      const blocks = encoded[at]!.flatMap(([table]) =>
-        table.exists ? { ...table.name, count: counts.get(table)! } : [],
+      const blocks = counts.filter(({ database, table }) =>
+        encoded[at]!.some(([{ name }]) => name.database === database && name.table === table),
       );
       const range = { from: ranges[at]![0]!.message.offset, to: next!, isDone: false };
       return {
@@ -195,6 +234,7 @@ class ClickHouseTarget implements Target {
           ...range,
           topicId: partition.topicId,
           resetAt: claim?.resetAt,
+          nonce: settings.isExactlyOnce ? undefined : randomUUID(),
           time: Date.now(),
           blocks,
         },
@@ -205,10 +245,15 @@ class ClickHouseTarget implements Target {
     await this.#claims!.claim(fresh);
     const send = async (at: number): Promise<void> => {
       const write = writes[at]!;
-      const guard = async (): Promise<void> => {
-        if (fresh.includes(write) && Date.now() - claimedAt < TRUSTED_MS) return;
-        await this.#claims!.verify([write]);
-        await this.#checkWindow(write);
+      const isFresh = fresh.includes(write);
+      let isBegun = false;
+      const guard = async (mayRepeat: boolean): Promise<void> => {
+        const isTrusted = isFresh && Date.now() - claimedAt < TRUSTED_MS;
+        if (!isTrusted) await this.#claims!.verify([write]);
+        // A claim in ClickHouse still holds after another process has sent its range. One in the group does not.
+        const mayBeSent = !isBegun && (!isFresh || (!isTrusted && settings.isExactlyOnce));
+        if (mayRepeat || mayBeSent) await this.#deduplication.check(rangeOf(write), write.claim);
+        isBegun = true;
       };
       for (const [table, insert] of encoded[at]!) await table.send(insert, this.#claims!.tokenOf(write), guard);
     };
@@ -223,17 +268,19 @@ class ClickHouseTarget implements Target {
   }
 
   async storedOffsets(partitions: readonly AssignedPartition[]): Promise<(number | undefined)[]> {
-    return ((await this.#claims?.read(partitions)) ?? []).map(
-      (claim) => claim && (claim.isDone ? claim.to : claim.from),
-    );
+    return ((await this.#claims?.read(partitions)) ?? []).map(resumeAt);
   }
 
   async resetOffsets(positions: readonly (AssignedPartition & Position)[]): Promise<void> {
-    if (!this.#claims) return;
+    // The group's notes go with its offsets.
+    if (!this.#claims || !this.#server.settings.isExactlyOnce) return;
     await this.#claims.create();
     const stored = await this.#claims.read(positions);
-    const writes = positions.map((partition, at) => {
-      const [version, { offset, topicId }] = [(stored[at]?.version ?? 0) + 1, partition];
+    const writes = positions.flatMap((partition, at) => {
+      const [claim, { offset, topicId }] = [stored[at], partition];
+      // To start where the connector stopped is to vouch for its row, whose token a new claim would lose.
+      if (claim?.version === CONNECTOR_VERSION && !claim.isDone && claim.from === offset) return [];
+      const version = (claim?.version ?? 0) + 1;
       return { partition, claim: { version, from: offset, to: offset, isDone: true, topicId, resetAt: version } };
     });
     await this.#claims.claim(writes);
@@ -246,5 +293,5 @@ class ClickHouseTarget implements Target {
 
 export const createClickHouseTarget: CreateTarget = (config, context) => {
   const settings = readSettings(config);
-  return new ClickHouseTarget(new Server(connect(config, settings.database), settings, context));
+  return new ClickHouseTarget(new Server(connect(config, settings), settings, context));
 };

@@ -111,7 +111,9 @@ function nullableTypeOf(schema: Schema, field: string, structs: boolean): string
 /** What follows a new column's name in an ALTER. */
 export function newColumnOf(schema: Schema, field: string, structs: boolean): string | undefined {
   const type = nullableTypeOf(schema, field, structs);
-  return type && type + (type.startsWith("Array(") ? " DEFAULT []" : type.startsWith("Map(") ? " DEFAULT map()" : "");
+  // ClickHouse cannot cast an empty literal to a Variant's array, and a `Nested` member's default is as long as the rest.
+  if (!type || type.includes("Variant(") || (field.includes(".") && type.startsWith("Array("))) return type;
+  return type + (type.startsWith("Array(") ? " DEFAULT []" : type.startsWith("Map(") ? " DEFAULT map()" : "");
 }
 
 /** Always the widest type of its kind, so that two tasks that widen at once cannot narrow each other's column. */

@@ -1,8 +1,10 @@
 // One way to talk to ClickHouse, over HTTP with its makers' client or in this process through chdb.
 import { ClickHouseLogLevel, createClient } from "@clickhouse/client";
 import { LakeError, messageOf } from "../../core/lake-error.ts";
-import { agentWithServerName, requireOptional, streamOf, withTemporaryFile } from "../../platform/node-sink.ts";
+import { agentWith, requireOptional, streamOf, withTemporaryFile } from "../../platform/node-sink.ts";
 import type { Config } from "../config/config.ts";
+import { translate } from "./server-error.ts";
+import type { ClickHouseSettings } from "./settings.ts";
 
 export type Settings = Readonly<Record<string, string>>;
 
@@ -14,46 +16,16 @@ export interface Connection {
   close(): Promise<void>;
 }
 
-/** Those that ClickHouse's own connector retries. */
-const RETRIED = [3, 107, 159, 164, 202, 203, 209, 210, 241, 242, 252, 285, 319, 425, 999];
-const REFUSED = [192, 193, 194, 497, 516];
-const UNUSABLE = /CERT|^ERR_(INVALID|TLS|SSL)|^UNABLE_TO_VERIFY|^EPROTO/;
-
-export class ServerError extends LakeError {
-  readonly serverCode: number;
-
-  constructor(serverCode: number, said: string) {
-    const reason = `ClickHouse answered with code ${serverCode}: ${said.trim().slice(0, 600)}`;
-    super(REFUSED.includes(serverCode) ? "unauthorized" : "io", reason, { retryable: RETRIED.includes(serverCode) });
-    this.serverCode = serverCode;
-  }
-}
-
-function translate(error: unknown): never {
-  const [code, said] = [String((error as { code?: unknown }).code), messageOf(error)];
-  const [, number = /^\d+$/.exec(code)?.[0], rest = said] = /Code: (\d+)\. (?:DB::Exception: )?(.*)/s.exec(said) ?? [];
-  if (number) throw new ServerError(Number(number), rest);
-  throw new LakeError("io", `the request to ClickHouse failed (${said.slice(0, 300) || code})`, {
-    retryable: !UNUSABLE.test(code),
-  });
-}
-
 const escaped = (text: string): string => text.replace(/[\\`']/g, "\\$&").replaceAll("\0", "\\0");
 export const quoteName = (name: string): string => `\`${escaped(name)}\``;
 export const quoteText = (text: string): string => `'${escaped(text)}'`;
 
-function connectOverHttp(config: Config, database: string): Connection {
-  const [host, port] = [config.required("hostname"), config.integer("port", 8443, 1, 65_535)];
-  if (!/^([\w.-]+|\[[\da-f:]+\])$/i.test(host))
-    config.fail("hostname", "must be a host's name alone, with no scheme, port or path");
-  const [isSecure, serverName] = [config.boolean("ssl", port === 8443), config.string("ssl_socket_sni")];
-  if (!/^(none|ignore|direct)$/i.test(config.string("proxyType", "none")))
-    config.fail("proxyType", "asks for a proxy, which is not supported");
-  config.ignore(["proxyHost", "proxyPort"], "there is no proxy");
+function connectOverHttp(config: Config, { database, endpoint }: ClickHouseSettings): Connection {
+  const { url, username, password, tls } = endpoint!;
   const client = createClient({
-    url: `${isSecure ? "https" : "http"}://${host}:${port}`,
-    username: config.string("username", "default"),
-    password: config.verbatim("password") ?? "",
+    url,
+    username,
+    password,
     database,
     application: "lakekit",
     request_timeout: Math.max(
@@ -61,7 +33,7 @@ function connectOverHttp(config: Config, database: string): Connection {
       config.integer("clickhouseClientInsertTimeoutMs", 240_000, 1, 2 ** 30),
     ),
     log: { level: ClickHouseLogLevel.OFF },
-    ...(isSecure && serverName ? { http_agent: agentWithServerName(serverName) } : {}),
+    ...(tls ? { http_agent: agentWith(tls) } : {}),
   });
   const waiting = {
     wait_end_of_query: 1,
@@ -86,7 +58,7 @@ function connectOverHttp(config: Config, database: string): Connection {
       await client
         .exec(request)
         .then(({ stream }) => stream.toArray())
-        .catch(translate);
+        .catch((error) => translate(error, true));
     },
     close: () => client.close(),
   };
@@ -118,10 +90,11 @@ function connectEmbedded(path: string, database: string): Connection {
     return session;
   };
   let opened: Promise<Session> | undefined;
-  const query = (sql: string): Promise<string> => {
+  const query = (sql: string, isInsert = false): Promise<string> => {
     const result = turn.then(async () => {
       opened ??= open();
-      return (await (await opened).queryAsync(sql, { format: "JSONEachRow" }).catch(translate)).text();
+      const answer = (await opened).queryAsync(sql, { format: "JSONEachRow" });
+      return (await answer.catch((error) => translate(error, isInsert))).text();
     });
     turn = result.catch(() => {});
     return result;
@@ -141,7 +114,7 @@ function connectEmbedded(path: string, database: string): Connection {
     run: async (statement, settings) => void (await query(statement + clause(settings))),
     async insert(into, format, data, settings) {
       await withTemporaryFile(data, (file) =>
-        query(`INSERT INTO ${into} FROM INFILE ${quoteText(file)}${clause(settings)} FORMAT ${format}`),
+        query(`INSERT INTO ${into} FROM INFILE ${quoteText(file)}${clause(settings)} FORMAT ${format}`, true),
       );
     },
     async close() {
@@ -151,10 +124,9 @@ function connectEmbedded(path: string, database: string): Connection {
   };
 }
 
-export function connect(config: Config, database: string): Connection {
-  const path = config.string("embedded.path");
-  if (path === undefined) return connectOverHttp(config, database);
+export function connect(config: Config, settings: ClickHouseSettings): Connection {
+  if (settings.endpoint) return connectOverHttp(config, settings);
   if (config.string("hostname")) config.fail("embedded.path", "takes the place of hostname; give only one");
-  config.ignore(["port", "ssl", "username", "password"], "the engine is embedded");
-  return connectEmbedded(path, database);
+  config.ignore(["port", "ssl", "username", "password", "jdbcConnectionProperties"], "the engine is embedded");
+  return connectEmbedded(config.required("embedded.path"), settings.database);
 }

@@ -2,6 +2,7 @@ import { encodeUtf8 } from "../../core/bytes.ts";
 import { isEmpty } from "../model/entries.ts";
 import { badRecord, type SinkRecord } from "../model/record.ts";
 import { type Datum, perSchema, type Schema } from "../model/schema.ts";
+import { fieldOf, partOf } from "../transform/transform.ts";
 import { parseType } from "./column-type.ts";
 import { quoteName, type Settings } from "./connection.ts";
 import { RowBuffer } from "./row-buffer.ts";
@@ -99,4 +100,22 @@ export function encodeRows(given: readonly SinkRecord[], format: RowFormat): Enc
     }
   }
   return { records, bytes: out.written, starts, misfits };
+}
+
+/** The rows from `from` up to `to`, in the order of these fields' values. */
+export function sortedBy(rows: EncodedRows, names: readonly string[], from: number, to: number): EncodedRows {
+  const keyed = rows.records.slice(from, to).map((record, at) => ({
+    at: from + at,
+    key: names.map((name) => (fieldOf(partOf(record, "value"), name).value ?? "") as string),
+  }));
+  keyed.sort(({ key: left }, { key: right }) => {
+    const at = left.findIndex((value, place) => value < right[place]! || value > right[place]!);
+    return at < 0 ? 0 : left[at]! < right[at]! ? -1 : 1;
+  });
+  const [out, starts] = [new RowBuffer(), [0]];
+  for (const { at } of keyed) {
+    out.raw(rows.bytes.subarray(rows.starts[at], rows.starts[at + 1]));
+    starts.push(out.length);
+  }
+  return { records: keyed.map(({ at }) => rows.records[at]!), bytes: out.written, starts, misfits: [] };
 }

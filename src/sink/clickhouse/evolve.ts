@@ -17,10 +17,12 @@ export interface Additions {
   readonly refused: ReadonlyMap<Schema, unknown>;
 }
 
+/** `unwanted` has the columns that ClickHouse has refused to add, each with its reason. */
 export function additionsFor(
   schemas: Iterable<SchemaOf<"struct">>,
   known: readonly ServerColumn[],
   { settings, context }: Server,
+  unwanted: ReadonlyMap<string, unknown>,
 ): Additions {
   const names = new Set(known.map(({ name }) => name));
   const merged = new Map<string, Schema>();
@@ -28,8 +30,9 @@ export function additionsFor(
   for (const schema of schemas) {
     try {
       const fresh = schema.fields.filter(
-        ({ name, schema: type }) => name !== "" && !names.has(name) && newColumnOf(type, name, settings.structsAsJson),
+        ({ name, schema: type }) => !names.has(name) && newColumnOf(type, name, settings.structsAsJson),
       );
+      for (const { name } of fresh) if (unwanted.has(name)) throw unwanted.get(name);
       const total = names.size + merged.size + fresh.filter(({ name }) => !merged.has(name)).length;
       if (total > Math.max(context.maxColumns, names.size))
         throw badRecord(
@@ -40,6 +43,8 @@ export function additionsFor(
       refused.set(schema, error);
     }
   }
+  // ClickHouse takes `user` to exist once `user.id` does. It comes again, under another name.
+  for (const name of merged.keys()) if (name.includes(".")) merged.delete(name.slice(0, name.indexOf(".")));
   return {
     columns: new Map(Array.from(merged, ([name, schema]) => [name, newColumnOf(schema, name, true)!])),
     refused,

@@ -108,34 +108,33 @@ function enumColumn({ name, args }: ColumnType): ScalarColumn {
   return { ...column, convert: (schema) => (schema.type.startsWith("int") ? byNumber : column.convert(schema)) };
 }
 
+/** `undefined` for a type that is no integer, decimal or float. */
+export function numberSlotOf({ name, args }: ColumnType): (Slot & { readonly bytes: number }) | undefined {
+  const [, unsigned, kind, bits] = /^(U?)(Int|Float)(\d+)$/.exec(name) ?? [];
+  if (kind === "Float") return { kind: "float", bytes: Number(bits) / 8 };
+  if (kind) {
+    const [least, greatest] = integerRange(Number(bits) / 8, !unsigned);
+    return { kind: "number", scale: 0, least, greatest, bytes: Number(bits) / 8 };
+  }
+  if (name !== "Decimal") return undefined;
+  const [precision, scale = 0] = args.map(Number) as [number, number?];
+  const greatest = 10n ** BigInt(precision) - 1n;
+  const bytes = precision > 38 ? 32 : precision > 18 ? 16 : precision > 9 ? 8 : 4;
+  return { kind: "number", scale, least: -greatest, greatest, bytes };
+}
+
 export function scalarColumnOf(type: ColumnType, rules: TextRules): ScalarColumn | undefined {
   const { name, args } = type;
-  const [, unsigned, bits] = /^(U?)Int(\d+)$/.exec(name) ?? [];
-  if (bits) {
-    const [least, greatest] = integerRange(Number(bits) / 8, !unsigned);
-    return integers({ kind: "number", scale: 0, least, greatest }, Number(bits) / 8);
+  const number = numberSlotOf(type);
+  if (number?.kind === "number") return integers(number, number.bytes);
+  if (number) {
+    const put: ScalarColumn["put"] = (out, cell) => out.float(cell as number, number.bytes);
+    return { convert: (schema) => converterOf(schema, number), put, zero: 0 };
   }
   if (/^(Date(32)?|(Date)?Time(64)?)$/.test(name)) return temporalColumn(type, rules);
   switch (name) {
     case "Bool":
       return integers({ kind: "boolean" }, 1);
-    case "Decimal": {
-      const [precision, scale = 0] = args.map(Number) as [number, number?];
-      const greatest = 10n ** BigInt(precision) - 1n;
-      return integers(
-        { kind: "number", scale, least: -greatest, greatest },
-        precision > 38 ? 32 : precision > 18 ? 16 : precision > 9 ? 8 : 4,
-      );
-    }
-    case "Float32":
-    case "Float64": {
-      const bytes = name === "Float32" ? 4 : 8;
-      return {
-        convert: (schema) => converterOf(schema, { kind: "float", bytes }),
-        put: (out, cell) => out.float(cell as number, bytes),
-        zero: 0,
-      };
-    }
     case "String":
       return {
         convert: (schema) => converterOf(schema, TEXT),

@@ -1,15 +1,18 @@
 import { concatBytes } from "../../core/bytes.ts";
-import { LakeError } from "../../core/lake-error.ts";
+import { LakeError, unsupported } from "../../core/lake-error.ts";
 import { CellMisfit } from "../model/cell.ts";
 import { DroppedFields } from "../model/dropped-fields.ts";
 import { badRecord, type SinkRecord } from "../model/record.ts";
 import type { Schema } from "../model/schema.ts";
 import { fieldOf, partOf } from "../transform/transform.ts";
 import { widestOf } from "./column-type.ts";
-import { quoteName, ServerError } from "./connection.ts";
-import { binaryFormat, type EncodedRows, encodeRows, type RowFormat, textFormat } from "./encode-rows.ts";
-import { addColumns, additionsFor, alterTable } from "./evolve.ts";
-import { type DeduplicationWindow, quoteTable, type Server, type ServerColumn } from "./server.ts";
+import { quoteName } from "./connection.ts";
+import type { Deduplication, DeduplicationWindow } from "./deduplication.ts";
+import { binaryFormat, type EncodedRows, encodeRows, type RowFormat, sortedBy, textFormat } from "./encode-rows.ts";
+import { type Additions, addColumns, additionsFor, alterTable } from "./evolve.ts";
+import { type FitRecord, fitterFor } from "./fit-record.ts";
+import { quoteTable, type Server, type ServerColumn } from "./server.ts";
+import { InsertInDoubt, mayHaveLanded, ServerError } from "./server-error.ts";
 import type { TableName } from "./settings.ts";
 
 /** Rows that are ready to be sent, as the table was when they were encoded. */
@@ -18,24 +21,32 @@ export interface Insert extends EncodedRows {
   readonly shape: string;
 }
 
-/** Codes by which ClickHouse refuses a block for a value in it, before it stores any of the block. */
-const BAD_VALUE = [6, 25, 26, 27, 38, 41, 53, 69, 70, 72, 117, 153, 190, 349, 376, 395, 407, 467, 469, 675, 676, 691];
+/** Runs before each attempt at an insert, and throws if that must not be made. */
+export type Guard = (mayRepeat: boolean) => Promise<void>;
+
+/** Codes by which ClickHouse refuses a column for its name or type. */
+const BAD_COLUMN = [15, 36, 43, 44, 70, 455];
 const isInsertable = ({ kind }: ServerColumn): boolean => kind !== "MATERIALIZED" && kind !== "ALIAS";
 
 export class ServerTable {
   readonly name: TableName;
   readonly label: string;
-  /** Known with `exactlyOnce`. */
+  /** Known once the table has been read, unless `exactlyOnce` is false. */
   window: DeduplicationWindow | undefined;
   readonly #server: Server;
+  readonly #deduplication: Deduplication;
   readonly #dropped: DroppedFields;
+  /** Columns that ClickHouse would not add, each with its reason. */
+  readonly #unwanted = new Map<string, unknown>();
   /** Columns that ClickHouse would not widen. */
   readonly #fixed = new Set<string>();
   #columns: readonly ServerColumn[] = [];
   #refused: ReadonlyMap<Schema, unknown> = new Map();
   #format: { readonly key: string; readonly format: RowFormat } | undefined;
+  #fitter: { readonly shape: string; readonly fit: FitRecord } | undefined;
 
-  constructor(server: Server, name: TableName) {
+  constructor(server: Server, deduplication: Deduplication, name: TableName) {
+    this.#deduplication = deduplication;
     this.name = name;
     this.label = `${name.database}.${name.table}`;
     this.#server = server;
@@ -62,28 +73,63 @@ export class ServerTable {
   }
 
   async refresh(): Promise<void> {
+    const { settings, context } = this.#server;
     this.#columns = await this.#server.columnsOf(this.name);
-    if (this.exists && this.#server.settings.isExactlyOnce) this.window = await this.#server.windowOf(this.name);
+    if (!this.exists || settings.mayRepeat) return;
+    const [before, window] = [this.window, await this.#deduplication.windowOf(this.name)];
+    const { engine, remedy } = window;
+    this.window = window;
+    if (remedy && settings.isExactlyOnce)
+      throw unsupported(
+        `exactlyOnce needs deduplication tokens, which the ${engine} table ${this.label} would ignore; ${remedy}`,
+      );
+    if (remedy && !before?.remedy)
+      context.log.warn("a table cannot deduplicate, so a crash may repeat its last insert", {
+        table: this.label,
+        remedy,
+      });
   }
 
-  /** Reads the table again, and adds the columns that any of these schemas needs. */
-  async prepare(schemas: ReadonlySet<Schema>): Promise<void> {
-    const { settings, context } = this.#server;
-    await this.refresh();
-    if (!this.exists || !settings.evolves) return;
-    const { columns, refused } = additionsFor(
-      [...schemas].filter((schema) => schema.type === "struct"),
-      this.#columns,
-      this.#server,
-    );
-    this.#refused = refused;
-    if (columns.size === 0) return;
-    this.#columns = await addColumns(this.#server, this.name, columns);
+  #fit(records: readonly SinkRecord[]): SinkRecord[] {
+    const shape = this.#shape;
+    if (this.#fitter?.shape !== shape)
+      this.#fitter = { shape, fit: fitterFor(this.#columns, this.#server.settings.evolves) };
+    return records.map(this.#fitter.fit);
+  }
+
+  /** One column that ClickHouse refuses makes only its own records bad. */
+  async #add(columns: Additions["columns"]): Promise<void> {
+    const { context } = this.#server;
+    try {
+      this.#columns = await addColumns(this.#server, this.name, columns);
+    } catch (error) {
+      if (!(error instanceof ServerError) || !BAD_COLUMN.includes(error.serverCode)) throw error;
+      for (const [name, definition] of columns) {
+        if (columns.size === 1) this.#unwanted.set(name, badRecord(`${name} cannot be added (${error.message})`));
+        else await this.#add(new Map([[name, definition]]));
+      }
+      return;
+    }
     context.count("columns_added", this.label, columns.size);
     context.log.info("columns were added", {
       table: this.label,
       columns: Array.from(columns, (pair) => pair.join(" ")),
     });
+  }
+
+  /** Reads the table again, and adds the columns that any of these records needs. */
+  async prepare(runs: readonly (readonly SinkRecord[])[]): Promise<void> {
+    await this.refresh();
+    this.#unwanted.clear();
+    // Where a field goes depends on the columns, so those that were added may call for more.
+    while (this.exists && this.#server.settings.evolves) {
+      const schemas = runs.reduce((found, records) => schemasOf(this.#fit(records), found), new Set<Schema>());
+      const structs = [...schemas].filter((schema) => schema.type === "struct");
+      const { columns, refused } = additionsFor(structs, this.#columns, this.#server, this.#unwanted);
+      this.#refused = refused;
+      if (columns.size === 0) return;
+      await this.#add(columns);
+    }
   }
 
   /** Only the columns that some record has are named, so that one added by hand meanwhile does no harm. */
@@ -146,8 +192,9 @@ export class ServerTable {
   }
 
   /** Rejects the records that do not fit. */
-  async encode(given: readonly SinkRecord[]): Promise<Insert> {
+  async encode(unfitted: readonly SinkRecord[]): Promise<Insert> {
     const { context, settings } = this.#server;
+    const given = this.#fit(unfitted);
     if (!this.exists && !settings.skipsMissingTables && !context.reroutes) throw this.missing();
     if (!this.exists && settings.skipsMissingTables) context.count("records_skipped", this.label, given.length);
     const isRefused = ({ message, valueSchema }: SinkRecord): boolean => {
@@ -165,45 +212,63 @@ export class ServerTable {
     }
   }
 
-  /** `guard` runs before each attempt. A block with a bad value is halved until that row is alone. */
-  async send(
-    insert: Insert,
+  /** Sends the rows from `from` up to `to`, again and again while the fault may pass. */
+  async #insert(
+    { format, bytes, starts }: Insert,
     token: string,
-    guard?: () => Promise<void>,
-    from = 0,
-    to = insert.records.length,
+    guard: Guard,
+    from: number,
+    to: number,
   ): Promise<void> {
     const { connection, context, settings } = this.#server;
-    const { format, bytes, starts, records } = insert;
-    if (from === to) return;
     const rows = bytes.subarray(starts[from], starts[to]);
-    try {
-      await context.retry("an insert", async () => {
-        const all = { ...settings.forInserts, ...format.settings, insert_deduplication_token: token };
-        await guard?.();
-        await connection.insert(
+    let mayRepeat = false;
+    await context.retry("an insert", async () => {
+      await guard(mayRepeat);
+      await connection
+        .insert(
           quoteTable(this.name) + format.columns,
           format.name,
           format.header.length > 0 ? concatBytes([format.header, rows]) : rows,
-          all,
-        );
-      });
-      context.count("rows_written", this.label, to - from);
+          { ...settings.forInserts, ...format.settings, insert_deduplication_token: token },
+        )
+        .catch((error) => {
+          mayRepeat ||= mayHaveLanded(error);
+          // A ReplacingMergeTree folds repeated rows by itself.
+          const isExposed = this.window?.remedy && !this.window.engine.includes("Replacing");
+          throw mayRepeat && isExposed ? new InsertInDoubt(this.label, error) : error;
+        });
+    });
+    context.count("rows_written", this.label, to - from);
+  }
+
+  /**
+   * A block with a bad value is halved until that row is alone, and one of too many partitions until each part has few
+   * enough. The same rows are always cut at the same places, so each part keeps its token when it is sent again.
+   */
+  async send(given: Insert, token: string, guard: Guard, from = 0, to = given.records.length): Promise<void> {
+    if (from === to) return;
+    try {
+      await this.#insert(given, token, guard, from, to);
     } catch (error) {
       if (!(error instanceof ServerError)) throw error;
       await this.refresh();
-      if (this.#shape !== insert.shape) return this.send(await this.encode(records.slice(from, to)), token, guard);
-      // A view fails after the table itself has taken the rows.
-      if (!BAD_VALUE.includes(error.serverCode) || /pushing to view/.test(error.message)) throw error;
-      if (to - from === 1) return context.reject(records[from]!.message, error);
-      const middle = (from + to) >>> 1;
-      await this.send(insert, `${token}<`, guard, from, middle);
-      await this.send(insert, `${token}>`, guard, middle, to);
+      if (this.#shape !== given.shape) return this.send(await this.encode(given.records.slice(from, to)), token, guard);
+      if (error.isBadValue && to - from === 1) return this.#server.context.reject(given.records[from]!.message, error);
+      if (!(error.isBadValue || error.hasTooManyPartitions) || to - from === 1) throw error;
+      // Without the sort, each half of a backlog would span all the partitions again.
+      const keys = this.#columns.filter(({ partitions }) => partitions).map(({ name }) => name);
+      const isSorted = error.hasTooManyPartitions;
+      const insert = isSorted ? { ...given, ...sortedBy(given, keys, from, to) } : given;
+      const [first, end] = isSorted ? [0, to - from] : [from, to];
+      const middle = (first + end) >>> 1;
+      await this.send(insert, `${token}<`, guard, first, middle);
+      await this.send(insert, `${token}>`, guard, middle, end);
     }
   }
 }
 
-export function schemasOf(records: readonly SinkRecord[], found = new Set<Schema>()): Set<Schema> {
+function schemasOf(records: readonly SinkRecord[], found = new Set<Schema>()): Set<Schema> {
   let last: Schema | undefined;
   for (const { valueSchema } of records) {
     if (valueSchema !== last) found.add(valueSchema);

@@ -1,4 +1,3 @@
-import { LakeError } from "../../core/lake-error.ts";
 import type { TargetContext } from "../model/target.ts";
 import { type Connection, quoteName, quoteText, type Settings } from "./connection.ts";
 import type { ClickHouseSettings, TableName } from "./settings.ts";
@@ -8,6 +7,8 @@ export interface ServerColumn {
   readonly type: string;
   /** Such as `DEFAULT` or `MATERIALIZED`. */
   readonly kind: string;
+  /** Whether the table's partitions are made from it. */
+  readonly partitions: number;
 }
 
 export interface ServerFacts {
@@ -16,19 +17,12 @@ export interface ServerFacts {
   readonly checksTypes: boolean;
 }
 
-/** For how many blocks and seconds a table remembers a token. */
-export interface DeduplicationWindow {
-  readonly blocks: number;
-  readonly seconds: number;
-  readonly isReplicated: boolean;
-}
-
 /** RowBinaryWithDefaults behind a header of names and types, which the server checks. */
 export const TYPED_FORMAT = "RowBinaryWithNamesAndTypesAndDefaults";
 
 export const quoteTable = ({ database, table }: TableName): string => `${quoteName(database)}.${quoteName(table)}`;
 export const onCluster = (cluster: string | undefined): string => (cluster ? ` ON CLUSTER ${quoteName(cluster)}` : "");
-const isTable = ({ database, table }: TableName, column = "table"): string =>
+export const isTable = ({ database, table }: TableName, column = "table"): string =>
   `database = ${quoteText(database)} AND ${column} = ${quoteText(table)}`;
 
 /** What the sink asks of ClickHouse, with retries. */
@@ -52,7 +46,7 @@ export class Server {
     return this.context.retry("a statement to ClickHouse", () => this.connection.run(statement, settings));
   }
 
-  /** The first call is not retried, so that a wrong address is told at once. */
+  /** The first call is part of the start, which has its own retries. */
   async facts(): Promise<ServerFacts> {
     if (this.#facts) return this.#facts;
     const formats = `SELECT count() FROM system.formats WHERE name = ${quoteText(TYPED_FORMAT)}`;
@@ -66,46 +60,12 @@ export class Server {
   /** None if there is no such table. */
   columnsOf(name: TableName): Promise<ServerColumn[]> {
     return this.rows(
-      `SELECT name, type, default_kind AS kind FROM system.columns WHERE ${isTable(name)} ORDER BY position`,
+      `SELECT name, type, default_kind AS kind, is_in_partition_key AS partitions FROM system.columns WHERE ${isTable(name)} ORDER BY position`,
     );
   }
 
   async engineOf(name: TableName): Promise<{ engine: string; definition: string } | undefined> {
     const select = `SELECT engine, engine_full AS definition FROM system.tables WHERE ${isTable(name, "name")}`;
     return (await this.rows<{ engine: string; definition: string }>(select))[0];
-  }
-
-  /** Refuses a table that would ignore a token. */
-  async windowOf(name: TableName): Promise<DeduplicationWindow> {
-    const { engine = "", definition = "" } = (await this.engineOf(name)) ?? {};
-    const defaults = await this.rows<{ name: string; value: string }>(
-      "SELECT name, value FROM system.merge_tree_settings WHERE name LIKE '%deduplication_window%'",
-    );
-    const setting = (key: string): number =>
-      Number(
-        new RegExp(`\\b${key} = '?(\\d+)`).exec(definition)?.[1] ??
-          defaults.find((row) => row.name === key)?.value ??
-          0,
-      );
-    const isReplicated = /^(Replicated|Shared)/.test(engine);
-    const key = `${isReplicated ? "" : "non_"}replicated_deduplication_window`;
-    const window = { blocks: setting(key), seconds: isReplicated ? setting(`${key}_seconds`) : Infinity, isReplicated };
-    if (engine.endsWith("MergeTree") && window.blocks > 0 && window.seconds > 0) return window;
-    const remedy = engine.endsWith("MergeTree")
-      ? `run ALTER TABLE ${quoteTable(name)} MODIFY SETTING ${key} = 10000`
-      : "insert into a table of the MergeTree family";
-    throw new LakeError(
-      "unsupported",
-      `exactlyOnce needs deduplication tokens, which the ${engine} table ${name.database}.${name.table} would ignore; ${remedy}`,
-    );
-  }
-
-  /** A number that grows by at least one with each block inserted. A replicated table numbers each partition's apart. */
-  async blocksOf(name: TableName, { isReplicated }: DeduplicationWindow): Promise<number> {
-    const newest = `SELECT max(max_block_number) + 1 AS block FROM system.parts WHERE ${isTable(name)} GROUP BY partition_id`;
-    const [row] = await this.rows<{ blocks: string }>(
-      `SELECT toString(${isReplicated ? "sum" : "max"}(block)) AS blocks FROM (${newest})`,
-    );
-    return Number(row!.blocks);
   }
 }

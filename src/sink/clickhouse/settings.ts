@@ -2,14 +2,17 @@ import type { Config } from "../config/config.ts";
 import { type DatePattern, parseDatePattern } from "../model/date-pattern.ts";
 import { pairsOf } from "../transform/transform.ts";
 import type { Settings } from "./connection.ts";
+import { type Endpoint, readEndpoint } from "./endpoint.ts";
 
 export interface TableName {
   readonly database: string;
   readonly table: string;
 }
 
-/** The keys of ClickHouse's connector, but for those of the connection. */
+/** The keys of ClickHouse's connector. */
 export interface ClickHouseSettings {
+  /** Absent for the embedded engine. */
+  readonly endpoint: Endpoint | undefined;
   readonly database: string;
   route(topic: string): TableName;
   readonly skipsMissingTables: boolean;
@@ -17,7 +20,12 @@ export interface ClickHouseSettings {
   readonly structsAsJson: boolean;
   readonly refreshRetries: number;
   readonly cluster: string | undefined;
+  /** With `exactlyOnce=true`, ranges are claimed in ClickHouse, and every table must deduplicate. */
   readonly isExactlyOnce: boolean;
+  /** With `exactlyOnce=false`, an insert whose fate is not known is simply sent again. */
+  readonly mayRepeat: boolean;
+  /** Whether `forInserts` lets a table deduplicate. */
+  readonly keepsTokens: boolean;
   readonly state: { readonly path: string; readonly connectorTable: string; readonly cluster: string | undefined };
   readonly flushRows: number;
   readonly flushMs: number;
@@ -63,18 +71,21 @@ function datePatternsOf(config: Config): Map<string, DatePattern> {
 export function readSettings(config: Config): ClickHouseSettings {
   const database = config.string("database", "default");
   const isExactlyOnce = config.boolean("exactlyOnce", false);
+  const endpoint = config.string("embedded.path") === undefined ? readEndpoint(config) : undefined;
   const forInserts: Settings = {
     async_insert: "0",
     input_format_skip_unknown_fields: "1",
+    ...endpoint?.settings,
     ...Object.fromEntries(pairsOf(config, "clickhouseSettings", "=")),
   };
   const isOff = (name: string): boolean => /^(0|false|disable)$/i.test(forInserts[name] ?? "");
-  if (isExactlyOnce && (!isOff("async_insert") || isOff("insert_deduplicate") || isOff("deduplicate_insert")))
+  const keepsTokens = isOff("async_insert") && !isOff("insert_deduplicate") && !isOff("deduplicate_insert");
+  if (isExactlyOnce && !keepsTokens)
     config.fail("clickhouseSettings", "must leave inserts synchronous and deduplicated for exactlyOnce");
   const format = TEXT_FORMATS[config.choice("insertFormat", ["none", "csv", "tsv", "json"], "none")];
   const isCustom = config.boolean("customInsertFormat", false);
   if (isCustom && !format) config.fail("insertFormat", "must be CSV, TSV or JSON with customInsertFormat");
-  config.ignore(["client_version", "jdbcConnectionProperties"], "there is no Java driver");
+  config.ignore(["client_version"], "there is no Java driver");
   config.ignore(["retryCount"], "errors.retry.timeout bounds the retries");
   config.ignore(["tableRefreshInterval"], "a table is read again before each insert");
   config.ignore(
@@ -82,9 +93,10 @@ export function readSettings(config: Config): ClickHouseSettings {
     "rows are always checked, and sent in binary",
   );
   config.ignore(["tolerateStateMismatch"], "reading starts from the stored state, so the two cannot disagree");
-  config.ignore(["ignorePartitionsWhenBatching"], "partitions share an insert unless exactlyOnce is set");
+  config.ignore(["ignorePartitionsWhenBatching"], "partitions share an insert only where no token could guard it");
   config.ignore(["reportInsertedOffsets"], "only inserted offsets are ever committed");
   return {
+    endpoint,
     database,
     route: routerOf(config, database),
     skipsMissingTables: config.boolean("suppressTableExistenceException", false),
@@ -93,6 +105,8 @@ export function readSettings(config: Config): ClickHouseSettings {
     refreshRetries: config.integer("auto.evolve.ddl.refresh.retries", 3),
     cluster: config.string("clusterName"),
     isExactlyOnce,
+    mayRepeat: !config.boolean("exactlyOnce", true),
+    keepsTokens,
     state: {
       path: config.string("zkPath", "/kafka-connect"),
       connectorTable: config.string("zkDatabase", "connect_state"),

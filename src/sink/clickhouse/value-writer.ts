@@ -115,10 +115,14 @@ function presentWriter(schema: Schema, type: ColumnType, context: WriterContext)
   if (type.name === "Variant") return variantWriter(schema, type, context);
   if (type.name === "Tuple") return tupleWriter(schema, type, context);
   if (type.name === "Array" && schema.type === "array") {
-    const write = inner(schema.element, 0);
+    const [write, zero] = [inner(schema.element, 0), zeroWriter(parseType(type.args[0]!), context)];
     return (out, items: readonly Datum[]) => {
       out.varint(items.length);
-      for (const item of items) write(out, item);
+      for (const item of items) {
+        // An object of a `Nested` column may lack this member.
+        if (item === undefined) zero(out);
+        else write(out, item);
+      }
     };
   }
   const entries =

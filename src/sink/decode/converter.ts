@@ -112,7 +112,8 @@ export function createConverter(
   if (name === "JsonConverter") {
     settings.ignore(["decimal.format", "schemas.cache.size"], "it changes nothing in what is read");
     const hasSchemas = settings.boolean("schemas.enable", given !== undefined);
-    return perTopic(() => (hasSchemas ? new ConnectJsonDecoder() : new PlainJsonDecoder()));
+    const replacesNull = settings.boolean("replace.null.with.default", false);
+    return perTopic(() => (hasSchemas ? new ConnectJsonDecoder(replacesNull) : new PlainJsonDecoder()));
   }
   if (SIMPLE.has(name)) {
     settings.ignore(["schemas.enable"], "this converter has no such setting");

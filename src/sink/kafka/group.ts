@@ -19,6 +19,8 @@ export interface GroupOffset {
   readonly offset: number;
   /** The id that the topic had for the sink that committed it. */
   readonly topicId: string | undefined;
+  /** The target's own text, which follows the topic's id after a line break. */
+  readonly note?: string | undefined;
 }
 
 /** A commit names its topic, so a late one could pass for that of a new topic of the same name, but for this note. */
@@ -186,31 +188,39 @@ export class Group {
     const found = new Map<string, GroupOffset>();
     for (const { name: topic, partitions: answers } of group.topics) {
       for (const { partitionIndex: partition, committedOffset, metadata } of answers) {
-        const topicId = metadata?.startsWith(TOPIC_ID_NOTE) ? metadata.slice(TOPIC_ID_NOTE.length) : undefined;
+        const [topicId, note] = metadata?.startsWith(TOPIC_ID_NOTE)
+          ? metadata.slice(TOPIC_ID_NOTE.length).split("\n")
+          : [];
         if (committedOffset >= 0)
-          found.set(partitionKey({ topic, partition }), { offset: Number(committedOffset), topicId });
+          found.set(partitionKey({ topic, partition }), {
+            offset: Number(committedOffset),
+            topicId: topicId || undefined,
+            note,
+          });
       }
     }
     return found;
   }
 
-  /** A member that has lost its share commits nothing, and finds itself revoked. */
-  async commit(positions: readonly (Position & GroupOffset)[]): Promise<void> {
+  /** A member that has lost its share commits nothing, finds itself revoked, and gives false. */
+  async commit(positions: readonly (Position & GroupOffset)[]): Promise<boolean> {
     const { id, instanceId } = this.#options;
-    const topics = byTopic(positions, ({ partition, offset, topicId }) => ({
+    const topics = byTopic(positions, ({ partition, offset, topicId = "", note }) => ({
       partitionIndex: partition,
       committedOffset: BigInt(offset),
       committedLeaderEpoch: -1,
-      committedMetadata: topicId ? TOPIC_ID_NOTE + topicId : "",
+      committedMetadata: TOPIC_ID_NOTE + topicId + (note ? `\n${note}` : ""),
     }));
     const isMember = this.#memberId !== "";
     try {
       await this.#call("committing to", (channel) =>
         channel.send("OffsetCommit", id, this.#generation, this.#memberId, isMember ? instanceId : null, topics),
       );
+      return true;
     } catch (error) {
       if (!isMember || !OUTDATED.includes(kafkaErrorId(error)!)) throw error;
       this.isRevoked = true;
+      return false;
     }
   }
 

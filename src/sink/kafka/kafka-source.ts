@@ -4,7 +4,7 @@ import { LakeError } from "../../core/lake-error.ts";
 import { MIB } from "../../core/limits.ts";
 import { consumerKeys } from "../config/client-keys.ts";
 import type { Config } from "../config/config.ts";
-import { type Position, partitionKey, type TopicPartition } from "../model/record.ts";
+import { type NotedPosition, type Position, partitionKey, type TopicPartition } from "../model/record.ts";
 import type { DeadLetter, MessageBatch, Source } from "../model/source.ts";
 import { type AssignedPartition, type TargetContext, unsafeToResume } from "../model/target.ts";
 import { kafkaErrorId } from "./client.ts";
@@ -108,6 +108,7 @@ export class KafkaSource implements Source {
         partition,
         topicId: ids[at],
         groupOffset: committed.get(key)?.offset,
+        groupNote: committed.get(key)?.note,
         groupTopicId: committed.get(key)?.topicId,
         logStart: starts.get(key)!,
         logEnd: ends.get(key)!,
@@ -174,12 +175,12 @@ export class KafkaSource implements Source {
   }
 
   /** The offsets of a topic that is gone are left out. */
-  async commit(positions: readonly Position[]): Promise<void> {
+  async commit(positions: readonly NotedPosition[]): Promise<boolean> {
     const living = positions
       .map((position) => ({ ...position, topicId: this.#assigned.get(partitionKey(position))?.topicId }))
       .filter(({ topic, topicId }) => !this.#cluster.isGone(topic, topicId));
     try {
-      if (living.length > 0) await this.#group.commit(living);
+      return living.length === 0 || (await this.#group.commit(living));
     } catch (error) {
       if (kafkaErrorId(error) === "UNKNOWN_TOPIC_OR_PARTITION") await this.#findTopics();
       throw error;

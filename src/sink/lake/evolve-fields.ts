@@ -16,9 +16,12 @@ import {
   typeName,
 } from "../../core/data-type.ts";
 import { childrenOf, type Field, findByName } from "../../core/field.ts";
+import { CHANGE_COLUMNS } from "../../delta/write/alter-metadata.ts";
+import { METADATA_COLUMNS } from "../../iceberg/write/schema-updates.ts";
 import { NEW_KEY, withChildren } from "../../table/write/new-fields.ts";
 import type { TypeRules } from "../../table/write/table-writer.ts";
 import { meaningOf, UUID_TEXT } from "../decode/logical-types.ts";
+import { badRecord } from "../model/record.ts";
 import { optionalOf, type Schema, type SchemaField } from "../model/schema.ts";
 
 export interface Evolution {
@@ -28,6 +31,21 @@ export interface Evolution {
   /** Whether a new field may be required. Only those of a new table can be. */
   readonly mayRequire: boolean;
   readonly mayRelax: boolean;
+  /** Whether new fields take their `safeName`. */
+  readonly renames: boolean;
+}
+
+const RESERVED = ["", ...METADATA_COLUMNS, ...CHANGE_COLUMNS];
+
+/** For a table that is yet to be made, and so cannot say which names it refuses. */
+export function refuseReserved(fields: readonly Field[]): void {
+  const taken = fields.find(({ name }) => RESERVED.includes(name.toLowerCase()));
+  if (taken) throw badRecord(`the name ${taken.name} is reserved`);
+}
+
+/** A name that any table allows, for a field whose own its table does not. */
+export function safeName(name: string): string {
+  return RESERVED.includes(name.toLowerCase()) ? `${name}_` : name.replace(/[ ,;{}()\n\t=]/g, "_");
 }
 
 const SIMPLE: Partial<Record<Schema["type"], PrimitiveType>> = {
@@ -51,13 +69,14 @@ export function membersOf(schema: Schema): readonly SchemaField[] | undefined {
   return schema.type === "struct" ? schema.fields : undefined;
 }
 
-/** For each field, the place of the member with its name, or else with that name in another case, or -1. */
+/** For each field, the place of the member with its name, or else with that name in another case or made safe, or -1. */
 export function matchMembers(fields: readonly Field[], members: readonly SchemaField[]): number[] {
   const exact = new Map(members.map(({ name }, at) => [name, at]));
   const names = new Set(fields.map(({ name }) => name));
   const others = members.filter(({ name }) => !names.has(name));
   return fields.map(({ name }) => {
     const alike = exact.has(name) ? [] : findByName(others, name);
+    if (!exact.has(name) && alike.length === 0) alike.push(...others.filter((other) => safeName(other.name) === name));
     return exact.get(name) ?? (alike.length === 1 ? members.indexOf(alike[0]!) : -1);
   });
 }
@@ -89,9 +108,8 @@ function newField(name: string, schema: Schema, evolution: Evolution): Field | u
     const [key, value] = [newField("key", schema.key, evolution), newField("value", schema.value, evolution)];
     type = key && value && { kind: "map", children: [{ ...key, nullable: false }, value] };
   }
-  return type && name !== ""
-    ? { key: NEW_KEY, name, type, nullable: schema.optional || !evolution.mayRequire }
-    : undefined;
+  const nullable = schema.optional || !evolution.mayRequire;
+  return type && { key: NEW_KEY, name: evolution.renames ? safeName(name) : name, type, nullable };
 }
 
 /** Only to a wider type of the same kind, so that rows which wait for a flush stay valid. */

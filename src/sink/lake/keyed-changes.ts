@@ -19,12 +19,17 @@ import type { KeyIndex } from "./key-index.ts";
 import type { PendingRows, TableShape } from "./pending-rows.ts";
 import { type Removal, readStored, removalOf, rewritesFiles, survivorsOf } from "./remove-rows.ts";
 import { type Stored, storeOf } from "./row-converter.ts";
+import { Mode } from "./sink-marks.ts";
 
 export interface KeyedTable {
   readonly name: string;
   readonly idColumns: readonly string[];
   readonly index: KeyIndex;
   readonly unavailable: string;
+  /** One of `Mode`, which this raises as it sees keys. */
+  readonly keys: { mode: number };
+  /** A topic beside this one that the table may have rows of. */
+  otherTopic(topic: string): string | undefined;
   onDropped(field: string): void;
 }
 
@@ -63,12 +68,15 @@ function markerTest(schema: Schema, marker: string): ((value: Datum) => boolean)
 export class KeyedChanges implements PendingRows {
   readonly operation = "upsert";
   bytes = 0;
+  truncatedBy: string | undefined;
   readonly #table: KeyedTable;
   readonly #entries = new Map<unknown, Entry>();
   #shape: TableShape;
   #ids: readonly number[] | undefined;
   #idNames = "";
-  #isTruncated = false;
+  /** Whether `#ids` are the table's identifier fields, which say nothing of what a record's key is. */
+  #usesIdentifier = false;
+  readonly #topics = new Set<string>();
   #keyReader!: (schema: Schema) => ((value: Datum) => Stored[] | undefined) | undefined;
   #markersOf!: (schema: Schema) => { at: number; place: number; test(value: Datum): boolean }[];
   #attempt: { staging: Staging; keys: KeyedRows } | undefined;
@@ -111,10 +119,21 @@ export class KeyedChanges implements PendingRows {
     return this.#ids!.map((place) => this.#shape.fields[place]!);
   }
 
-  /** Without id columns, the fields of the first key are they, and every later key must have the same. */
+  /**
+   * The config's id columns come first, and then the table's identifier fields. With neither, the fields of the first key
+   * are they, and every later key must have the same.
+   */
   #findIds({ key, keySchema }: SinkRecord): void {
     const { name, idColumns } = this.#table;
-    if (this.#ids && (idColumns.length > 0 || key === null)) return;
+    if (this.#ids && (idColumns.length > 0 || this.#usesIdentifier || key === null)) return;
+    const { fields, identifierKeys } = this.#shape;
+    if (idColumns.length === 0 && identifierKeys.length > 0 && !this.#ids) {
+      const places = identifierKeys.map((id) => fields.findIndex((field) => field.key === id));
+      if (places.includes(-1))
+        throw new KeyFault("unsupported", `an identifier field of ${name} is nested; set id-columns to top-level ones`);
+      [this.#ids, this.#idNames, this.#usesIdentifier] = [places, places.map((at) => fields[at]!.name).join(), true];
+      return;
+    }
     if (idColumns.length === 0 && key === null) throw badRecord("the record has no key, and the table no id-columns");
     const names =
       idColumns.length > 0
@@ -134,17 +153,43 @@ export class KeyedChanges implements PendingRows {
     }
   }
 
+  /** A key of a single value has no name, so it stands for the table's identifier only if records have shown that. */
+  #idOf({ key, keySchema }: SinkRecord, inValue: Stored[] | undefined): Stored[] | undefined {
+    if (key === null) return inValue;
+    if (!this.#usesIdentifier || keySchema.type === "struct") return inValue ?? this.#keyReader(keySchema)?.(key);
+    const { keys } = this.#table;
+    const inKey = (): Stored[] | undefined => this.#keyReader(keySchema)?.(key);
+    if (keys.mode === Mode.keysDiffer) return inValue;
+    if (!inValue && keys.mode === Mode.keysIdentify) return inKey();
+    if (!inValue)
+      throw badRecord(`it is not known whether the record's key is ${this.#idNames}; if so, set id-columns`);
+    try {
+      keys.mode = tupleKey(inKey() ?? []) === tupleKey(inValue) ? Mode.keysIdentify : Mode.keysDiffer;
+    } catch {
+      keys.mode = Mode.keysDiffer;
+    }
+    return inValue;
+  }
+
+  /** Rows do not say which topic they came from, so a truncate applies only to a table that has no other's. */
+  #truncate(topic: string): void {
+    const other = [...this.#topics].find((seen) => seen !== topic) ?? this.#table.otherTopic(topic);
+    if (other !== undefined)
+      throw badRecord(`this truncate would also remove the rows of ${other} from ${this.#table.name}`);
+    this.#entries.clear();
+    this.truncatedBy = topic;
+  }
+
   add(record: SinkRecord): boolean {
-    const { value, valueSchema, key: given, keySchema, change } = record;
+    const { value, valueSchema, key: given, change, message } = record;
     if (change === "truncate") {
-      this.#entries.clear();
-      this.#isTruncated = true;
+      this.#truncate(message.topic);
       return true;
     }
     if (value === null && given === null) return false;
     this.#findIds(record);
     const inValue = value !== null && valueSchema.type === "struct" ? this.#keyReader(valueSchema)?.(value) : undefined;
-    const key = inValue ?? (given === null ? undefined : this.#keyReader(keySchema)?.(given));
+    const key = this.#idOf(record, inValue);
     if (!key && value === null) return false;
     if (!key) throw badRecord(`the record has no value for its id columns (${this.#idNames})`);
     const id = key.length === 1 && typeof key[0] !== "object" ? key[0] : tupleKey(key);
@@ -153,6 +198,7 @@ export class KeyedChanges implements PendingRows {
       id,
       isDelete ? { key, row: undefined, kept: NONE } : this.#upsertOf(record, key, this.#entries.get(id)),
     );
+    this.#topics.add(message.topic);
     this.bytes += ENTRY_BYTES + CELL_BYTES * this.#shape.fields.length + (record.message.value?.length ?? 0);
     return true;
   }
@@ -225,9 +271,9 @@ export class KeyedChanges implements PendingRows {
   }
 
   async propose(transaction: Transaction, writer: TableWriter): Promise<Omit<Proposal, "writer">> {
-    const entries = [...this.#entries.values()];
+    const [entries, isTruncated] = [[...this.#entries.values()], this.truncatedBy !== undefined];
     if (entries.length === 0)
-      return this.#isTruncated ? { removed: (await this.#plannedFiles(transaction, writer, undefined)).files } : {};
+      return isTruncated ? { removed: (await this.#plannedFiles(transaction, writer, undefined)).files } : {};
 
     // The newest state may have widened a key.
     const idFields = this.#ids!.map((place) => writer.snapshot.scope.fields[place]!);
@@ -240,9 +286,9 @@ export class KeyedChanges implements PendingRows {
     this.#attempt = { staging, keys };
 
     const { name, index } = this.#table;
-    const { run, files } = await this.#plannedFiles(transaction, writer, this.#isTruncated ? undefined : keys);
+    const { run, files } = await this.#plannedFiles(transaction, writer, isTruncated ? undefined : keys);
     const removals: Removal[] = [];
-    for (const matches of this.#isTruncated ? [] : await index.find(name, run, files, idFields, keyBatch)) {
+    for (const matches of isTruncated ? [] : await index.find(name, run, files, idFields, keyBatch)) {
       const removal = await removalOf(run, matches);
       if (removal) removals.push(removal);
     }
@@ -257,7 +303,7 @@ export class KeyedChanges implements PendingRows {
     const deleted = removals.flatMap(({ found }) => [...found.values()].filter((number) => !entries[number]!.row));
     return {
       added: [...added, ...survivors],
-      removed: files.filter(({ file }) => this.#isTruncated || gone.has(file)),
+      removed: files.filter(({ file }) => isTruncated || gone.has(file)),
       deletes,
       numberKeys: (found, batch) => keys.find(found, batch),
       rows: { rowsAdded: entries.filter(({ row }) => row).length, rowsDeleted: deleted.length },

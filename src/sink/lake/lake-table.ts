@@ -1,23 +1,29 @@
 import type { Field } from "../../core/field.ts";
 import { LakeError } from "../../core/lake-error.ts";
+import { pause } from "../../http/send.ts";
 import { resourcesFor } from "../../table/scan-options.ts";
 import { OpenTable } from "../../table/table.ts";
+import type { Proposal } from "../../table/write/commit-loop.ts";
 import { describeFields } from "../../table/write/read-set.ts";
 import type { TableWriter } from "../../table/write/table-writer.ts";
 import { Transaction, transact } from "../../table/write/transaction.ts";
+import type { WriteResult } from "../../table/write/write-options.ts";
 import type { DroppedFields } from "../model/dropped-fields.ts";
 import { badRecord, isRow, type Position, partitionKey, type SinkRecord } from "../model/record.ts";
 import { perSchema, type Schema } from "../model/schema.ts";
+import { spareColumnsFor } from "../model/spare-columns.ts";
 import { type AssignedPartition, outdated, type TargetContext, unsafeToResume } from "../model/target.ts";
 import { AppendedRows } from "./appended-rows.ts";
-import { isExtension } from "./evolve-fields.ts";
+import { leaseName, leasesIn, RELEASED } from "./compaction-lease.ts";
+import { isExtension, refuseReserved } from "./evolve-fields.ts";
 import type { KeyIndex } from "./key-index.ts";
 import { KeyedChanges, KeyFault } from "./keyed-changes.ts";
 import type { PendingRows, TableShape } from "./pending-rows.ts";
 import { countColumns, planEvolution } from "./plan-evolution.ts";
-import { structStore } from "./row-converter.ts";
+import { numberSlotAt, structStore } from "./row-converter.ts";
 import type { LakeSettings, TableSettings } from "./settings.ts";
-import { StoredOffsets } from "./stored-offsets.ts";
+import { Mode, SinkMarks } from "./sink-marks.ts";
+import { type StateId, StoredOffsets } from "./stored-offsets.ts";
 import type { Warehouse } from "./warehouse.ts";
 
 export interface Lake {
@@ -26,6 +32,10 @@ export interface Lake {
   readonly warehouse: Warehouse;
   readonly index: KeyIndex;
 }
+
+/** Ends an attempt to commit while another process compacts. */
+const HELD = new LakeError("aborted", "another process is compacting the table");
+const LONGEST_PAUSE_STEP = 3;
 
 /** The writer of a table's newest state, to which this moves the handle. */
 export async function newestWriter(handle: OpenTable): Promise<TableWriter> {
@@ -50,7 +60,9 @@ export class LakeTable {
   #pending:
     | { readonly rows: PendingRows; readonly transaction: Transaction; readonly abort: AbortController }
     | undefined;
-  #soundSnapshot: bigint | undefined;
+  /** The last state that is known to have all the rows that its offsets stand for. */
+  #sound: StateId | undefined;
+  readonly #keys: { mode: number } = { mode: Mode.upserts };
 
   constructor(lake: Lake, name: string, partitions: readonly AssignedPartition[], dropped: DroppedFields) {
     this.own = lake.settings.of(name);
@@ -75,13 +87,26 @@ export class LakeTable {
     return new StoredOffsets(writer, this.#lake.context.name, this.own.branch);
   }
 
+  #marksIn(writer: TableWriter): SinkMarks {
+    return new SinkMarks(writer, this.own, this.#lake.context);
+  }
+
   async #checkHistory(handle: OpenTable, writer: TableWriter): Promise<void> {
-    if (writer.snapshot.snapshotId === this.#soundSnapshot && this.#soundSnapshot !== undefined) return;
-    await this.#offsetsIn(writer).checkHistory(
-      this.#lake.context.topics(),
-      OpenTable.targetOf(handle).context.store,
-      this.own.name,
-    );
+    const { store } = OpenTable.targetOf(handle).context;
+    await this.#offsetsIn(writer).checkHistory(this.#lake.context.topics(), store, this.own.name, this.#sound);
+    this.#sound = { snapshotId: writer.snapshot.snapshotId, version: writer.snapshot.version };
+  }
+
+  /** A topic beside this one that has been landed in the table, or that the config sends to it. */
+  #otherTopic(writer: TableWriter, topic: string): string | undefined {
+    const { settings, context } = this.#lake;
+    const isSent = (source: string): boolean => {
+      if (settings.routeField) return false;
+      if (settings.listed.length > 0 && !this.own.route) return true;
+      const routed = context.routeOf(source);
+      return routed !== undefined && (this.own.route?.test(routed) ?? routed.toLowerCase() === this.own.name);
+    };
+    return [...this.#marksIn(writer).topics, ...context.topics().filter(isSent)].find((other) => other !== topic);
   }
 
   /** Reads the table and its offsets, if it exists. */
@@ -92,6 +117,8 @@ export class LakeTable {
     const writer = await newestWriter(handle);
     writer.check(this.own.isKeyed ? "upsert" : "append");
     this.#open = { handle, writer, shape: this.#shapeOf(writer) };
+    await this.#marksIn(writer).refuseUndecided(handle);
+    this.#keys.mode = Math.max(Mode.upserts, this.#marksIn(writer).mode ?? 0);
     if (!context.tracksOffsets) return;
     const offsets = this.#offsetsIn(writer);
     offsets.checkTopics(this.#partitions);
@@ -118,7 +145,9 @@ export class LakeTable {
       if (schema.type !== "struct") throw badRecord(`a row needs a record with fields, not one of type ${schema.type}`);
       return structStore(schema.fields, fields, [], this.#dropped.note);
     });
-    return { fields, layout: tuned.layout(false), rowStore };
+    const others = fields.filter(({ name }) => !this.own.isKeyed || !this.own.idColumns.includes(name));
+    const withSpares = this.#lake.settings.evolves ? spareColumnsFor((path) => numberSlotAt(others, path)) : undefined;
+    return { fields, identifierKeys: writer.identifierKeys, layout: tuned.layout(false), withSpares, rowStore };
   }
 
   #checkShape(writer: TableWriter): void {
@@ -145,7 +174,7 @@ export class LakeTable {
       hasTimes: settings.format === "iceberg",
       mayRequire: !writer && !settings.forcesOptional,
       maxColumns: context.maxColumns,
-      validate: (fields: readonly Field[]) => writer?.withFields(fields),
+      validate: (fields: readonly Field[]) => (writer ? writer.withFields(fields) : refuseReserved(fields)),
     };
     return planEvolution(writer?.snapshot.scope.fields ?? [], schemas, rules, refused);
   }
@@ -199,6 +228,8 @@ export class LakeTable {
           idColumns,
           index,
           unavailable: settings.unavailable,
+          keys: this.#keys,
+          otherTopic: (topic) => this.#otherTopic(this.#open!.writer, topic),
           onDropped: this.#dropped.note,
         })
       : new AppendedRows(shape);
@@ -214,23 +245,33 @@ export class LakeTable {
     return rows;
   }
 
-  /** Each run is from one partition. */
-  async write(runs: ReadonlyMap<string, readonly SinkRecord[]>): Promise<void> {
-    const { context } = this.#lake;
+  #isStored(record: SinkRecord): boolean {
+    return isRow(record) && (record.change !== "delete" || !this.own.isKeyed);
+  }
+
+  /** Follows the schemas that are new among these records. */
+  async #prepare(runs: ReadonlyMap<string, readonly SinkRecord[]>): Promise<void> {
     const schemas = new Set<Schema>();
-    const isStored = (record: SinkRecord): boolean =>
-      isRow(record) && (record.change !== "delete" || !this.own.isKeyed);
     let last: Schema | undefined;
     for (const [key, records] of runs) {
       const stored = this.#expected.get(key) ?? 0;
       for (const record of records) {
-        if (record.valueSchema === last || record.message.offset < stored || !isStored(record)) continue;
+        if (record.valueSchema === last || record.message.offset < stored || !this.#isStored(record)) continue;
         last = record.valueSchema;
         if (last.type === "struct" && !this.#seen.has(last)) schemas.add(last);
       }
     }
     if (schemas.size > 0) await this.#follow(schemas);
     for (const schema of this.#open ? schemas : []) this.#seen.add(schema);
+  }
+
+  /** Each run is from one partition. */
+  async write(given: ReadonlyMap<string, readonly SinkRecord[]>): Promise<void> {
+    const { context } = this.#lake;
+    await this.#prepare(given);
+    const withSpares = this.#open?.shape.withSpares;
+    const runs = withSpares ? new Map(Array.from(given, ([key, records]) => [key, records.map(withSpares)])) : given;
+    if (withSpares) await this.#prepare(runs);
     const rows = this.#open && (this.#pending?.rows ?? (await this.#begin()));
     for (const [key, records] of runs) {
       const stored = this.#expected.get(key) ?? 0;
@@ -238,7 +279,7 @@ export class LakeTable {
       for (const record of records) {
         if (record.message.offset < stored) continue;
         try {
-          if (!rows && isStored(record))
+          if (!rows && this.#isStored(record))
             throw this.#refused.get(record.valueSchema) ?? badRecord(this.missing().message);
           if (rows?.add(record)) added++;
           else context.count("records_skipped", this.own.name, 1);
@@ -262,9 +303,10 @@ export class LakeTable {
 
   /**
    * Commits the pending rows together with the offsets that they end at, unless another process has stored any. Gives the
-   * milliseconds that the successful attempt took, in which any other commit would have failed it.
+   * milliseconds that the successful attempt took, in which any other commit would have failed it. The process that
+   * `keeps` the tables is not compacting now, so to it a lease of its own sink is a dead process's.
    */
-  async flush(all: readonly (AssignedPartition & Position)[]): Promise<number> {
+  async flush(all: readonly (AssignedPartition & Position)[], keeps: boolean): Promise<number> {
     const { context } = this.#lake;
     if (!this.#pending || this.#touched.size === 0) {
       await this.#discard();
@@ -273,18 +315,32 @@ export class LakeTable {
     const { rows, transaction } = this.#pending;
     const { handle } = this.#open!;
     const positions = all.filter((position) => context.tracksOffsets && this.#touched.has(partitionKey(position)));
+    const stale = keeps ? leaseName(context.name, this.own.branch) : undefined;
+    const isHeld = (writer: TableWriter): boolean =>
+      this.own.isKeyed && leasesIn(writer, this.own.branch).some((name) => name !== stale) && !context.isInterrupted();
     let attemptedAt = 0;
-    const result = await transaction.commit(async (writer) => {
+    const propose = async (writer: TableWriter): Promise<Proposal> => {
+      if (isHeld(writer)) throw HELD;
       attemptedAt = performance.now();
       const offsets = this.#offsetsIn(writer);
       const moved = positions.find((position) => offsets.of(position) !== this.#expected.get(partitionKey(position)));
       if (moved) throw outdated(`another process has stored ${partitionKey(moved)} in ${this.own.name}`);
       if (context.tracksOffsets) await this.#checkHistory(handle, writer);
       this.#checkShape(writer);
-      return { ...(await rows.propose(transaction, writer)), writer, marks: offsets.marksFor(positions) };
-    });
+      const other = rows.truncatedBy && this.#otherTopic(writer, rows.truncatedBy);
+      if (other) throw outdated(`another process has stored ${other} in ${this.own.name}, which was to be truncated`);
+      const marks = new Map([...offsets.marksFor(positions), ...this.#marksIn(writer).marksFor(this.#keys.mode)]);
+      if (stale && leasesIn(writer, this.own.branch).includes(stale)) marks.set(stale, RELEASED);
+      return { ...(await rows.propose(transaction, writer)), writer, marks };
+    };
+    let result: WriteResult | undefined;
+    while (!result) {
+      result = await transaction.commit(propose).catch((error) => (error === HELD ? undefined : Promise.reject(error)));
+      for (let step = 0; !result && isHeld(await transaction.newestWriter()); step++)
+        await pause(Math.min(step, LONGEST_PAUSE_STEP), undefined, undefined);
+    }
     const attemptMs = performance.now() - attemptedAt;
-    this.#soundSnapshot = result.snapshotId;
+    this.#sound = result;
     for (const position of positions) this.#expected.set(partitionKey(position), position.offset);
     context.count("rows_written", this.own.name, result.rowsAdded);
     context.count("rows_deleted", this.own.name, result.rowsDeleted);

@@ -1,4 +1,6 @@
 import { remember } from "../../core/remember.ts";
+import { BrokenRule } from "../../delta/write/row-rules.ts";
+import { pause } from "../../http/send.ts";
 import { OpenTable } from "../../table/table.ts";
 import { transact } from "../../table/write/transaction.ts";
 import { DroppedFields } from "../model/dropped-fields.ts";
@@ -17,6 +19,7 @@ import { fieldOf, partOf, type Transform } from "../transform/transform.ts";
 import { KeyIndex } from "./key-index.ts";
 import { type Lake, LakeTable, newestWriter } from "./lake-table.ts";
 import { type LakeFormat, readSettings, type TableSettings } from "./settings.ts";
+import { SinkMarks } from "./sink-marks.ts";
 import { StoredOffsets } from "./stored-offsets.ts";
 import { Upkeep } from "./upkeep.ts";
 import { PLAIN_NAME, Warehouse } from "./warehouse.ts";
@@ -36,6 +39,11 @@ function textAt(record: SinkRecord, path: readonly string[]): string | undefined
   const { schema, value } =
     [fieldOf(whole, ...path), fieldOf(whole, path.join("."))].find((found) => found.value !== null) ?? whole;
   return value === whole.value || value === null || value === undefined ? undefined : plainText(schema, value);
+}
+
+/** The library's error shows the row. */
+function withoutRow(error: unknown): never {
+  throw error instanceof BrokenRule ? badRecord(`a record breaks ${error.rule}`) : error;
 }
 
 class LakeTarget implements Target {
@@ -68,8 +76,8 @@ class LakeTarget implements Target {
 
   /** Commits that follow each other closely would starve another process's, and a compaction of upserted rows. */
   get flushIntervalMs(): number {
-    if (this.#lake.context.isShared()) return Math.max(this.#intervalMs, this.#yieldMs);
-    return this.#upkeep.isCompactingKeyed ? Infinity : this.#intervalMs;
+    if (this.#upkeep.isCompactingKeyed) return Infinity;
+    return this.#lake.context.isShared() ? Math.max(this.#intervalMs, this.#yieldMs) : this.#intervalMs;
   }
 
   #newTable(name: string): LakeTable {
@@ -93,13 +101,20 @@ class LakeTarget implements Target {
   }
 
   async check(): Promise<void> {
-    const { warehouse, settings } = this.#lake;
+    const { warehouse, settings, context } = this.#lake;
     // Any name shows whether the catalog answers.
     if (this.#listed.length === 0) await (await warehouse.open("lakekit.check"))?.close();
-    for (const { name, isKeyed } of this.#listed) {
-      const handle = await warehouse.open(name);
-      if (!handle && !settings.creates) throw this.#newTable(name).missing();
-      if (handle) (await newestWriter(handle).finally(() => handle.close())).check(isKeyed ? "upsert" : "append");
+    for (const own of this.#listed) {
+      const handle = await warehouse.open(own.name);
+      if (!handle && !settings.creates) throw this.#newTable(own.name).missing();
+      if (!handle) continue;
+      try {
+        const writer = await newestWriter(handle);
+        writer.check(own.isKeyed ? "upsert" : "append");
+        await new SinkMarks(writer, own, context).refuseUndecided(handle);
+      } finally {
+        await handle.close();
+      }
     }
   }
 
@@ -162,23 +177,26 @@ class LakeTarget implements Target {
         }
       }
     }
-    for (const [name, runs] of routed) await (this.#tables.get(name) ?? (await this.#openTable(name))).write(runs);
+    for (const [name, runs] of routed)
+      await (this.#tables.get(name) ?? (await this.#openTable(name))).write(runs).catch(withoutRow);
     return [...this.#tables.values()].reduce((sum, { bytes }) => sum + bytes, 0) > context.bufferBytes;
   }
 
   async flush(): Promise<Position[]> {
     const positions = [...this.#positions.values()];
+    const { context } = this.#lake;
+    // One process looks after the tables: the one that has the first partition.
+    const keeps = this.#partitions.has(partitionKey({ topic: context.topics()[0]!, partition: 0 }));
+    while (this.#upkeep.isCompactingKeyed && !context.isInterrupted()) await pause(0, undefined, undefined);
     let slowest = 0;
     for (const [name, table] of this.#tables) {
-      slowest = Math.max(slowest, await table.flush(positions));
+      slowest = Math.max(slowest, await table.flush(positions, keeps).catch(withoutRow));
       // Someone may make it meanwhile.
       if (!table.exists) for (const known of [this.#tables, this.#dropped]) known.delete(name);
     }
     this.#positions.clear();
     this.#yieldMs = Math.min(MOST_YIELD_MS, slowest * (2 + 2 * Math.random()));
-    // One process looks after the tables: the one that has the first partition.
-    if (this.#partitions.has(partitionKey({ topic: this.#lake.context.topics()[0]!, partition: 0 })))
-      this.#upkeep.offer(Array.from(this.#tables.values(), ({ own }) => own));
+    if (keeps) this.#upkeep.offer(Array.from(this.#tables.values(), ({ own }) => own));
     return positions;
   }
 
@@ -204,10 +222,12 @@ class LakeTarget implements Target {
       const handle = await warehouse.openBranch(table);
       if (!handle) continue;
       await transact(OpenTable.targetOf(handle), "append", {}, (transaction) =>
-        transaction.commit((writer) => ({
-          writer,
-          marks: new StoredOffsets(writer, context.name, table.branch).marksFor(positions),
-        })),
+        transaction.commit(async (writer) => {
+          const own = new SinkMarks(writer, table, context);
+          await own.refuseUndecided(handle);
+          const offsets = new StoredOffsets(writer, context.name, table.branch);
+          return { writer, marks: new Map([...offsets.marksFor(positions), ...own.marksFor()]) };
+        }),
       ).finally(() => handle.close());
     }
   }

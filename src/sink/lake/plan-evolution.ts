@@ -6,6 +6,8 @@ import { badRecord } from "../model/record.ts";
 import type { Schema } from "../model/schema.ts";
 import { type Evolution, evolveFields, membersOf } from "./evolve-fields.ts";
 
+type Leeway = Pick<Evolution, "mayRelax" | "renames">;
+
 export const countColumns = (fields: readonly Field[]): number => Array.from(walkFields(fields)).length;
 
 /**
@@ -15,12 +17,12 @@ export const countColumns = (fields: readonly Field[]): number => Array.from(wal
 export function planEvolution(
   fields: readonly Field[],
   schemas: Iterable<Schema>,
-  rules: Omit<Evolution, "mayRelax"> & { readonly maxColumns: number; validate(fields: readonly Field[]): unknown },
+  rules: Omit<Evolution, keyof Leeway> & { readonly maxColumns: number; validate(fields: readonly Field[]): unknown },
   refused: WeakMap<Schema, unknown>,
 ): readonly Field[] {
   const most = Math.max(rules.maxColumns, countColumns(fields));
-  const evolve = (schema: Schema, mayRelax: boolean): readonly Field[] => {
-    const evolved = evolveFields(fields, membersOf(schema)!, { ...rules, mayRelax });
+  const evolve = (schema: Schema, leeway: Leeway): readonly Field[] => {
+    const evolved = evolveFields(fields, membersOf(schema)!, { ...rules, ...leeway });
     if (evolved === fields) return fields;
     const total = countColumns(evolved);
     if (total > most)
@@ -35,9 +37,10 @@ export function planEvolution(
   for (const schema of schemas) {
     const both: Schema = merged ? mergeSchemas(merged, schema) : schema;
     // Plain JSON says nothing of what may be missing. And an identifier field must stay required.
-    for (const mayRelax of both.inferred ? [false] : [true, false]) {
+    const relaxing: boolean[] = both.inferred ? [false] : [true, false];
+    for (const leeway of relaxing.flatMap((mayRelax) => [false, true].map((renames) => ({ mayRelax, renames })))) {
       try {
-        [result, merged] = [evolve(both, mayRelax), both];
+        [result, merged] = [evolve(both, leeway), both];
         refused.delete(schema);
         break;
       } catch (error) {

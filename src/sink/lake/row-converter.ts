@@ -1,21 +1,42 @@
 // From a record's values to a table's, checked before anything is stored, so that a bad record leaves nothing behind.
 import { encodeVariant } from "../../codecs/variant-encoder.ts";
-import { isNested, type PrimitiveType, typeName } from "../../core/data-type.ts";
-import { childrenOf, type Field, type FieldPath, leafOf, pathName } from "../../core/field.ts";
+import { type DataType, isNested, type PrimitiveType, typeName } from "../../core/data-type.ts";
+import { childrenOf, type Field, type FieldPath, findByName, leafOf, pathName } from "../../core/field.ts";
 import { NANOS_PER_DAY, NANOS_PER_UNIT } from "../../core/temporal.ts";
 import { rangeOf } from "../../input/exact-scalar.ts";
 import { parseJsonValue } from "../../input/parse-json-value.ts";
-import { type Cell, CellMisfit, type Convert, converterOf } from "../model/cell.ts";
+import { type Cell, CellMisfit, type Convert, converterOf, type Slot } from "../model/cell.ts";
 import { entriesOf, isEmpty } from "../model/entries.ts";
 import { jsonText } from "../model/json-text.ts";
 import { badRecord } from "../model/record.ts";
 import type { Datum, Schema, SchemaField, UnionValue } from "../model/schema.ts";
-import { matchMembers, membersOf } from "./evolve-fields.ts";
+import type { ValuePath } from "../model/spare-columns.ts";
+import { matchMembers, membersOf, safeName } from "./evolve-fields.ts";
 
 /** A struct is an array of its fields, a list of its elements, and a map of `[key, value]` pairs. */
 export type Stored = Cell | null | undefined | readonly Stored[];
 export type Store = (value: Datum) => Stored;
 type OnDropped = (field: string) => void;
+
+function numberSlotOf(type: DataType): Slot | undefined {
+  if (type.kind === "float") return type;
+  if (type.kind !== "integer" && type.kind !== "decimal") return undefined;
+  const [least, greatest] = rangeOf(type);
+  return { kind: "number", scale: "scale" in type ? type.scale : 0, least, greatest };
+}
+
+/** What the column at a path holds, if it holds numbers and its field may be null. */
+export function numberSlotAt(fields: readonly Field[], path: ValuePath): Slot | undefined {
+  let [type, isNullable]: [DataType, boolean] = [{ kind: "struct", children: fields }, false];
+  for (const step of path) {
+    if (!isNested(type) || type.variant || type.kind !== (step === null ? "list" : "struct")) return undefined;
+    const children: readonly Field[] = type.children;
+    const [child] = step === null ? children : [step, safeName(step)].flatMap((name) => findByName(children, name));
+    if (!child) return undefined;
+    [type, isNullable] = [child.type, step === null ? isNullable : child.nullable];
+  }
+  return isNullable ? numberSlotOf(type) : undefined;
+}
 
 function primitiveConverter(schema: Schema, type: PrimitiveType): Convert {
   switch (type.kind) {
@@ -37,9 +58,9 @@ function primitiveConverter(schema: Schema, type: PrimitiveType): Convert {
     case "unreadable":
       return () => undefined;
     default: {
+      const slot = numberSlotOf(type);
+      if (slot) return converterOf(schema, slot);
       const [least, greatest] = rangeOf(type);
-      if (type.kind === "integer" || type.kind === "decimal")
-        return converterOf(schema, { kind: "number", scale: "scale" in type ? type.scale : 0, least, greatest });
       // As in Iceberg's connector, a plain number counts days for a date, and otherwise milliseconds.
       const [nanosPerTick, nanosPerInteger] =
         "unit" in type ? [NANOS_PER_UNIT[type.unit], NANOS_PER_UNIT.ms] : [NANOS_PER_DAY, NANOS_PER_DAY];

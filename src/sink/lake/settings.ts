@@ -9,8 +9,10 @@ export interface TableSettings {
   readonly name: string;
   readonly partitionBy: string;
   readonly branch: string;
-  /** Whether records replace and delete rows by key. Without id columns, the key's fields are they. */
+  /** Whether records replace and delete rows by key. */
   readonly isKeyed: boolean;
+  /** Whether it appends only because nothing says otherwise, although it has id columns or change events. */
+  readonly isUndecided: boolean;
   readonly idColumns: readonly string[];
   readonly route: RegExp | undefined;
 }
@@ -92,7 +94,8 @@ export function readSettings(root: Config, format: LakeFormat, context: TargetCo
       name,
       partitionBy: partitionText(own.string("partition-by", tables.string("default-partition-by", ""))),
       branch,
-      isKeyed: cdcField !== undefined || (upserts ?? (idColumns.length > 0 || context.unwrapsChanges)),
+      isKeyed: cdcField !== undefined || upserts === true,
+      isUndecided: cdcField === undefined && upserts === undefined && (idColumns.length > 0 || context.unwrapsChanges),
       idColumns,
       route: own.pattern("route-regex"),
     };

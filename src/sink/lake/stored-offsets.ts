@@ -5,6 +5,7 @@ import { parseJson } from "../../core/json.ts";
 import { remember } from "../../core/remember.ts";
 import { asInteger, asObject, optional, own, type Properties } from "../../core/shape.ts";
 import type { Store } from "../../storage/store.ts";
+import type { Snapshot } from "../../table/snapshot.ts";
 import type { TableWriter } from "../../table/write/table-writer.ts";
 import type { Position, TopicPartition } from "../model/record.ts";
 import { type AssignedPartition, unsafeToResume } from "../model/target.ts";
@@ -20,6 +21,10 @@ type HistoryRow = [
   summary: Uint8Array[][],
 ];
 
+export type StateId = Pick<Snapshot, "snapshotId" | "version">;
+
+export const OFFSETS = "lakekit.sink.offsets/";
+
 /** One sink's offsets in one state of a table. */
 export class StoredOffsets {
   readonly #writer: TableWriter;
@@ -30,7 +35,7 @@ export class StoredOffsets {
   constructor(writer: TableWriter, sink: string, branch: string) {
     this.#writer = writer;
     this.#isDelta = writer.snapshot.format === "delta";
-    this.#prefix = `lakekit.sink.offsets/${sink}/${branch}/`;
+    this.#prefix = `${OFFSETS}${sink}/${branch}/`;
   }
 
   #entryOf(topic: string): Properties {
@@ -53,6 +58,11 @@ export class StoredOffsets {
 
   has(topic: string): boolean {
     return this.#idOf(topic) !== undefined;
+  }
+
+  /** For any topic, even one that the sink no longer reads. */
+  get hasAny(): boolean {
+    return [...this.#writer.markNames()].some((name) => name.startsWith(this.#prefix));
   }
 
   /** The next offset to read. */
@@ -78,10 +88,21 @@ export class StoredOffsets {
       throw unsafeToResume(`the topic ${other.topic} has been deleted and made again since its offsets were stored`);
   }
 
-  /** A rollback leaves properties alone, so they would run ahead of the data. Each snapshot's summary has a copy. */
-  async checkHistory(topics: readonly string[], store: Store, table: string): Promise<void> {
-    const marked = this.#isDelta ? [] : topics.filter((topic) => this.has(topic));
-    if (marked.length === 0) return;
+  /** A rollback leaves marks alone, so they would run ahead of the data. The state `sound` is known to be right. */
+  async checkHistory(
+    topics: readonly string[],
+    store: Store,
+    table: string,
+    sound: StateId | undefined,
+  ): Promise<void> {
+    const { snapshotId, version } = this.#writer.snapshot;
+    const marked = topics.filter((topic) => this.has(topic));
+    if (marked.length === 0 || (sound && sound.snapshotId === snapshotId && sound.version === version)) return;
+    if (this.#isDelta) {
+      if (!(await this.#writer.hasUndoneMarks!(this.#prefix, sound?.version, store))) return;
+      throw unsafeToResume(`${table} has been restored to an earlier version, so its offsets are ahead of its rows`);
+    }
+    // Each snapshot's summary has a copy of the marks.
     const history = (await this.#writer.snapshot.history!.load(store)) as unknown as HistoryRow[];
     // Expiry may cut an old snapshot off from its descendants, so only those since the oldest ancestor count.
     const recent = history.slice(

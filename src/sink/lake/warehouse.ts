@@ -17,6 +17,8 @@ import type { LakeSettings, TableSettings } from "./settings.ts";
 /** A name that comes from a record must not lead out of the warehouse. */
 export const PLAIN_NAME = /^[\p{L}\p{N}_-]{1,255}(\.[\p{L}\p{N}_-]{1,255}){0,31}$/u;
 
+const STANDARD_IO = "org.apache.iceberg.io.ResolvingFileIO";
+
 /** Where tables are found and made: an Iceberg catalog, or for Delta a folder. */
 export class Warehouse {
   /** Those of a table that is yet to be made. */
@@ -47,6 +49,9 @@ export class Warehouse {
       return;
     }
     const [name, properties] = [config.string("iceberg.catalog"), config.under("iceberg.catalog.").all(isCatalogKey)];
+    // A class of the user's own may encrypt, or check who writes.
+    if (!/^org\.apache\.iceberg\.[\w.]+FileIO$/.test(config.string("iceberg.catalog.io-impl", STANDARD_IO)))
+      config.fail("iceberg.catalog.io-impl", "must be one of Iceberg's own classes, since no Java can run here");
     config.ignore(["iceberg.catalog.io-impl"], "a table's location picks its store");
     let catalog: Catalog | undefined;
     this.types = icebergTypes(Number(settings.createProperties["format-version"] ?? 2));

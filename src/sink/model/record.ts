@@ -12,6 +12,11 @@ export interface Position extends TopicPartition {
   readonly offset: number;
 }
 
+export interface NotedPosition extends Position {
+  /** One line of up to 3,000 bytes, which the group keeps with the offset until its next commit. */
+  readonly note?: string | undefined;
+}
+
 export interface Header {
   readonly name: string;
   readonly value: Uint8Array | null;

@@ -1,4 +1,4 @@
-import type { Message, Position, TopicPartition } from "./record.ts";
+import type { Message, NotedPosition, Position, TopicPartition } from "./record.ts";
 import type { AssignedPartition } from "./target.ts";
 
 /** Messages of one partition, in order. It may have none, if a transaction's markers or aborted records fill it. */
@@ -40,7 +40,8 @@ export interface Source {
   poll(waitMs: number): Promise<MessageBatch[]>;
   /** By partition, how many offsets have not been polled yet. */
   lag(): Position[];
-  commit(positions: readonly Position[]): Promise<void>;
+  /** Gives false, and commits nothing, if the partitions have been shared out again. */
+  commit(positions: readonly NotedPosition[]): Promise<boolean>;
   /** Sets the group's offsets from outside it, after `prepare`. Refuses while the group has members. */
   reset(positions: readonly (AssignedPartition & Position)[], prepare: () => Promise<void>): Promise<void>;
   /** Resolves once they are durable. */

@@ -2,7 +2,7 @@ import { LakeError } from "../../core/lake-error.ts";
 import type { Storage } from "../../storage/storage.ts";
 import type { Config } from "../config/config.ts";
 import type { Transform } from "../transform/transform.ts";
-import type { Message, Position, RecordBatch, TopicPartition } from "./record.ts";
+import type { Message, NotedPosition, Position, RecordBatch, TopicPartition } from "./record.ts";
 
 export type LogFields = Readonly<Record<string, string | number | boolean | readonly string[] | undefined>>;
 
@@ -18,6 +18,8 @@ export interface AssignedPartition extends TopicPartition {
   readonly topicId: string | undefined;
   /** What the consumer group last committed, which is never ahead of what `flush` returned. */
   readonly groupOffset: number | undefined;
+  /** What `commitNotes` left with that offset. */
+  readonly groupNote?: string | undefined;
   /** The offsets that the log holds now: from the first, up to but without the last. */
   readonly logStart: number;
   readonly logEnd: number;
@@ -49,6 +51,10 @@ export interface TargetContext {
   topics(): readonly string[];
   /** Whether other processes have some of the partitions. */
   isShared(): boolean;
+  /** Whether a stop or a rebalance is waiting for the target. */
+  isInterrupted(): boolean;
+  /** Commits offsets below which all is stored. Throws `outdated` if this process has lost its partitions. */
+  commitNotes(positions: readonly NotedPosition[]): Promise<void>;
   count(counter: TargetCounter, table: string, amount: number): void;
   /** Hands back one bad record. Throws unless errors are tolerated: let that pass. */
   reject(message: Message, cause: unknown): void;

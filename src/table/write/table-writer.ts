@@ -3,6 +3,7 @@ import type { RoaringBitmap } from "../../codecs/roaring.ts";
 import type { Batch } from "../../columns/column.ts";
 import type { PrimitiveType } from "../../core/data-type.ts";
 import type { Field } from "../../core/field.ts";
+import type { Store } from "../../storage/store.ts";
 import type { DataLayout, WrittenFile } from "../../write/data-layout.ts";
 import type { Staging } from "../../write/staging.ts";
 import type { OpenContext, PlannedFile, Snapshot } from "../snapshot.ts";
@@ -76,6 +77,14 @@ export interface TableWriter {
   readonly retries: number | undefined;
   /** The newest value of one of `Change.marks`. */
   mark(name: string): string | undefined;
+  markNames(): Iterable<string>;
+  /** The keys of the fields that the table says identify a row. */
+  readonly identifierKeys: readonly number[];
+  /**
+   * Delta's marks outlast a restore. This tells whether one has undone the last commit that set a mark with this prefix.
+   * The version `sound` is known to have that commit's rows.
+   */
+  hasUndoneMarks?(prefix: string, sound: number | undefined, store: Store): Promise<boolean>;
   /** Whether this is the snapshot or version of that name, or the `state` of a landing. */
   isAt(state: string): boolean;
   /** Refuses an operation that the table does not allow. */
