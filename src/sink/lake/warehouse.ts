@@ -7,7 +7,7 @@ import { create } from "../../new-table/create.ts";
 import { type Catalog, openCatalog } from "../../open-catalog.ts";
 import { type OpenOptions, openTable } from "../../open-table.ts";
 import { joinPath } from "../../storage/location.ts";
-import { isStorageKey } from "../../storage/settings.ts";
+import { asksForProtection, isStorageKey } from "../../storage/storage-keys.ts";
 import type { OpenTable } from "../../table/table.ts";
 import type { TypeRules } from "../../table/write/table-writer.ts";
 import type { Config } from "../config/config.ts";
@@ -34,10 +34,10 @@ export class Warehouse {
     this.#settings = settings;
     this.#onWarning = onWarning;
     if (settings.format === "delta") {
-      const [root, storageOptions] = [
-        config.string("delta.warehouse"),
-        config.under("delta.storage.").all(isStorageKey),
-      ];
+      const root = config.string("delta.warehouse");
+      // The store itself refuses a protection that it cannot give. Any other unknown key is only named at start.
+      const given = Object.entries(config.under("delta.storage.").all(isStorageKey));
+      const storageOptions = Object.fromEntries(given.filter(([key]) => isStorageKey(key) || asksForProtection(key)));
       if (!root && settings.listed.length === 0) config.required("delta.warehouse");
       if (root && !settings.listed.every((name) => PLAIN_NAME.test(name)))
         config.fail("delta.tables", "must be names like sales.orders when there is a warehouse");
