@@ -109,6 +109,24 @@ describe.each(FORMATS)("%s", (kind) => {
   });
 });
 
+test("Iceberg: a hint that is set back to a version whose successors have been deleted misleads nobody", async () => {
+  const { table, storage, open } = await inMemory({ properties: { "write.metadata.previous-versions-max": 1 } });
+  const file = (name) => `${PLACE}/metadata/${name}`;
+  const bytesOf = async (name) => storage.read(file(name), 0, (await storage.stat(file(name))).size);
+  const slow = once(storage, "close", /version-hint/, async (proceed) => {
+    const own = await bytesOf("v2.metadata.json");
+    for (const id of [1, 2, 3]) await table.append([{ id }]);
+    await proceed();
+    // Another slow writer takes the name that has been freed.
+    await storage.putIfAbsent(file("v2.metadata.json"), own);
+    expect(await idsOf(await open())).toEqual([0, 1, 2, 3]);
+    await storage.delete(file("v2.metadata.json"));
+  });
+  const warnings = [];
+  await (await open(slow)).append([{ id: 0 }], { onWarning: (message) => warnings.push(message) });
+  expect([warnings, String(Buffer.from(await bytesOf("version-hint.text")))]).toEqual([[], "5"]);
+});
+
 describe("Delta", () => {
   test("a restore that an expiry overtakes keeps its files", async () => {
     const { table, storage, open } = await inMemory(KINDS["Delta, without"], numbered(0, 2));

@@ -4,7 +4,7 @@
 // first and commits it afterwards, or never, so of those only the catalog can tell.
 
 import { stringifyJson } from "../core/json.ts";
-import { LakeError, unsupported } from "../core/lake-error.ts";
+import { hasCode, LakeError, unsupported } from "../core/lake-error.ts";
 import { baseName, joinPath, parentOf } from "../storage/location.ts";
 import { probeNames, probeVersions, unlessDenied } from "../storage/probe.ts";
 import type { FolderEntry } from "../storage/storage.ts";
@@ -105,6 +105,20 @@ function followHint(hint: string, names: readonly string[]): string[] {
 }
 
 /**
+ * A slow writer may set the hint back to a version whose successors have since been deleted as old. The highest file then
+ * shows it: it was made on the version before it, and its log has moved past the gap. Any other file beyond a gap is a stray.
+ */
+async function pastDeleted(current: string, names: readonly string[], folder: string, store: Store): Promise<string> {
+  const [highest] = highestOf(names.filter(isPathFile));
+  if (!isPathFile(current) || versionOf(highest!)! <= versionOf(current)!) return current;
+  const metadata = await readMetadata(store, joinPath(folder, highest!)).catch((error: unknown) =>
+    hasCode(error, "corrupt-file") ? undefined : Promise.reject(error),
+  );
+  const logged = metadata?.previousFiles.map((file) => versionOf(baseName(file))) ?? [];
+  return logged.at(-1) === versionOf(highest!)! - 1 && logged[0]! > versionOf(current)! + 1 ? highest! : current;
+}
+
+/**
  * Whether a catalog may have written a file since `current`. Its numbers start again at 0 when it makes a table in a folder
  * that had one, or takes over a table that was written by path, so a lower number does not prove an earlier file.
  */
@@ -169,7 +183,7 @@ export async function findMetadata(
   const noHint = hintEntry ? `${HINT} names no metadata file` : `there is no ${HINT}`;
   const candidates = hinted.length > 0 ? hinted : highestOf(names.filter(isPathFile));
   if (candidates.length === 0) return guess(names, noHint, folder, context);
-  const current = await chooseAmong(candidates, folder, store);
+  const current = await pastDeleted(await chooseAmong(candidates, folder, store), names, folder, store);
   const ofCatalog = names.filter(isCatalogFile);
   if (await hasLaterFile(current, ofCatalog, folder, store))
     return guess(ofCatalog, `there are metadata files later than ${current}`, folder, context);

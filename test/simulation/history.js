@@ -130,7 +130,9 @@ export async function runHistory(seed) {
   const endings = [];
   let fresh = 10;
   const act = async (actor) => {
-    await new Promise((resolve) => world.after(actor.holds ? 0 : world.below(world.pick([20, 400])), resolve));
+    await new Promise((resolve) =>
+      world.after(actor.holds ? 0 : world.below(world.pick([20, 400, 400, 60_000])), resolve),
+    );
     for (const step of actor.script) {
       const operation = operationOf(step, 1 + world.below(2), fresh++, actor);
       if (!operation) continue;

@@ -8,6 +8,7 @@ import { parseArgs } from "node:util";
 import { build } from "esbuild";
 import { WITHOUT_FIXES } from "./without-fixes.js";
 
+const REPORT_EVERY = 2500;
 const { values } = parseArgs({
   options: {
     histories: { type: "string", default: "10000" },
@@ -46,29 +47,37 @@ async function load(name, text, replacement) {
   return (await import(pathToFileURL(outfile))).runHistory;
 }
 
+const describe = (seed, { kind, violation }) => `seed ${seed}, ${kind}: ${violation}`;
+
 /** A seed's remainder by three chooses the kind of table. */
-async function search(runHistory, only) {
-  const totals = { steps: 0, endings: {} };
+async function findViolation(runHistory, kind) {
   for (let seed = first; seed < first + count; seed++) {
-    if (only !== undefined && seed % 3 !== only) continue;
-    const { kind, steps, endings, trace, violation } = await runHistory(seed);
-    if (count === 1) console.log(trace.join("\n"));
-    if (violation) return { found: `seed ${seed}, ${kind}: ${violation}` };
-    totals.steps += steps;
-    for (const ending of endings) totals.endings[ending] = (totals.endings[ending] ?? 0) + 1;
+    const history = seed % 3 === kind ? await runHistory(seed) : {};
+    if (history.violation) return describe(seed, history);
   }
-  return totals;
+}
+
+async function runAll(runHistory) {
+  const [totals, endings] = [{ steps: 0, wrong: 0 }, {}];
+  for (let seed = first; seed < first + count; seed++) {
+    const history = await runHistory(seed);
+    if (count === 1) console.log(history.trace.join("\n"));
+    if (history.violation) console.log(describe(seed, history));
+    totals.wrong += Number(history.violation !== undefined);
+    totals.steps += history.steps;
+    for (const ending of history.endings) endings[ending] = (endings[ending] ?? 0) + 1;
+    if ((seed - first + 1) % REPORT_EVERY === 0) console.error(`${seed - first + 1} done`);
+  }
+  const outcomes = Object.entries(endings).map(([ending, times]) => `${times} ${ending}`);
+  console.log(`${count} histories of ${totals.steps} steps, and ${totals.wrong} went wrong.`);
+  console.log(`Operations ended as: ${outcomes.join(", ")}.`);
+  return totals.wrong === 0;
 }
 
 if (values["without-fixes"]) {
   for (const [fault, [kind, ...edit]] of Object.entries(WITHOUT_FIXES)) {
-    const { found } = await search(await load(...edit), kind);
-    console.log(`${found ? "caught" : "MISSED"}: ${fault}${found ? `\n  ${found}` : ""}`);
+    const found = await findViolation(await load(...edit), kind);
+    console.log(found ? `caught: ${fault}\n  ${found}` : `MISSED: ${fault}`);
     if (!found) process.exitCode = 1;
   }
-} else {
-  const { found, steps, endings } = await search(await load());
-  const outcomes = Object.entries(endings ?? {}).map(([ending, times]) => `${times} ${ending}`);
-  console.log(found ?? `${count} histories of ${steps} steps were sound. Operations ended as: ${outcomes.join(", ")}.`);
-  if (found) process.exitCode = 1;
-}
+} else if (!(await runAll(await load()))) process.exitCode = 1;

@@ -30,7 +30,7 @@ export const WITHOUT_FIXES = {
   "an Iceberg commit may land in a version that was deleted": [
     BY_PATH,
     "iceberg/write/commit-to-folder.ts",
-    "if (!newest) return version;",
+    "if (!(pathVersionOf(newest)! > version)) return version;",
     "return version;",
   ],
   "a write fails when the state that it began on expires": [

@@ -55,18 +55,21 @@ function metadataText({ snapshots = [], "snapshot-log": log = [], ...rest }: Pro
   return `${stringifyJson(rest).slice(0, -1)},"snapshots":[${listText(snapshots)}],"snapshot-log":[${listText(log)}]}\n`;
 }
 
+/** The name of the highest version. */
+async function highestIn(store: Store, folder: string): Promise<string> {
+  const entries = await (store.canList ? store.list(folder, "v") : listMetadata(store, folder));
+  const numberOf = (name: string): number => pathVersionOf(name) ?? -1;
+  return entries.reduce((highest, { name }) => (numberOf(name) > numberOf(highest) ? name : highest), "");
+}
+
 /**
  * A version's name is free again once it has been deleted, and a file made there belongs to no history. Gives the newest
  * version if the file is that one, or one that it still names as its forerunner.
  */
 async function newestAfter(store: Store, file: string): Promise<number> {
   const [folder, version] = [parentOf(file), pathVersionOf(file)!];
-  const entries = await (store.canList ? store.list(folder, "v") : listMetadata(store, folder));
-  const [newest] = entries
-    .map(({ name }) => name)
-    .filter((name) => pathVersionOf(name)! > version)
-    .sort((left, right) => pathVersionOf(right)! - pathVersionOf(left)!);
-  if (!newest) return version;
+  const newest = await highestIn(store, folder);
+  if (!(pathVersionOf(newest)! > version)) return version;
   const { previousFiles } = await readMetadata(store, joinPath(folder, newest));
   if (previousFiles.map(baseName).includes(baseName(file))) return pathVersionOf(newest)!;
   throw new LakeError("not-found", "the table has gone on so far that it no longer names this version", { file });
@@ -79,7 +82,8 @@ async function writeHint(store: Store, folder: string, version: number): Promise
   for (let hinted = version - 1; hinted < version; ) {
     hinted = version;
     await store.writeAll(joinPath(folder, HINT), encodeUtf8(String(hinted)));
-    while (await findVersion(store, folder, version + 1)) version++;
+    const [isKept, isPassed] = await Promise.all([0, 1].map((step) => findVersion(store, folder, hinted + step)));
+    if (isPassed || !isKept) version = pathVersionOf(await highestIn(store, folder)) ?? version;
   }
 }
 

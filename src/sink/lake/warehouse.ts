@@ -89,7 +89,11 @@ export class Warehouse {
     const properties = { ...vectors, ...this.#settings.createProperties };
     await create(location, { ...options, partitionBy, properties, onWarning: this.#onWarning }, fields).then(
       (table) => table.close(),
-      (error) => (hasCode(error, "already-exists") ? undefined : Promise.reject(error)),
+      async (error) => {
+        // The folder may be taken by data files that are no table.
+        const other = hasCode(error, "already-exists") ? await this.open(name, undefined) : undefined;
+        return other ? other.close() : Promise.reject(error);
+      },
     );
   }
 }
