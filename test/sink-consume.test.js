@@ -15,6 +15,7 @@ async function startsWhenLogEndsAt(logEnd) {
   };
   const rest = {
     metrics: { count() {} },
+    progress: { note() {} },
     pipeline: { doubts: new Doubts(configOf({})) },
     retrier: { run: (_, work) => work() },
     stopping: new AbortController().signal,

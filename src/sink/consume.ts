@@ -112,6 +112,7 @@ export async function consume(parts: Parts, untilIdle: boolean): Promise<void> {
     for (; !stopping.aborted; cause = "rebalance") {
       const assigned = await source.join().catch((error) => (stopping.aborted ? undefined : Promise.reject(error)));
       if (!assigned) return;
+      if (cause === "start") parts.progress.note();
       const session = new Session(parts);
       metrics.count("assignments", cause);
       await session.start(assigned);

@@ -83,7 +83,7 @@ export class RunningSink implements Sink {
   async #run(untilIdle: boolean): Promise<void> {
     const { source, metrics, retrier, progress, context, stopping } = this.#parts;
     await this.check();
-    progress.note();
+    progress.expectJoin();
     const trouble = () => ({ retrying: retrier.trouble, stalledSeconds: progress.stalledSeconds });
     const stopServing = source.isReplayable ? await metrics.serve(context.log, trouble) : undefined;
     onAbort(stopping, () => source.interrupt());

@@ -137,6 +137,14 @@ export function kafkaSuite(world) {
     expect((await Promise.all(sinks.map((sink) => sink.stop()))).map(({ rowsWritten }) => rowsWritten)).toEqual([2, 2]);
   });
 
+  test("a static member takes its share back when it starts again", async () => {
+    const [topic, config] = await prepare({ "consumer.override.group.instance.id": "one" });
+    for (const id of [0, 1]) {
+      await world.sendValues(topic, [{ id }]);
+      expect(await world.drain(config)).toMatchObject({ rowsWritten: 1 });
+    }
+  });
+
   test("--start-from takes a time, and --offsets shows it", async () => {
     const [topic, config] = await prepare();
     await world.send(

@@ -151,6 +151,25 @@ export function lossesSuite(world) {
     expect(await world.drain({ ...config, "lakekit.max.unknown.schemas": -1 })).toMatchObject({ recordsRejected: 30 });
   });
 
+  test("an update from MongoDB that has only the changed fields replaces no row", async () => {
+    const topic = await world.topic();
+    const event = (op, more) => ({ key: { id: "1" }, value: { op, source: { db: "a", table: "b" }, ...more } });
+    await world.send(topic, [
+      event("c", { after: '{"_id": 1, "id": 1, "name": "a"}' }),
+      event("u", { updateDescription: { updatedFields: '{"id": 2}' } }),
+    ]);
+    const config = world.config("iceberg", topic, {
+      transforms: "mongo,row",
+      "transforms.mongo.type": "MongoDebeziumTransform",
+      "transforms.row.type": "DebeziumTransform",
+      "iceberg.tables.upsert-mode-enabled": true,
+      "iceberg.tables.default-id-columns": "_id",
+    });
+    await expect(world.drain(config)).rejects.toThrow(/offset 1 .* only the changed fields/);
+    await world.drain({ ...config, "errors.tolerance": "all" });
+    expect(await world.rows("iceberg", topic, "id, name")).toEqual([{ id: 1, name: "a" }]);
+  });
+
   test("/health fails while an insert is not answered, and not while the sink is idle", async () => {
     const port = await freePort();
     const [topic, config] = await prepare({ "lakekit.http.port": port, "lakekit.health.stall.ms": 1000 });

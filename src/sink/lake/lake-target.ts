@@ -46,6 +46,14 @@ function withoutRow(error: unknown): never {
   throw error instanceof BrokenRule ? badRecord(`a record breaks ${error.rule}`) : error;
 }
 
+const refusePartial: Transform = ({ isPartial }) => {
+  if (isPartial)
+    throw badRecord(
+      "the update has only the changed fields; set Debezium's capture.mode to change_streams_update_full",
+    );
+  return true;
+};
+
 class LakeTarget implements Target {
   readonly readsKeys: boolean;
   readonly transforms: readonly Transform[];
@@ -68,7 +76,7 @@ class LakeTarget implements Target {
     // Processes that started together should not commit together for ever.
     this.#intervalMs = intervalMs * (1 - Math.random() / 10);
     this.readsKeys = hasKeyedTables;
-    this.transforms = cdcField ? [readOp] : [];
+    this.transforms = [...(cdcField ? [readOp] : []), ...(hasKeyedTables ? [refusePartial] : [])];
     this.#lake = lake;
     this.#upkeep = new Upkeep(lake);
     this.#listed = listed.map(of);

@@ -50,6 +50,8 @@ export interface SinkRecord {
   value: Datum;
   /** Set by the transforms that unwrap Debezium's envelope. A truncate's value has no columns of the row. */
   change: Change | undefined;
+  /** Set for an update that has only the changed fields, and so cannot replace its row. */
+  isPartial?: boolean;
   /** Set once a transform has changed the message's. */
   headers?: readonly Header[];
 }

@@ -116,7 +116,9 @@ export const mongoDebezium: CreateTransform = (config) => {
     if (typeof key !== "string") throw badRecord("the change event's key has no id");
     const [id, update] = [parseRecordJson(key), fieldOf(envelope, "updateDescription")];
     const before = documentOf(fieldOf(envelope, "before"));
-    const after = documentOf(fieldOf(envelope, "after")) ?? (update.value ? applied(update, before, id) : undefined);
+    const whole = documentOf(fieldOf(envelope, "after"));
+    if (update.value && !whole && !before) record.isPartial = true;
+    const after = whole ?? (update.value ? applied(update, before, id) : undefined);
     // Without pre-images, a delete has only its key.
     const old = before ?? (after ? undefined : { _id: id });
     const [typedKey, ...documents] = [{ id }, old, after].map((json) => typedOf(json, numbersItems));
