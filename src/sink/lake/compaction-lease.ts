@@ -1,14 +1,21 @@
 // An upsert that commits during a compaction makes it start again. So the process that compacts says so in the table,
 // and the others hold their upserts back. The lease only saves work: no row depends on it, nor on the clocks.
+import { LakeError } from "../../core/lake-error.ts";
+import { pause } from "../../http/send.ts";
 import { OpenTable } from "../../table/table.ts";
+import type { Proposal } from "../../table/write/commit-loop.ts";
 import type { TableWriter } from "../../table/write/table-writer.ts";
-import { transact } from "../../table/write/transaction.ts";
+import { type Transaction, transact } from "../../table/write/transaction.ts";
+import type { WriteResult } from "../../table/write/write-options.ts";
 
 const PREFIX = "lakekit.sink.compacting/";
 /** A lease is the time when it was last renewed. One whose holder has died lapses after this long. */
 const LAPSE_MS = 60_000;
 const RENEWAL_MS = 20_000;
 export const RELEASED = "0";
+/** Ends an attempt to commit. */
+const HELD = new LakeError("aborted", "another process is compacting the table");
+const LONGEST_PAUSE_STEP = 3;
 
 export const leaseName = (sink: string, branch: string): string => `${PREFIX}${sink}/${branch}`;
 
@@ -39,5 +46,22 @@ export async function withLease<T>(handle: OpenTable, name: string, work: () => 
     clearInterval(timer);
     await renewal;
     await set(RELEASED);
+  }
+}
+
+/** Commits on the first state that is not held, and looks at the table now and then until there is one. */
+export async function commitUnlessHeld(
+  transaction: Transaction,
+  isHeld: (writer: TableWriter) => boolean,
+  propose: (writer: TableWriter) => Promise<Proposal>,
+): Promise<WriteResult> {
+  for (;;) {
+    try {
+      return await transaction.commit((writer) => (isHeld(writer) ? Promise.reject(HELD) : propose(writer)));
+    } catch (error) {
+      if (error !== HELD) throw error;
+    }
+    for (let step = 0; isHeld(await transaction.newestWriter()); step++)
+      await pause(Math.min(step, LONGEST_PAUSE_STEP), undefined, undefined);
   }
 }

@@ -1,20 +1,18 @@
 import type { Field } from "../../core/field.ts";
 import { LakeError } from "../../core/lake-error.ts";
-import { pause } from "../../http/send.ts";
 import { resourcesFor } from "../../table/scan-options.ts";
 import { OpenTable } from "../../table/table.ts";
 import type { Proposal } from "../../table/write/commit-loop.ts";
 import { describeFields } from "../../table/write/read-set.ts";
 import type { TableWriter } from "../../table/write/table-writer.ts";
 import { Transaction, transact } from "../../table/write/transaction.ts";
-import type { WriteResult } from "../../table/write/write-options.ts";
 import type { DroppedFields } from "../model/dropped-fields.ts";
 import { badRecord, isRow, type Position, partitionKey, type SinkRecord } from "../model/record.ts";
 import { perSchema, type Schema } from "../model/schema.ts";
 import { spareColumnsFor } from "../model/spare-columns.ts";
 import { type AssignedPartition, outdated, type TargetContext, unsafeToResume } from "../model/target.ts";
 import { AppendedRows } from "./appended-rows.ts";
-import { leaseName, leasesIn, RELEASED } from "./compaction-lease.ts";
+import { commitUnlessHeld, leaseName, leasesIn, RELEASED } from "./compaction-lease.ts";
 import { isExtension, refuseReserved } from "./evolve-fields.ts";
 import type { KeyIndex } from "./key-index.ts";
 import { KeyedChanges, KeyFault } from "./keyed-changes.ts";
@@ -32,10 +30,6 @@ export interface Lake {
   readonly warehouse: Warehouse;
   readonly index: KeyIndex;
 }
-
-/** Ends an attempt to commit while another process compacts. */
-const HELD = new LakeError("aborted", "another process is compacting the table");
-const LONGEST_PAUSE_STEP = 3;
 
 /** The writer of a table's newest state, to which this moves the handle. */
 export async function newestWriter(handle: OpenTable): Promise<TableWriter> {
@@ -95,18 +89,6 @@ export class LakeTable {
     const { store } = OpenTable.targetOf(handle).context;
     await this.#offsetsIn(writer).checkHistory(this.#lake.context.topics(), store, this.own.name, this.#sound);
     this.#sound = { snapshotId: writer.snapshot.snapshotId, version: writer.snapshot.version };
-  }
-
-  /** A topic beside this one that has been landed in the table, or that the config sends to it. */
-  #otherTopic(writer: TableWriter, topic: string): string | undefined {
-    const { settings, context } = this.#lake;
-    const isSent = (source: string): boolean => {
-      if (settings.routeField) return false;
-      if (settings.listed.length > 0 && !this.own.route) return true;
-      const routed = context.routeOf(source);
-      return routed !== undefined && (this.own.route?.test(routed) ?? routed.toLowerCase() === this.own.name);
-    };
-    return [...this.#marksIn(writer).topics, ...context.topics().filter(isSent)].find((other) => other !== topic);
   }
 
   /** Reads the table and its offsets, if it exists. */
@@ -229,7 +211,7 @@ export class LakeTable {
           index,
           unavailable: settings.unavailable,
           keys: this.#keys,
-          otherTopic: (topic) => this.#otherTopic(this.#open!.writer, topic),
+          otherTopic: (topic) => this.#marksIn(this.#open!.writer).otherTopic(topic, settings),
           onDropped: this.#dropped.note,
         })
       : new AppendedRows(shape);
@@ -307,7 +289,7 @@ export class LakeTable {
    * `keeps` the tables is not compacting now, so to it a lease of its own sink is a dead process's.
    */
   async flush(all: readonly (AssignedPartition & Position)[], keeps: boolean): Promise<number> {
-    const { context } = this.#lake;
+    const { context, settings } = this.#lake;
     if (!this.#pending || this.#touched.size === 0) {
       await this.#discard();
       return 0;
@@ -320,25 +302,19 @@ export class LakeTable {
       this.own.isKeyed && leasesIn(writer, this.own.branch).some((name) => name !== stale) && !context.isInterrupted();
     let attemptedAt = 0;
     const propose = async (writer: TableWriter): Promise<Proposal> => {
-      if (isHeld(writer)) throw HELD;
       attemptedAt = performance.now();
       const offsets = this.#offsetsIn(writer);
       const moved = positions.find((position) => offsets.of(position) !== this.#expected.get(partitionKey(position)));
       if (moved) throw outdated(`another process has stored ${partitionKey(moved)} in ${this.own.name}`);
       if (context.tracksOffsets) await this.#checkHistory(handle, writer);
       this.#checkShape(writer);
-      const other = rows.truncatedBy && this.#otherTopic(writer, rows.truncatedBy);
+      const other = rows.truncatedBy && this.#marksIn(writer).otherTopic(rows.truncatedBy, settings);
       if (other) throw outdated(`another process has stored ${other} in ${this.own.name}, which was to be truncated`);
       const marks = new Map([...offsets.marksFor(positions), ...this.#marksIn(writer).marksFor(this.#keys.mode)]);
       if (stale && leasesIn(writer, this.own.branch).includes(stale)) marks.set(stale, RELEASED);
       return { ...(await rows.propose(transaction, writer)), writer, marks };
     };
-    let result: WriteResult | undefined;
-    while (!result) {
-      result = await transaction.commit(propose).catch((error) => (error === HELD ? undefined : Promise.reject(error)));
-      for (let step = 0; !result && isHeld(await transaction.newestWriter()); step++)
-        await pause(Math.min(step, LONGEST_PAUSE_STEP), undefined, undefined);
-    }
+    const result = await commitUnlessHeld(transaction, isHeld, propose);
     const attemptMs = performance.now() - attemptedAt;
     this.#sound = result;
     for (const position of positions) this.#expected.set(partitionKey(position), position.offset);

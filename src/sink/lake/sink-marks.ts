@@ -3,7 +3,7 @@ import { LakeError } from "../../core/lake-error.ts";
 import type { OpenTable } from "../../table/table.ts";
 import type { TableWriter } from "../../table/write/table-writer.ts";
 import type { TargetContext } from "../model/target.ts";
-import type { TableSettings } from "./settings.ts";
+import type { LakeSettings, TableSettings } from "./settings.ts";
 import { OFFSETS, StoredOffsets } from "./stored-offsets.ts";
 
 const MODE = "lakekit.sink.mode/";
@@ -42,7 +42,7 @@ export class SinkMarks {
   }
 
   /** Those of every sink that has written to this branch. */
-  get topics(): string[] {
+  #landedTopics(): string[] {
     const isDelta = this.#writer.snapshot.format === "delta";
     return [...this.#writer.markNames()].flatMap((name) => {
       if (!name.startsWith(OFFSETS) && !name.startsWith(INPUTS)) return [];
@@ -51,6 +51,18 @@ export class SinkMarks {
       const topic = parts.pop()!;
       return parts.join("/").endsWith(`/${this.#table.branch}`) ? topic : [];
     });
+  }
+
+  /** A topic beside this one that has been landed in the table, or that the config sends to it. */
+  otherTopic(topic: string, { routeField, listed }: LakeSettings): string | undefined {
+    const { route, name } = this.#table;
+    const isSent = (source: string): boolean => {
+      if (routeField) return false;
+      if (listed.length > 0 && !route) return true;
+      const routed = this.#context.routeOf(source);
+      return routed !== undefined && (route?.test(routed) ?? routed.toLowerCase() === name);
+    };
+    return [...this.#landedTopics(), ...this.#context.topics().filter(isSent)].find((other) => other !== topic);
   }
 
   /** To append to rows that were upserted would add duplicates. A sink that recorded no mode upserted by id columns. */
