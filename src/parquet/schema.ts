@@ -60,11 +60,12 @@ function nest(flat: readonly SchemaElement[]): { root: Element; leafCount: numbe
     if (!element) throw corrupt("the schema in the footer ends early");
     const path = depth === 0 ? "" : prefix + element.name;
     if (depth > 0 && !element.numChildren && element.type !== undefined) {
-      return { ...element, path, children: [], index: leafCount++ };
+      // Here and for leaves below, a spread with further properties is several times slower on Node 20.
+      return Object.assign({ path, children: [], index: leafCount++ }, element);
     }
     const children: Element[] = [];
     while (children.length < (element.numChildren ?? 0)) children.push(take(depth + 1, path && `${path}.`));
-    return { ...element, path, children };
+    return Object.assign({ path, children }, element);
   };
   const root = take(0, "");
   if (next !== flat.length) throw corrupt("the schema in the footer has elements outside its tree");
@@ -101,7 +102,10 @@ function toPresentNode(element: Element, levels: Levels, nullable: boolean): Fil
   const { index, path, logicalType, convertedType, children } = element;
   if (index !== undefined) {
     return {
-      ...node,
+      name: node.name,
+      id: node.id,
+      nullable,
+      levels,
       kind: "leaf",
       index,
       path,

@@ -38,8 +38,9 @@ function scriptsOf(world) {
   const write = () => world.pick([...WRITE_KINDS, "append", "append", "compact", ...rare]);
   const then = (rate, kind) => (world.chance(rate) ? [kind] : []);
   const writer = () => [write(), ...(rare.includes("rollback") ? then(0.25, "undo") : [])];
-  const keeper = [...then(0.9, write()), ...then(0.5, write()), ...then(0.8, "expire"), ...then(0.2, "clean")];
-  return [keeper, writer(), ...then(0.4, writer()), ...then(0.15, [world.pick(["expire", "clean"])])];
+  const writes = Array.from({ length: world.pick([0, 1, 1, 2, 2]) }, write);
+  const keeper = [...writes, ...then(writes.length > 0 ? 0.8 : 1, "expire"), ...then(0.2, "clean")];
+  return [keeper, writer(), ...then(0.3, writer()), ...then(0.15, [world.pick(["expire", "clean"])])];
 }
 
 /** What the caller was told must agree with what the referee saw. */
