@@ -227,8 +227,8 @@ test("a long Iceberg history is opened without waiting for its whole listing, th
   expect(await idsOf(open("s3://lake/long-iceberg"))).toEqual([1, 2]);
 
   proxy.fault = undefined;
-  const later = '{"metadata-log":[{"metadata-file":"v404.metadata.json"}],';
-  const taken = iceberg.files.get("metadata/v404.metadata.json").replace("{", later);
+  const later = '{"metadata-log":[{"metadata-file":"v403.metadata.json"}],';
+  const taken = iceberg.files.get("metadata/v403.metadata.json").replace("{", later);
   await put("s3://lake/long-iceberg", [["metadata/00000-catalog.metadata.json", taken]]);
   await expect(open("s3://lake/long-iceberg")).rejects.toThrow("belongs to a catalog");
 });
