@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import asc from "assemblyscript/asc";
 
-const ENTRY = "src/kernels/assembly/index.ts";
+const ENTRY = "src/columns/kernels/assembly/index.ts";
 
 function exportedNames(path) {
   const source = readFileSync(path, "utf8");

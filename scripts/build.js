@@ -8,11 +8,12 @@ import { buildKernels } from "./build-kernels.js";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const bundled = new Set();
+const OUTPUT_NAMES = { "src/api/index.ts": "index" };
 
 /** Development dependencies that the source imports are bundled, because each file that Node loads delays the start. */
 async function bundle(entry, options) {
   const result = await build({
-    entryPoints: [entry].flat(),
+    entryPoints: [entry].flat().map((path) => (path in OUTPUT_NAMES ? { in: path, out: OUTPUT_NAMES[path] } : path)),
     bundle: true,
     target: "es2022",
     metafile: true,
@@ -105,7 +106,7 @@ const WITHOUT_KERNELS = {
 };
 
 async function buildWorker(name, options) {
-  const { outputFiles } = await bundle("src/worker.ts", {
+  const { outputFiles } = await bundle("src/api/worker.ts", {
     ...options,
     external: [],
     write: false,
@@ -162,14 +163,19 @@ await buildWorker("node", COMMONJS);
 await buildWorker("browser", { platform: "browser", format: "iife", minify: true });
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
-  keptTogether("src/index.ts", ["src/index.ts", "src/sink/index.ts", "src/cluster/index.ts", "src/ui/index.ts"], {
-    platform: "node",
-    format: "esm",
-    splitting: true,
-    outdir: "dist",
-    plugins: [SINK_CLIENTS],
-  }),
-  bundle("src/index.ts", { platform: "browser", format: "esm", splitting: true, outdir: "dist/browser" }),
+  keptTogether(
+    "src/api/index.ts",
+    ["api", "sink", "cluster", "ui"].map((name) => `src/${name}/index.ts`),
+    {
+      platform: "node",
+      format: "esm",
+      splitting: true,
+      outdir: "dist",
+      outbase: "src",
+      plugins: [SINK_CLIENTS],
+    },
+  ),
+  bundle("src/api/index.ts", { platform: "browser", format: "esm", splitting: true, outdir: "dist/browser" }),
   bundle("src/cluster/workflows.ts", { platform: "neutral", format: "esm", outfile: "dist/cluster/workflows.js" }),
   buildCommand(),
 ]);

@@ -3,29 +3,21 @@ import { readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
 
 const ROWS = [
-  ["core", "generated"],
-  ["platform"],
-  ["kernels"],
-  ["columns", "codecs", "http"],
+  ["base", "generated"],
+  ["columns"],
   ["storage"],
   ["expr"],
-  ["parquet", "puffin"],
-  ["orc", "avro", "pool"],
-  ["scan", "write"],
-  ["records"],
-  ["input"],
-  ["deletes"],
+  ["files"],
+  ["engine"],
+  ["rows"],
   ["table"],
-  ["iceberg", "delta", "bare"],
-  ["catalogs", "detect-table.ts"],
-  ["open-table.ts", "open-puffin.ts", "open-catalog.ts"],
-  ["new-table"],
-  ["create-table.ts"],
-  ["index.ts", "worker.ts"],
+  ["formats"],
+  ["catalogs"],
+  ["api"],
   ["sink", "cluster", "ui"],
   ["cli"],
 ];
-const CLI_MAY_IMPORT = /^(cli\/|((sink|cluster|ui)\/)?index\.ts$|platform\/node-(process|scratch)\.ts$)/;
+const CLI_MAY_IMPORT = /^(cli\/|(api|sink|cluster|ui)\/index\.ts$|base\/platform\/node-(process|scratch)\.ts$)/;
 
 const unitOf = (path) => path.split("/")[0];
 const rowOf = (path) => ROWS.findIndex((row) => row.includes(unitOf(path)));
@@ -34,12 +26,14 @@ const rowOf = (path) => ROWS.findIndex((row) => row.includes(unitOf(path)));
 function importFaults(path, source) {
   const code = source.replace(/^\s*(\/\/|\/?\*).*$/gm, "");
   const faults = rowOf(path) < 0 ? ["is in no row of the layout"] : [];
-  const mayUseNode = path.startsWith("platform/node") || unitOf(path) === "cli";
+  const mayUseNode = path.startsWith("base/platform/node") || unitOf(path) === "cli";
   if (!mayUseNode && /\b(Buffer[.(]|process\.[a-z])/.test(code)) faults.push("uses a global of Node");
   for (const [, specifier] of code.matchAll(/(?:\bfrom |\bimport ?\(?)"([^"]+)"/g)) {
-    if (specifier.startsWith("node:") && !path.startsWith("platform/node")) faults.push(`imports ${specifier}`);
+    if (specifier.startsWith("node:") && !path.startsWith("base/platform/node")) faults.push(`imports ${specifier}`);
     const local =
-      specifier === "#platform" ? "platform/" : specifier.startsWith(".") && posix.join(posix.dirname(path), specifier);
+      specifier === "#platform"
+        ? "base/platform/"
+        : specifier.startsWith(".") && posix.join(posix.dirname(path), specifier);
     if (!local || unitOf(local) === unitOf(path)) continue;
     const allowed = unitOf(path) === "cli" ? CLI_MAY_IMPORT.test(local) : rowOf(local) < rowOf(path);
     if (!allowed) faults.push(`imports ${local}`);

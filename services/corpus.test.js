@@ -3,10 +3,10 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { findMetadata } from "../src/iceberg/find-metadata.ts";
-import { copyTable, memoryStorage, openTable } from "../src/index.ts";
+import { copyTable, memoryStorage, openTable } from "../src/api/index.ts";
+import { findMetadata } from "../src/formats/iceberg/find-metadata.ts";
+import { CheckedStorage } from "../src/storage/checked-storage.ts";
 import { localStorage } from "../src/storage/local-storage.ts";
-import { Store } from "../src/storage/store.ts";
 import { rowsOf } from "../test/support/tables.js";
 
 const CORPUS = resolve("../shared/corpus");
@@ -26,7 +26,7 @@ const sortedLines = async (table, options) => (await linesOf(table.scan(options)
 /** A copy in memory at the location that the table records, so that it counts as not moved. */
 async function writableCopy(folder, format) {
   const storage = memoryStorage();
-  const store = new Store(localStorage);
+  const store = new CheckedStorage(localStorage);
   const current =
     format === "iceberg" &&
     (await findMetadata(`${folder}/metadata`, await store.list(`${folder}/metadata`), {

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, test, vi } from "vitest";
-import { openTable } from "../src/index.ts";
+import { openTable } from "../src/api/index.ts";
 import { EVERY_KIND, inMemory, numbered, PLACE } from "./support/tables.js";
 
 setFlagsFromString("--expose-gc");

@@ -2,8 +2,8 @@
 import { gzipSync } from "node:zlib";
 import { tableFromArrays, tableToIPC } from "apache-arrow";
 import { expect, test } from "vitest";
-import { decodingFile } from "../src/core/lake-error.ts";
-import { createTable, memoryStorage, openTable, readInput } from "../src/index.ts";
+import { createTable, memoryStorage, openTable, readInput } from "../src/api/index.ts";
+import { decodingFile } from "../src/base/lake-error.ts";
 import { EVERY_KIND, inMemory, numbered, PLACE, rowsOf } from "./support/tables.js";
 
 const ARROW = tableToIPC(tableFromArrays({ id: Int32Array.of(1, 2) }));

@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { createTable, openCatalog, openTable } from "../src/api/index.ts";
 import { configuredCatalog } from "../src/catalogs/config.ts";
 import { formatName, parseName } from "../src/catalogs/table-name.ts";
 import { tableStorage } from "../src/catalogs/table-storage.ts";
-import { createTable, openCatalog, openTable } from "../src/index.ts";
 import { isInside } from "../src/storage/location.ts";
 import { IcebergTable } from "./support/iceberg.js";
 import { ID, withIds } from "./support/parquet.js";

@@ -1,12 +1,12 @@
 // The names and values of headers are those of the vendors' own clients. services/stores has the real servers.
 import { createHash, randomBytes } from "node:crypto";
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { createTable, memoryStorage, openCatalog, openPuffin, openTable, readInput } from "../src/api/index.ts";
 import { tableStorage } from "../src/catalogs/table-storage.ts";
 import { defineJob } from "../src/cluster/define-job.ts";
 import { Site } from "../src/cluster/site.ts";
-import { createTable, memoryStorage, openCatalog, openPuffin, openTable, readInput } from "../src/index.ts";
+import { CheckedStorage } from "../src/storage/checked-storage.ts";
 import { openStorage } from "../src/storage/open-storage.ts";
-import { Store } from "../src/storage/store.ts";
 import { emptyS3, recording } from "./support/clouds.js";
 import { toFolder } from "./support/stores.js";
 import { onDisk } from "./support/tables.js";
@@ -18,7 +18,7 @@ const SSE = "x-amz-server-side-encryption";
 const [SMALL, LARGE, KEY] = [randomBytes(10), randomBytes(8 * 2 ** 20 + 10), randomBytes(32)];
 const digest = (name, bytes) => createHash(name).update(bytes).digest("base64");
 const OWN_KEY = { "s3.sse.type": "custom", "s3.sse.key": KEY.toString("base64") };
-const storeAt = (location, properties) => new Store(openStorage(location, { properties }));
+const storeAt = (location, properties) => new CheckedStorage(openStorage(location, { properties }));
 const protectionIn = ({ headers }) =>
   Object.fromEntries(Object.entries(headers).filter(([name]) => /encryption|acl|tagging|storage-class/.test(name)));
 
@@ -184,7 +184,9 @@ describe("a catalog that names an endpoint", () => {
       { prefix: "", settings },
       { prefix, settings: { ...settings, ...served } },
     ];
-    const store = new Store(await tableStorage({ location: FILE, given, first, renew: first }, { storageOptions }));
+    const store = new CheckedStorage(
+      await tableStorage({ location: FILE, given, first, renew: first }, { storageOptions }),
+    );
     const signers = ({ requests }) => requests.map(({ headers }) => /=(\w+)\//.exec(headers.authorization)?.[1]);
     return { store, own, named, signers: () => [signers(own), signers(named)] };
   }
@@ -238,7 +240,7 @@ describe("a catalog that names an endpoint", () => {
         { storageOptions: { "http.header.x-key": "secret" } },
       );
     await expect(storageAt(other)).rejects.toThrow("http.header.x-key is not sent");
-    await new Store(await storageAt(catalog)).find(`${catalog.endpoint}/t/file`);
+    await new CheckedStorage(await storageAt(catalog)).find(`${catalog.endpoint}/t/file`);
     expect(catalog.requests[0].headers["x-key"]).toBe("secret");
   });
 });

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
-import { createTable, openTable } from "../src/index.ts";
+import { createTable, openTable } from "../src/api/index.ts";
 import { range } from "./support/stores.js";
 import {
   EVERY_KIND,

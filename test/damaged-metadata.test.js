@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { LakeError } from "../src/index.ts";
+import { LakeError } from "../src/api/index.ts";
 import { DeltaTable } from "./support/delta.js";
 import { IcebergTable, intMetrics, partitionField } from "./support/iceberg.js";
 import { ID, withIds } from "./support/parquet.js";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { openTable } from "../src/index.ts";
+import { openTable } from "../src/api/index.ts";
 import { IcebergTable, partitionField } from "./support/iceberg.js";
 import { column, ID, struct, withIds } from "./support/parquet.js";
 import { collect, idsOf, MemoryStorage, openInMemory, ROOT, range, rowsOf, toFolder } from "./support/stores.js";

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
+import { DATE, DOUBLE, LONG, STRING } from "../src/base/data-type.ts";
+import { field } from "../src/base/field.ts";
 import { buildBatch } from "../src/columns/build-column.ts";
-import { DATE, DOUBLE, LONG, STRING } from "../src/core/data-type.ts";
-import { field } from "../src/core/field.ts";
-import { columnStatsOf, parseStats, rowCountOf } from "../src/delta/file-stats.ts";
-import { withPickedStats } from "../src/delta/picked-stats.ts";
-import { rowReader } from "../src/records/object-reader.ts";
+import { columnStatsOf, parseStats, rowCountOf } from "../src/formats/delta/file-stats.ts";
+import { withPickedStats } from "../src/formats/delta/picked-stats.ts";
+import { rowReader } from "../src/rows/out/object-reader.ts";
 import { decimal, struct } from "./support/inputs.js";
 import { range } from "./support/stores.js";
 

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { openTable } from "../src/index.ts";
-import { rowReader } from "../src/records/object-reader.ts";
+import { openTable } from "../src/api/index.ts";
+import { rowReader } from "../src/rows/out/object-reader.ts";
 import { memoryStorage } from "../src/storage/memory-storage.ts";
-import { ScanRun } from "../src/table/scan-run.ts";
+import { PlannedScan } from "../src/table/planned-scan.ts";
 import { CHANGE_TYPE } from "../src/table/snapshot.ts";
 import { OpenTable } from "../src/table/table.ts";
 import { transact } from "../src/table/write/transaction.ts";
@@ -17,7 +17,11 @@ const PLAIN = "id int, note string";
 async function changesOf({ table, snapshot, context }, after) {
   const newest = await snapshot();
   const fields = [...newest.scope.fields, CHANGE_TYPE];
-  const run = new ScanRun({ ...OpenTable.targetOf(table).source, snapshot: newest }, { filter: true, paths: [] }, {});
+  const run = new PlannedScan(
+    { ...OpenTable.targetOf(table).source, snapshot: newest },
+    { filter: true, paths: [] },
+    {},
+  );
   const found = [];
   for await (const { changeFiles } of newest.commitsAfter(after, context.store)) {
     for await (const { batch } of run.read(fields, [changeFiles], {}))

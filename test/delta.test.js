@@ -1,7 +1,7 @@
 import { readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { createTable, openTable } from "../src/index.ts";
+import { createTable, openTable } from "../src/api/index.ts";
 import {
   DeltaTable,
   deltaField,

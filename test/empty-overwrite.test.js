@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { readInput } from "../src/index.ts";
+import { readInput } from "../src/api/index.ts";
 import { EVERY_KIND, idsOf, inMemory, numbered } from "./support/tables.js";
 
 const text = (content, format) => readInput(new TextEncoder().encode(content), { format });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sql } from "../src/index.ts";
+import { sql } from "../src/api/index.ts";
 import { column, ID, list, parquet, struct } from "./support/parquet.js";
 import { idsOf, openInMemory, rowsOf } from "./support/stores.js";
 

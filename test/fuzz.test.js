@@ -1,8 +1,8 @@
 // A damaged input gives a result or a LakeError, soon, and never shows what the heap held before.
 // `npm run fuzz` tries a million inputs, and LAKEKIT_SEED picks others.
 import { expect, test } from "vitest";
-import { LakeError } from "../src/index.ts";
-import { withArena } from "../src/kernels/instances.ts";
+import { LakeError } from "../src/api/index.ts";
+import { withArena } from "../src/columns/kernels/instances.ts";
 import { TARGETS } from "./support/fuzz-targets.js";
 
 const IS_LONG = import.meta.env.MODE === "fuzz";

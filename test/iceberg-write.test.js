@@ -2,7 +2,7 @@ import { cpSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } 
 import { join } from "node:path";
 import avsc from "avsc";
 import { expect, test } from "vitest";
-import { createTable, memoryStorage, openTable } from "../src/index.ts";
+import { createTable, memoryStorage, openTable } from "../src/api/index.ts";
 import { range } from "./support/stores.js";
 import { idsOf, inMemory, numbered, onDisk, PLACE, rowsOf } from "./support/tables.js";
 

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { openTable } from "../src/index.ts";
+import { openTable } from "../src/api/index.ts";
 import { IcebergTable, intBytes, intMetrics, partitionField } from "./support/iceberg.js";
 import { column, ID, list, map, struct, withIds } from "./support/parquet.js";
 import { collect, idsOf, MemoryStorage, openInMemory, ROOT, rowsOf } from "./support/stores.js";

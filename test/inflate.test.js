@@ -2,7 +2,7 @@ import { constants, crc32, deflateRawSync, gzipSync, inflateRawSync } from "node
 import fc from "fast-check";
 import { deflateSync } from "fflate";
 import { expect, test } from "vitest";
-import { decompressBytes } from "../src/codecs/compression.ts";
+import { decompressBytes } from "../src/files/codecs/compression.ts";
 import { randomData, skewed, WORDS } from "./support/random-bytes.js";
 import { seeded } from "./support/random-filters.js";
 

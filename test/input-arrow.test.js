@@ -1,9 +1,9 @@
 import { createRequire } from "node:module";
 import * as arrow from "apache-arrow";
 import { expect, test } from "vitest";
-import { DATE, DOUBLE, FLOAT, INT, LONG, STRING, TIMESTAMP } from "../src/core/data-type.ts";
-import { field, listOf } from "../src/core/field.ts";
-import { fieldsOfSchema, toInput } from "../src/input/to-input.ts";
+import { DATE, DOUBLE, FLOAT, INT, LONG, STRING, TIMESTAMP } from "../src/base/data-type.ts";
+import { field, listOf } from "../src/base/field.ts";
+import { fieldsOfSchema, toInput } from "../src/rows/in/to-input.ts";
 import { convert, decimal, infer, request, required, spell, struct } from "./support/inputs.js";
 import { collect } from "./support/stores.js";
 

@@ -1,10 +1,10 @@
 // Which lines of a CSV file are rows.
 import { describe, expect, test } from "vitest";
-import { LONG, STRING } from "../src/core/data-type.ts";
-import { field } from "../src/core/field.ts";
-import { createTable, memoryStorage, readInput } from "../src/index.ts";
-import { inputFile } from "../src/input/input-file.ts";
-import { textPart } from "../src/input/text/text-part.ts";
+import { createTable, memoryStorage, readInput } from "../src/api/index.ts";
+import { LONG, STRING } from "../src/base/data-type.ts";
+import { field } from "../src/base/field.ts";
+import { inputFile } from "../src/rows/in/input-file.ts";
+import { textPart } from "../src/rows/in/text/text-part.ts";
 import { convert, infer, request, required } from "./support/inputs.js";
 import { collect } from "./support/stores.js";
 

@@ -1,17 +1,17 @@
 // The kernels that parse text against the plain rules for single values, and blocks against whole files.
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import * as types from "../src/base/data-type.ts";
+import { field, listOf, mapOf } from "../src/base/field.ts";
 import { buildColumn } from "../src/columns/build-column.ts";
 import { valueReader } from "../src/columns/read-value.ts";
-import * as types from "../src/core/data-type.ts";
-import { field, listOf, mapOf } from "../src/core/field.ts";
-import { scalarOfText } from "../src/input/exact-scalar.ts";
-import { inputFile } from "../src/input/input-file.ts";
-import { readInput } from "../src/input/read-input.ts";
-import { pickMembers } from "../src/input/text/pick-members.ts";
-import { textPart } from "../src/input/text/text-part.ts";
-import { toInput } from "../src/input/to-input.ts";
-import { textReader } from "../src/records/text-reader.ts";
+import { scalarOfText } from "../src/rows/in/exact-scalar.ts";
+import { inputFile } from "../src/rows/in/input-file.ts";
+import { readInput } from "../src/rows/in/read-input.ts";
+import { pickMembers } from "../src/rows/in/text/pick-members.ts";
+import { textPart } from "../src/rows/in/text/text-part.ts";
+import { toInput } from "../src/rows/in/to-input.ts";
+import { textReader } from "../src/rows/out/text-reader.ts";
 import { convert, decimal, infer, request, required, streamOf, struct } from "./support/inputs.js";
 import { seeded } from "./support/random-filters.js";
 import { collect } from "./support/stores.js";

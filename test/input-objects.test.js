@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { BINARY, DATE, DOUBLE, FLOAT, INT, LONG, STRING, TIMESTAMP, TIMESTAMPTZ } from "../src/core/data-type.ts";
-import { field, listOf, mapOf } from "../src/core/field.ts";
-import { parseValue, toInput } from "../src/input/to-input.ts";
+import { BINARY, DATE, DOUBLE, FLOAT, INT, LONG, STRING, TIMESTAMP, TIMESTAMPTZ } from "../src/base/data-type.ts";
+import { field, listOf, mapOf } from "../src/base/field.ts";
+import { parseValue, toInput } from "../src/rows/in/to-input.ts";
 import { convert, decimal, infer, request, required, spell, struct } from "./support/inputs.js";
 import { collect } from "./support/stores.js";
 

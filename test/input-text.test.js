@@ -1,9 +1,9 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { BOOLEAN, DATE, DOUBLE, INT, LONG, STRING, TIMESTAMP, VARIANT } from "../src/core/data-type.ts";
-import { field, listOf, mapOf } from "../src/core/field.ts";
-import { readInput } from "../src/input/read-input.ts";
-import { toInput } from "../src/input/to-input.ts";
+import { BOOLEAN, DATE, DOUBLE, INT, LONG, STRING, TIMESTAMP, VARIANT } from "../src/base/data-type.ts";
+import { field, listOf, mapOf } from "../src/base/field.ts";
+import { readInput } from "../src/rows/in/read-input.ts";
+import { toInput } from "../src/rows/in/to-input.ts";
 import { convert, decimal, infer, request, required, struct } from "./support/inputs.js";
 import { collect } from "./support/stores.js";
 

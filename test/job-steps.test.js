@@ -2,11 +2,11 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { openTable, sql } from "../src/api/index.ts";
 import { defineJob } from "../src/cluster/define-job.ts";
 import { scanToFolder } from "../src/cluster/index.ts";
 import { JobSteps } from "../src/cluster/job-steps.ts";
 import { FEATURES } from "../src/cluster/unit.ts";
-import { openTable, sql } from "../src/index.ts";
 import { range, toFolder } from "./support/stores.js";
 import { idsOf, KINDS, numbered, onDisk, rowsOf } from "./support/tables.js";
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { tableFromIPC, tableToIPC } from "apache-arrow";
 import { expect, test } from "vitest";
-import { LakeError, openTable } from "../src/index.ts";
+import { LakeError, openTable } from "../src/api/index.ts";
 import { DeltaTable, deltaField } from "./support/delta.js";
 import { column, ID, list, map, parquet } from "./support/parquet.js";
 import { collect, MemoryStorage, openInMemory, ROOT, range, rowsOf, toFolder } from "./support/stores.js";

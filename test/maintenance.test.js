@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmSync, symlinkSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { createTable, openTable } from "../src/index.ts";
+import { createTable, openTable } from "../src/api/index.ts";
 import { range, toFolder } from "./support/stores.js";
 import { EVERY_KIND, idsOf, inMemory, numbered, onDisk, rowsOf, stateOf } from "./support/tables.js";
 

@@ -1,8 +1,8 @@
 import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
+import { createTable, LakeError, memoryStorage, openTable } from "../src/api/index.ts";
 import { scanToFolder } from "../src/cluster/scan-to-folder.ts";
-import { createTable, LakeError, memoryStorage, openTable } from "../src/index.ts";
 import { DeltaTable } from "./support/delta.js";
 import { IcebergTable } from "./support/iceberg.js";
 import { ID, parquet } from "./support/parquet.js";

@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
+import { copyTable, createTable, openCatalog, openTable, readInput } from "../src/api/index.ts";
 import { scanToFolder } from "../src/cluster/scan-to-folder.ts";
-import { copyTable, createTable, openCatalog, openTable, readInput } from "../src/index.ts";
 import { collect, toFolder } from "./support/stores.js";
 
 afterEach(() => vi.restoreAllMocks());

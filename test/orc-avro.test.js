@@ -1,7 +1,7 @@
 import { deflateRawSync } from "node:zlib";
 import avro from "avsc";
 import { describe, expect, test } from "vitest";
-import { LakeError, openTable } from "../src/index.ts";
+import { LakeError, openTable } from "../src/api/index.ts";
 import { IcebergTable, LOCATION } from "./support/iceberg.js";
 import { literals, orcFile, zigzag } from "./support/orc.js";
 import { column, list, map, struct } from "./support/parquet.js";

@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeAll, expect, test, vi } from "vitest";
-import { createTable, memoryStorage } from "../src/index.ts";
-import { platform } from "../src/platform/node.ts";
+import { createTable, memoryStorage } from "../src/api/index.ts";
+import { platform } from "../src/base/platform/node.ts";
 import { range, toFolder } from "./support/stores.js";
 import { PLACE, rowsOf } from "./support/tables.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { openTable } from "../src/index.ts";
+import { openTable } from "../src/api/index.ts";
 import { range, toFolder } from "./support/stores.js";
 import { onDisk, rowsOf } from "./support/tables.js";
 

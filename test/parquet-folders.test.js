@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { copyTable, createTable, memoryStorage, openTable, readInput } from "../src/index.ts";
+import { copyTable, createTable, memoryStorage, openTable, readInput } from "../src/api/index.ts";
 import { infer } from "./support/inputs.js";
 import { column, ID, parquet, struct, withIds } from "./support/parquet.js";
 import { collect, toFolder } from "./support/stores.js";

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { LakeError, openTable } from "../src/index.ts";
+import { LakeError, openTable } from "../src/api/index.ts";
 import { column, ID, list, parquet, struct, withIds } from "./support/parquet.js";
 import { seeded } from "./support/random-filters.js";
 import { collect, idsOf, MemoryStorage, openInMemory, ROOT, range, rowsOf } from "./support/stores.js";

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { BOOLEAN, DATE, DOUBLE, INT, LONG, STRING, TIMESTAMP, UUID } from "../src/core/data-type.ts";
-import { parseScalar } from "../src/core/scalar-text.ts";
+import { BOOLEAN, DATE, DOUBLE, INT, LONG, STRING, TIMESTAMP, UUID } from "../src/base/data-type.ts";
+import { parseScalar } from "../src/base/scalar-text.ts";
 import { parseFilter } from "../src/expr/parse-filter.ts";
 import { constantStats, prune } from "../src/expr/prune.ts";
-import { bucketOf, parseTransform } from "../src/iceberg/transforms.ts";
+import { bucketOf, parseTransform } from "../src/formats/iceberg/transforms.ts";
 import { randomFilter, randomRow, seeded, sortedBy } from "./support/random-filters.js";
 
 const fields = Object.entries({ n: INT, big: LONG, x: DOUBLE, s: STRING, flag: BOOLEAN }).map(([name, type], key) => ({

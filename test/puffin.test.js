@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { RoaringBitmap } from "../src/codecs/roaring.ts";
-import { openPuffin } from "../src/index.ts";
+import { openPuffin } from "../src/api/index.ts";
+import { RoaringBitmap } from "../src/files/codecs/roaring.ts";
 import { seeded } from "./support/random-filters.js";
 import { collect, range } from "./support/stores.js";
 import { puffin, roaring, u32 } from "./support/vectors.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { upload } from "../services/support/files.js";
-import { memoryStorage, openTable } from "../src/index.ts";
+import { memoryStorage, openTable } from "../src/api/index.ts";
 import { DeltaTable, deltaField } from "./support/delta.js";
 import { column, ID } from "./support/parquet.js";
 import { collect, ROOT, range } from "./support/stores.js";

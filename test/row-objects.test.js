@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
+import { INT } from "../src/base/data-type.ts";
+import { field } from "../src/base/field.ts";
 import { buildBatch } from "../src/columns/build-column.ts";
-import { INT } from "../src/core/data-type.ts";
-import { field } from "../src/core/field.ts";
-import { BatchStream } from "../src/records/row-stream.ts";
+import { BatchStream } from "../src/rows/out/row-stream.ts";
 import { streamOf } from "./support/inputs.js";
 import { collect, range } from "./support/stores.js";
 

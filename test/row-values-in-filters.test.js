@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { createTable, memoryStorage, sql } from "../src/index.ts";
+import { createTable, memoryStorage, sql } from "../src/api/index.ts";
 import { collect } from "./support/stores.js";
 
 const bytes = (...values) => Uint8Array.from(values);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { copyTable, createTable, memoryStorage, openTable } from "../src/index.ts";
+import { copyTable, createTable, memoryStorage, openTable } from "../src/api/index.ts";
 import { range } from "./support/stores.js";
 import { EVERY_KIND, idsOf, inMemory, numbered, onDisk, PLACE, rowsOf, stateOf } from "./support/tables.js";
 

@@ -1,7 +1,7 @@
 // Pruning, threads, batch size, memory and a slow store never change a result.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { openTable } from "../src/index.ts";
+import { openTable } from "../src/api/index.ts";
 import { IcebergTable, intMetrics, partitionField } from "./support/iceberg.js";
 import { column, list, parquet, struct } from "./support/parquet.js";
 import { randomFilter, randomRow, seeded, sortedBy } from "./support/random-filters.js";

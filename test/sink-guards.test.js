@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openTable } from "../dist/index.js";
 import { createSink } from "../dist/sink/index.js";
-import { LakeError } from "../src/core/lake-error.ts";
+import { LakeError } from "../src/base/lake-error.ts";
 import { readEndpoint } from "../src/sink/clickhouse/endpoint.ts";
 import { Retrier } from "../src/sink/retrier.ts";
 import { positionsAt } from "../src/sink/start-from.ts";

@@ -1,7 +1,7 @@
 // A sink must resume from what every earlier release stored. scripts/store-sink-state.js makes these.
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { openTable } from "../src/index.ts";
+import { openTable } from "../src/api/index.ts";
 import { lakeTargetFor } from "../src/sink/lake/lake-target.ts";
 import { defineSchema } from "../src/sink/model/schema.ts";
 import { configOf } from "./support/sink.js";

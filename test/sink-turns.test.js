@@ -1,6 +1,6 @@
 // When a lake target asks to be flushed, so that neither another process nor a compaction is starved.
 import { expect, onTestFinished, test, vi } from "vitest";
-import { memoryStorage, openTable } from "../src/index.ts";
+import { memoryStorage, openTable } from "../src/api/index.ts";
 import { lakeTargetFor } from "../src/sink/lake/lake-target.ts";
 import { defineSchema } from "../src/sink/model/schema.ts";
 import { configOf } from "./support/sink.js";

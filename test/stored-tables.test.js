@@ -1,7 +1,7 @@
 // What a release stored must open whole, and take writes, in every later one. scripts/store-tables.js makes these.
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { openTable } from "../src/index.ts";
+import { openTable } from "../src/api/index.ts";
 import { idsOf, rowsOf, storedTable } from "./support/tables.js";
 
 const TABLES = readdirSync("test/fixtures/stored").flatMap((version) =>

@@ -1,10 +1,10 @@
 // The support table in docs/formats.md must say what the code does.
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { READER_FEATURES } from "../src/delta/features.ts";
-import { findFeature, WRITER_FEATURES } from "../src/delta/write/writer-features.ts";
-import { refusalOf } from "../src/iceberg/delete-index.ts";
-import { createTable } from "../src/index.ts";
+import { createTable } from "../src/api/index.ts";
+import { READER_FEATURES } from "../src/formats/delta/features.ts";
+import { findFeature, WRITER_FEATURES } from "../src/formats/delta/write/writer-features.ts";
+import { refusalOf } from "../src/formats/iceberg/delete-index.ts";
 import { IcebergTable } from "./support/iceberg.js";
 import { ID } from "./support/parquet.js";
 import { openInMemory, toFolder } from "./support/stores.js";

@@ -2,7 +2,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { copyTable, createTable, openTable } from "../src/index.ts";
+import { copyTable, createTable, openTable } from "../src/api/index.ts";
 import { toFolder } from "./support/stores.js";
 import { idsOf, inMemory, numbered, onDisk } from "./support/tables.js";
 

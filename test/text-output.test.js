@@ -1,13 +1,13 @@
 // The kernels that print rows against the plain definition of each format.
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import * as types from "../src/base/data-type.ts";
+import { field, listOf, mapOf } from "../src/base/field.ts";
 import { buildBatch } from "../src/columns/build-column.ts";
-import * as types from "../src/core/data-type.ts";
-import { field, listOf, mapOf } from "../src/core/field.ts";
-import { rangeOf } from "../src/input/exact-scalar.ts";
-import { csvReader, jsonReader } from "../src/records/cell-text.ts";
-import { rowReader } from "../src/records/object-reader.ts";
-import { textStream } from "../src/records/text-stream.ts";
+import { rangeOf } from "../src/rows/in/exact-scalar.ts";
+import { csvReader, jsonReader } from "../src/rows/out/cell-text.ts";
+import { rowReader } from "../src/rows/out/object-reader.ts";
+import { textStream } from "../src/rows/out/text-stream.ts";
 import { decimal, struct } from "./support/inputs.js";
 import { seeded } from "./support/random-filters.js";
 import { collect } from "./support/stores.js";

@@ -1,15 +1,15 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { BYTE, DATE, DOUBLE, FLOAT, INT, LONG, SHORT, STRING, TIMESTAMP, TIMESTAMPTZ } from "../src/base/data-type.ts";
+import { halfToNumber, numberToHalf } from "../src/base/float.ts";
+import { parseJson } from "../src/base/json.ts";
+import { formatScalar, parseScalar } from "../src/base/scalar-text.ts";
 import { buildColumn } from "../src/columns/build-column.ts";
 import { findCast } from "../src/columns/cast.ts";
+import { withArena } from "../src/columns/kernels/instances.ts";
 import { scalarReader } from "../src/columns/read-value.ts";
 import { convertValues, copyInColumn } from "../src/columns/values.ts";
-import { BYTE, DATE, DOUBLE, FLOAT, INT, LONG, SHORT, STRING, TIMESTAMP, TIMESTAMPTZ } from "../src/core/data-type.ts";
-import { halfToNumber, numberToHalf } from "../src/core/float.ts";
-import { parseJson } from "../src/core/json.ts";
-import { formatScalar, parseScalar } from "../src/core/scalar-text.ts";
-import { withArena } from "../src/kernels/instances.ts";
-import { textReader } from "../src/records/text-reader.ts";
+import { textReader } from "../src/rows/out/text-reader.ts";
 import { seeded } from "./support/random-filters.js";
 import { range } from "./support/stores.js";
 

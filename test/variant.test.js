@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { encodeVariant } from "../src/codecs/variant-encoder.ts";
+import { createTable, LakeError } from "../src/api/index.ts";
+import { VARIANT } from "../src/base/data-type.ts";
+import { parseJson } from "../src/base/json.ts";
 import { buildColumn } from "../src/columns/build-column.ts";
-import { VARIANT } from "../src/core/data-type.ts";
-import { parseJson } from "../src/core/json.ts";
-import { createTable, LakeError } from "../src/index.ts";
-import { variantObjectReader, variantTextReader } from "../src/records/variant-reader.ts";
+import { encodeVariant } from "../src/files/codecs/variant-encoder.ts";
+import { variantObjectReader, variantTextReader } from "../src/rows/out/variant-reader.ts";
 import { seeded } from "./support/random-filters.js";
 import { collect, range, rowsOf, toFolder } from "./support/stores.js";
 

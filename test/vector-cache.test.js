@@ -1,10 +1,10 @@
 import { utimesSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
-import { BitmapCache } from "../src/deletes/vector-cache.ts";
-import { VectorLoader } from "../src/deletes/vector-loader.ts";
-import { openTable, vectorCache } from "../src/index.ts";
-import { Store } from "../src/storage/store.ts";
+import { openTable, vectorCache } from "../src/api/index.ts";
+import { BitmapCache } from "../src/engine/deletes/vector-cache.ts";
+import { VectorLoader } from "../src/engine/deletes/vector-loader.ts";
+import { CheckedStorage } from "../src/storage/checked-storage.ts";
 import { IcebergTable } from "./support/iceberg.js";
 import { ID, withIds } from "./support/parquet.js";
 import { idsOf, MemoryStorage, ROOT, toFolder } from "./support/stores.js";
@@ -21,7 +21,7 @@ beforeEach(() => {
 
 function load({ vector, rowCount = 9, signal, storage, ...store } = {}) {
   const loader = new VectorLoader(
-    new Store(storage ?? new MemoryStorage(files, { identity: "lake", ...store }), signal),
+    new CheckedStorage(storage ?? new MemoryStorage(files, { identity: "lake", ...store }), signal),
     cache,
   );
   return loader.load({ ...VECTOR, ...vector }, rowCount);

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { createTable, memoryStorage } from "../src/index.ts";
+import { createTable, memoryStorage } from "../src/api/index.ts";
 import { openViewer } from "../src/ui/index.ts";
 
 test("the viewer gives nothing without the secret in its address", async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { openTable } from "../src/index.ts";
+import { openTable } from "../src/api/index.ts";
 import { column, list, parquet } from "./support/parquet.js";
 import { range, rowsOf, toFolder } from "./support/stores.js";
 

@@ -7,7 +7,7 @@ import { build as esbuild } from "esbuild";
 import { build as vite } from "vite";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { root } from "../../scripts/toolchain.js";
-import { createTable } from "../../src/index.ts";
+import { createTable } from "../../src/api/index.ts";
 import { openStorage } from "../../src/storage/open-storage.ts";
 import { range } from "../../test/support/stores.js";
 import { launchChromium, npmInstall } from "../support/chromium.js";

@@ -2,7 +2,7 @@
 import { createHash, createHmac, randomUUID } from "node:crypto";
 import { SignatureV4 } from "@smithy/signature-v4";
 import { onTestFinished } from "vitest";
-import { signV4 } from "../../src/http/sign-v4.ts";
+import { signV4 } from "../../src/storage/http/sign-v4.ts";
 import { startProxy } from "../support/proxy.js";
 
 export const json = (body, status = 200) => ({ status, body: JSON.stringify(body) });

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { createTable, openCatalog, openTable } from "../../src/index.ts";
+import { createTable, openCatalog, openTable } from "../../src/api/index.ts";
+import { CheckedStorage } from "../../src/storage/checked-storage.ts";
 import { openStorage } from "../../src/storage/open-storage.ts";
-import { Store } from "../../src/storage/store.ts";
 import { withIds } from "../../test/support/parquet.js";
 import { collect, idsOf, range, toFolder } from "../../test/support/stores.js";
 import { lakekit } from "../support/command.js";
@@ -41,7 +41,7 @@ beforeAll(async () => {
   rest = await startRestCatalog(minio);
   // The keys come from the catalog.
   process.env.AWS_ENDPOINT_URL = minio.endpoint;
-  store = new Store(openStorage("s3://lake", minio));
+  store = new CheckedStorage(openStorage("s3://lake", minio));
   await make("shared.ids", rest.uri, { from: withIds([1, 2]) });
 });
 afterAll(async () => {

@@ -1,7 +1,7 @@
 // Maven does not have Unity Catalog's server, so this stands in for it, answering as its OpenAPI documents say.
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
-import { openCatalog, openTable } from "../../src/index.ts";
+import { openCatalog, openTable } from "../../src/api/index.ts";
 import { openStorage } from "../../src/storage/open-storage.ts";
 import { DeltaTable, deltaField, lines, logName, metaData, protocol } from "../../test/support/delta.js";
 import { collect, idsOf } from "../../test/support/stores.js";

@@ -4,10 +4,10 @@ import { chmodSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { openTable } from "../../src/index.ts";
+import { openTable } from "../../src/api/index.ts";
 import { bySharedKey } from "../../src/storage/azure/azure-credentials.ts";
+import { CheckedStorage } from "../../src/storage/checked-storage.ts";
 import { openStorage } from "../../src/storage/open-storage.ts";
-import { Store } from "../../src/storage/store.ts";
 import { idsOf, toFolder } from "../../test/support/stores.js";
 import { startAzurite } from "../support/azurite.js";
 import { hasFakeGcs, startFakeGcs } from "../support/fake-gcs.js";
@@ -60,13 +60,15 @@ describe("Azure", () => {
       [`adls.sas-token.${azurite.account}.dfs.core.windows.net`]: `?${sas}`,
     };
     expect(await idsOf(openTable(table, { storageOptions: properties }))).toEqual(SURVIVORS);
-    const error = await new Store(openStorage(table, { properties })).delete(`${table}/x`).catch((thrown) => thrown);
+    const error = await new CheckedStorage(openStorage(table, { properties }))
+      .delete(`${table}/x`)
+      .catch((thrown) => thrown);
     expect(error.code).toBe("unauthorized");
     expect(error.stack).not.toContain(sas.slice(-20));
   });
 
   test("another account is not sent this one's key", async () => {
-    const store = new Store(openStorage(table, azurite));
+    const store = new CheckedStorage(openStorage(table, azurite));
     await expect(store.find("abfss://lake@other.blob.localhost/x")).rejects.toMatchObject({ code: "unsupported" });
   });
 

@@ -4,10 +4,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { openTable } from "../../src/index.ts";
+import { openTable } from "../../src/api/index.ts";
+import { CheckedStorage } from "../../src/storage/checked-storage.ts";
 import { memoryStorage } from "../../src/storage/memory-storage.ts";
 import { openStorage } from "../../src/storage/open-storage.ts";
-import { Store } from "../../src/storage/store.ts";
 import { idsOf, range } from "../../test/support/stores.js";
 import { startAzurite } from "../support/azurite.js";
 import { hasFakeGcs, startFakeGcs } from "../support/fake-gcs.js";
@@ -57,7 +57,7 @@ for (const [kind, { start, readOnly, skip }] of Object.entries(STORES)) {
 
     beforeAll(async () => {
       server = await start();
-      store = new Store(server.storage);
+      store = new CheckedStorage(server.storage);
     });
     beforeEach(() => {
       folder = `${server.root}/${randomUUID()}`;
@@ -111,7 +111,7 @@ for (const [kind, { start, readOnly, skip }] of Object.entries(STORES)) {
     });
 
     test("an aborted call says so", async () => {
-      const aborted = new Store(server.storage, AbortSignal.abort());
+      const aborted = new CheckedStorage(server.storage, AbortSignal.abort());
       await expect(aborted.find(`${folder}/file`)).rejects.toMatchObject({ code: "aborted" });
     });
 

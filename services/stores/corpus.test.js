@@ -4,7 +4,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { ensurePython, root } from "../../scripts/toolchain.js";
-import { openPuffin, openTable, vectorCache } from "../../src/index.ts";
+import { openPuffin, openTable, vectorCache } from "../../src/api/index.ts";
 import { openStorage } from "../../src/storage/open-storage.ts";
 import { run } from "../support/command.js";
 import { filesIn, upload } from "../support/files.js";

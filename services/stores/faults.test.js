@@ -1,9 +1,9 @@
 // S3 behind a proxy that drops replies, cuts bodies and answers 503.
 import { randomBytes } from "node:crypto";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { createTable, openTable } from "../../src/index.ts";
+import { createTable, openTable } from "../../src/api/index.ts";
+import { CheckedStorage } from "../../src/storage/checked-storage.ts";
 import { openStorage } from "../../src/storage/open-storage.ts";
-import { Store } from "../../src/storage/store.ts";
 import { withIds } from "../../test/support/parquet.js";
 import { collect, idsOf, range } from "../../test/support/stores.js";
 import { upload } from "../support/files.js";
@@ -141,5 +141,7 @@ test.each(FORMATS)("%s is not committed to a store without conditional puts", as
   proxy.fault = ({ headers }) => headers["if-none-match"] && { status: 501 };
   const making = createTable(`s3://lake/refused-${tableFormat}`, { ...proxied, tableFormat, from: withIds([1]) });
   await expect(making).rejects.toThrow(/no conditional put.*catalog/);
-  expect(await new Store(openStorage("s3://lake", minio)).list(`s3://lake/refused-${tableFormat}`)).toEqual([]);
+  expect(await new CheckedStorage(openStorage("s3://lake", minio)).list(`s3://lake/refused-${tableFormat}`)).toEqual(
+    [],
+  );
 });

@@ -2,11 +2,11 @@ import { createHash, randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { signV4 } from "../../src/http/sign-v4.ts";
-import { createTable, openCatalog, openTable } from "../../src/index.ts";
-import { platform } from "../../src/platform/node.ts";
+import { createTable, openCatalog, openTable } from "../../src/api/index.ts";
+import { platform } from "../../src/base/platform/node.ts";
+import { CheckedStorage } from "../../src/storage/checked-storage.ts";
+import { signV4 } from "../../src/storage/http/sign-v4.ts";
 import { openStorage } from "../../src/storage/open-storage.ts";
-import { Store } from "../../src/storage/store.ts";
 import { DeltaTable, logName } from "../../test/support/delta.js";
 import { IcebergTable } from "../../test/support/iceberg.js";
 import { column, ID, parquet, withIds } from "../../test/support/parquet.js";
@@ -38,7 +38,7 @@ beforeAll(async () => {
   minio = await startMinio({ buckets: ["lake", "public"], region: REGION });
   proxy = await startProxy(minio.endpoint);
   storageOptions = { ...minio.properties, "s3.endpoint": proxy.endpoint };
-  store = new Store(openStorage(TABLE, { properties: storageOptions }));
+  store = new CheckedStorage(openStorage(TABLE, { properties: storageOptions }));
   await put(TABLE, icebergWithVectors().files);
 });
 afterEach(() => {
@@ -82,7 +82,7 @@ test("credentials from AWS's own chain are fetched again as they expire", async 
   const folder = toFolder([["keys.cjs", script]]);
   const config = toFolder([["config", `[default]\ncredential_process = "${process.execPath}" ${folder}/keys.cjs\n`]]);
   vi.stubEnv("AWS_CONFIG_FILE", join(config, "config"));
-  const calls = async () => (await new Store(openStorage(folder)).stat(join(folder, "calls"))).size;
+  const calls = async () => (await new CheckedStorage(openStorage(folder)).stat(join(folder, "calls"))).size;
   const table = await openTable(TABLE, { storageOptions: { "s3.endpoint": minio.endpoint } });
   const before = await calls();
   await sleep(1100);
@@ -151,7 +151,7 @@ test.each([
   ["rejects", ({ headers }) => headers["if-none-match"] && { status: 501 }],
 ])("a store that %s conditional puts is refused, with nothing written", async (_, fault) => {
   proxy.fault = fault;
-  const fresh = new Store(openStorage(TABLE, { properties: storageOptions }));
+  const fresh = new CheckedStorage(openStorage(TABLE, { properties: storageOptions }));
   await expect(fresh.putIfAbsent("s3://lake/commits/1", Buffer.from("x"))).rejects.toMatchObject({
     code: "unsupported",
     message: expect.stringContaining("conditional put"),
@@ -168,7 +168,7 @@ test("an upload that fails or is cancelled leaves no parts behind", async () => 
     if (url.includes("partNumber=2")) controller.abort();
     return url.includes("partNumber") && "stall";
   };
-  const cancelled = new Store(store.storage, controller.signal).writeAll("s3://lake/large", bytes);
+  const cancelled = new CheckedStorage(store.storage, controller.signal).writeAll("s3://lake/large", bytes);
   await expect(cancelled).rejects.toMatchObject({ code: "aborted" });
   expect(proxy.requests.filter(({ url }) => url.includes("uploads="))).toHaveLength(2);
   expect(await asOwner("GET", "/lake?uploads=&prefix=large")).toMatch(
@@ -292,7 +292,7 @@ test.each([
   await owner("PUT", "?object-lock=", { "content-md5": createHash("md5").update(rule).digest("base64") }, rule);
 
   const asked = { "s3.sse.type": "kms", "s3.sse.key": "test-key", "s3.write.tags.Owner": "a b", "s3.acl": "private" };
-  const locked = new Store(openStorage(`s3://${bucket}`, { properties: { ...storageOptions, ...asked } }));
+  const locked = new CheckedStorage(openStorage(`s3://${bucket}`, { properties: { ...storageOptions, ...asked } }));
   proxy.take();
   for (const size of [10, 9 * MIB]) {
     const bytes = randomBytes(size);

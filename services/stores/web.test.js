@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { openTable } from "../../src/index.ts";
+import { openTable } from "../../src/api/index.ts";
 import { IcebergTable } from "../../test/support/iceberg.js";
 import { column, ID, parquet, withIds } from "../../test/support/parquet.js";
 import { collect, idsOf, range } from "../../test/support/stores.js";

@@ -1,5 +1,5 @@
-import { corrupt } from "../core/lake-error.ts";
-import { checkLimit } from "../core/limits.ts";
+import { corrupt } from "../base/lake-error.ts";
+import { checkLimit } from "../base/limits.ts";
 
 const MOST_LISTED_NAMES = 2_000_000;
 const MOST_PAGES = 100_000;

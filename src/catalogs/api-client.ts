@@ -1,11 +1,11 @@
-import { decodeUtf8, encodeUtf8 } from "../core/bytes.ts";
-import { parseJson, stringifyJson } from "../core/json.ts";
-import { corrupt, decodingFile, inFile, LakeError, type LakeErrorCode } from "../core/lake-error.ts";
-import { LIMITS } from "../core/limits.ts";
-import { isObject, own, type Properties } from "../core/shape.ts";
-import { httpError } from "../http/http-error.ts";
-import { formatQuery, type HttpRequest, type HttpResponse, isOk } from "../http/message.ts";
-import { type SendOptions, send } from "../http/send.ts";
+import { decodeUtf8, encodeUtf8 } from "../base/bytes.ts";
+import { parseJson, stringifyJson } from "../base/json.ts";
+import { corrupt, decodingFile, inFile, LakeError, type LakeErrorCode } from "../base/lake-error.ts";
+import { LIMITS } from "../base/limits.ts";
+import { isObject, own, type Properties } from "../base/shape.ts";
+import { httpError } from "../storage/http/http-error.ts";
+import { formatQuery, type HttpRequest, type HttpResponse, isOk } from "../storage/http/message.ts";
+import { type SendOptions, send } from "../storage/http/send.ts";
 import { Settings } from "../storage/settings.ts";
 import type { CatalogSettings } from "./settings.ts";
 

@@ -1,5 +1,5 @@
-import type { TableMetadata } from "../iceberg/metadata.ts";
-import type { NewTable } from "../iceberg/metadata-source.ts";
+import type { TableMetadata } from "../formats/iceberg/metadata.ts";
+import type { NewTable } from "../formats/iceberg/metadata-source.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { StorageProperties } from "../storage/storage-config.ts";
 import type { OpenContext, Snapshot, TableFormat } from "../table/snapshot.ts";

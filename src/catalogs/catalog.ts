@@ -1,10 +1,10 @@
-import { STRING } from "../core/data-type.ts";
-import { field } from "../core/field.ts";
-import { LakeError, unsupported } from "../core/lake-error.ts";
-import { prefetch } from "../core/prefetch.ts";
-import type { NewTable } from "../iceberg/metadata-source.ts";
-import { textCell } from "../records/cells.ts";
-import { listing, type RowStream } from "../records/row-stream.ts";
+import { STRING } from "../base/data-type.ts";
+import { field } from "../base/field.ts";
+import { LakeError, unsupported } from "../base/lake-error.ts";
+import { prefetch } from "../base/prefetch.ts";
+import type { NewTable } from "../formats/iceberg/metadata-source.ts";
+import { textCell } from "../rows/out/cells.ts";
+import { listing, type RowStream } from "../rows/out/row-stream.ts";
 import { asksForProtection, overlay, pickProperties } from "../storage/storage-keys.ts";
 import { checkOptionNames, invalidArgument } from "../table/scan-options.ts";
 import type { Access, Backend, FoundTable } from "./backend.ts";

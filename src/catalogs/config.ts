@@ -1,12 +1,12 @@
 // Named catalogs, from lakekit's file, PyIceberg's file and the environment.
 import { platform } from "#platform";
-import { decodeUtf8 } from "../core/bytes.ts";
-import { LakeError } from "../core/lake-error.ts";
-import { checkLimit, MIB } from "../core/limits.ts";
-import { isObject, type Properties } from "../core/shape.ts";
+import { decodeUtf8 } from "../base/bytes.ts";
+import { LakeError } from "../base/lake-error.ts";
+import { checkLimit, MIB } from "../base/limits.ts";
+import { isObject, type Properties } from "../base/shape.ts";
+import { CheckedStorage } from "../storage/checked-storage.ts";
 import { localStorage } from "../storage/local-storage.ts";
 import { joinPath } from "../storage/location.ts";
-import { Store } from "../storage/store.ts";
 import { type CatalogSettings, flattenSettings } from "./settings.ts";
 
 const MOST_CONFIG_BYTES = MIB;
@@ -45,7 +45,7 @@ async function parseYaml(text: string, file: string): Promise<unknown> {
 }
 
 async function readConfig(file: string): Promise<Config | undefined> {
-  const store = new Store(localStorage);
+  const store = new CheckedStorage(localStorage);
   const status = await store.find(file);
   if (!status) return undefined;
   checkLimit("the size of a config file", status.size, MOST_CONFIG_BYTES, file);

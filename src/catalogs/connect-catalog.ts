@@ -1,9 +1,9 @@
 // From a name, a URL or properties to an open catalog.
 
 import { platform } from "#platform";
-import { unsupported } from "../core/lake-error.ts";
-import { isObject } from "../core/shape.ts";
-import { awsRegion } from "../http/aws-credentials.ts";
+import { unsupported } from "../base/lake-error.ts";
+import { isObject } from "../base/shape.ts";
+import { awsRegion } from "../storage/http/aws-credentials.ts";
 import { familyOf } from "../storage/location.ts";
 import { parseEndpoint } from "../storage/settings.ts";
 import { asksForProtection, checkStorageOptions } from "../storage/storage-keys.ts";

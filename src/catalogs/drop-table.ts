@@ -1,10 +1,10 @@
-import { LakeError, messageOf, unsupported } from "../core/lake-error.ts";
-import { prefetch } from "../core/prefetch.ts";
-import { FileWalker } from "../iceberg/file-walker.ts";
-import type { TableMetadata } from "../iceberg/metadata.ts";
-import { isAtState } from "../iceberg/write/state-name.ts";
+import { LakeError, messageOf, unsupported } from "../base/lake-error.ts";
+import { prefetch } from "../base/prefetch.ts";
+import { FileWalker } from "../formats/iceberg/file-walker.ts";
+import type { TableMetadata } from "../formats/iceberg/metadata.ts";
+import { isAtState } from "../formats/iceberg/write/state-name.ts";
+import { CheckedStorage } from "../storage/checked-storage.ts";
 import { isInside } from "../storage/location.ts";
-import { Store } from "../storage/store.ts";
 import type { DropPlan } from "./backend.ts";
 
 const REQUESTS_AHEAD = 16;
@@ -27,7 +27,7 @@ export interface DropResult {
 }
 
 /** The folder is never listed: a renamed table keeps it, so a new table of the old name may share it. */
-async function referencedFiles(metadata: TableMetadata, store: Store): Promise<Set<string>> {
+async function referencedFiles(metadata: TableMetadata, store: CheckedStorage): Promise<Set<string>> {
   const files = new Set([metadata.file, ...metadata.previousFiles]);
   for await (const group of new FileWalker(store).files(metadata, metadata.snapshots.values()))
     for (const file of group) files.add(file);
@@ -51,7 +51,7 @@ export async function dropTable(
     if (!dryRun) await remove();
     return { location, metadataFile, filesDeleted: purge ? undefined : 0 };
   }
-  const store = new Store(storage);
+  const store = new CheckedStorage(storage);
   const files = [...new Set([...(await referencedFiles(metadata, store)), ...otherFiles])];
   const inside = files.filter((file) => isInside(location, file));
   const outside = files.find((file) => !isInside(location, file));

@@ -1,4 +1,4 @@
-import { hasCode, LakeError } from "../core/lake-error.ts";
+import { hasCode, LakeError } from "../base/lake-error.ts";
 import { formatName, type Name } from "./table-name.ts";
 
 /** For a `catch`: what is not there becomes `undefined`. */

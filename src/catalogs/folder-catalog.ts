@@ -1,13 +1,13 @@
-import { LakeError, unsupported } from "../core/lake-error.ts";
-import { prefetch } from "../core/prefetch.ts";
-import { findMetadata, isMetadataFile, listMetadata } from "../iceberg/find-metadata.ts";
-import { readMetadata } from "../iceberg/metadata.ts";
-import type { NewTable } from "../iceberg/metadata-source.ts";
-import { openIceberg } from "../iceberg/open-iceberg.ts";
+import { LakeError, unsupported } from "../base/lake-error.ts";
+import { prefetch } from "../base/prefetch.ts";
+import { findMetadata, isMetadataFile, listMetadata } from "../formats/iceberg/find-metadata.ts";
+import { readMetadata } from "../formats/iceberg/metadata.ts";
+import type { NewTable } from "../formats/iceberg/metadata-source.ts";
+import { openIceberg } from "../formats/iceberg/open-iceberg.ts";
+import { CheckedStorage } from "../storage/checked-storage.ts";
 import { isInside, joinPath } from "../storage/location.ts";
 import { resolveLocation } from "../storage/open-storage.ts";
 import type { FolderEntry } from "../storage/storage.ts";
-import { Store } from "../storage/store.ts";
 import { invalidArgument } from "../table/scan-options.ts";
 import type { Access, Backend, DropPlan, FoundTable } from "./backend.ts";
 import { type CatalogSettings, required } from "./settings.ts";
@@ -53,7 +53,7 @@ export class FolderCatalog implements Backend {
 
   async create(name: Name, table: NewTable, access: Access): Promise<FoundTable> {
     const { location, store } = this.#place(name, access);
-    const { draftInFolder } = await import("../iceberg/write/draft-iceberg.ts");
+    const { draftInFolder } = await import("../formats/iceberg/write/draft-iceberg.ts");
     const snapshot = await draftInFolder(location, table, { store, state: {}, warn() {} });
     return { format: "iceberg", location, storage: store.storage, open: async () => snapshot };
   }
@@ -87,12 +87,15 @@ export class FolderCatalog implements Backend {
     return new LakeError("not-found", `the catalog has no table ${formatName(name)}`, { file });
   }
 
-  #place(name: Name, { storage: own, storageOptions = {}, signal }: Access): { location: string; store: Store } {
+  #place(
+    name: Name,
+    { storage: own, storageOptions = {}, signal }: Access,
+  ): { location: string; store: CheckedStorage } {
     const odd = name.find((level) => /^\.\.?$|[/\\\0]/.test(level));
     if (odd) throw invalidArgument(`the name "${odd}" cannot be that of a folder`);
     const properties = layOver(this.#settings, storageOptions, this.#warehouse);
     const { storage, path } = resolveLocation(this.#warehouse, own, { properties });
-    return { location: name.reduce(joinPath, path), store: new Store(storage, signal) };
+    return { location: name.reduce(joinPath, path), store: new CheckedStorage(storage, signal) };
   }
 
   async #folders(namespace: Name, access: Access, areTables: boolean): Promise<string[]> {

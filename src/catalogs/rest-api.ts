@@ -1,5 +1,5 @@
-import { unsupported } from "../core/lake-error.ts";
-import { asArray, asStrings, optional, type Properties } from "../core/shape.ts";
+import { unsupported } from "../base/lake-error.ts";
+import { asArray, asStrings, optional, type Properties } from "../base/shape.ts";
 import { decodePercent } from "../storage/location.ts";
 import { parseEndpoint } from "../storage/settings.ts";
 import { invalidArgument } from "../table/scan-options.ts";

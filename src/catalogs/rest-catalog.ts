@@ -1,6 +1,6 @@
-import { hasCode } from "../core/lake-error.ts";
-import { asArray, asString, own, type Properties } from "../core/shape.ts";
-import type { NewTable } from "../iceberg/metadata-source.ts";
+import { hasCode } from "../base/lake-error.ts";
+import { asArray, asString, own, type Properties } from "../base/shape.ts";
+import type { NewTable } from "../formats/iceberg/metadata-source.ts";
 import { joinPath } from "../storage/location.ts";
 import type { Access, Backend, DropPlan, FoundTable } from "./backend.ts";
 import { taken, unlessMissing } from "./error-codes.ts";

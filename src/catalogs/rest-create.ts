@@ -1,7 +1,7 @@
 // A staged create: the catalog gives a new table its place and ids, and takes it only with its first commit.
-import { asObjects, type Properties } from "../core/shape.ts";
-import type { TableMetadata } from "../iceberg/metadata.ts";
-import type { TableCommit } from "../iceberg/metadata-source.ts";
+import { asObjects, type Properties } from "../base/shape.ts";
+import type { TableMetadata } from "../formats/iceberg/metadata.ts";
+import type { TableCommit } from "../formats/iceberg/metadata-source.ts";
 
 /** In the updates that choose a schema, spec or sort order, the one that the commit added last. */
 const LAST_ADDED = -1;

@@ -1,8 +1,8 @@
-import { hasCode, unsupported } from "../core/lake-error.ts";
-import { asObject, asObjects, asString, own, type Properties } from "../core/shape.ts";
-import { parseMetadata, type TableMetadata } from "../iceberg/metadata.ts";
-import type { MetadataSource } from "../iceberg/metadata-source.ts";
-import { icebergSnapshot } from "../iceberg/open-iceberg.ts";
+import { hasCode, unsupported } from "../base/lake-error.ts";
+import { asObject, asObjects, asString, own, type Properties } from "../base/shape.ts";
+import { parseMetadata, type TableMetadata } from "../formats/iceberg/metadata.ts";
+import type { MetadataSource } from "../formats/iceberg/metadata-source.ts";
+import { icebergSnapshot } from "../formats/iceberg/open-iceberg.ts";
 import { joinPath } from "../storage/location.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { Access, FoundTable } from "./backend.ts";

@@ -1,4 +1,4 @@
-import { isObject, type Properties } from "../core/shape.ts";
+import { isObject, type Properties } from "../base/shape.ts";
 import { isStorageKey } from "../storage/storage-keys.ts";
 import { invalidArgument } from "../table/scan-options.ts";
 

@@ -1,7 +1,7 @@
 // The store that a catalog's table is in, and the credentials that it is reached with.
 //
 // A server may say where the credentials that it vends are to go. It never has a say in where the user's own go.
-import { unsupported } from "../core/lake-error.ts";
+import { unsupported } from "../base/lake-error.ts";
 import { familyOf, isLoopback, type StoreFamily, schemeOf } from "../storage/location.ts";
 import { openStorage } from "../storage/open-storage.ts";
 import { findEndpoint } from "../storage/s3/connect-s3.ts";

@@ -1,6 +1,6 @@
-import { unsupported } from "../core/lake-error.ts";
-import { asInteger, asObjects, asString, isObject, optional, own, type Properties } from "../core/shape.ts";
-import { openCatalogDelta, type RatifiedCommits } from "../delta/open-delta.ts";
+import { unsupported } from "../base/lake-error.ts";
+import { asInteger, asObjects, asString, isObject, optional, own, type Properties } from "../base/shape.ts";
+import { openCatalogDelta, type RatifiedCommits } from "../formats/delta/open-delta.ts";
 import { withoutTrailingSlash } from "../storage/location.ts";
 import { invalidArgument } from "../table/scan-options.ts";
 import type { OpenContext, Snapshot } from "../table/snapshot.ts";

@@ -1,7 +1,7 @@
 // The commits of a catalog-managed table that Unity Catalog has accepted, and may not have published.
-import { corrupt, hasCode } from "../core/lake-error.ts";
-import { asInteger, asObjects, asString, own, type Properties } from "../core/shape.ts";
-import type { RatifiedCommits } from "../delta/open-delta.ts";
+import { corrupt, hasCode } from "../base/lake-error.ts";
+import { asInteger, asObjects, asString, own, type Properties } from "../base/shape.ts";
+import type { RatifiedCommits } from "../formats/delta/open-delta.ts";
 import { allPages } from "./all-pages.ts";
 import type { ApiClient } from "./api-client.ts";
 import { replaced } from "./error-codes.ts";

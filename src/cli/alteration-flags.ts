@@ -1,7 +1,7 @@
 // Alterations as options and back. They apply in the order in which they are given.
 
 import type { Command } from "commander";
-import type { Alteration } from "../index.ts";
+import type { Alteration } from "../api/index.ts";
 import { UsageError } from "./messages.ts";
 
 interface AlterationFlag {

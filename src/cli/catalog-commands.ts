@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Catalog, DropResult } from "../index.ts";
+import type { Catalog, DropResult } from "../api/index.ts";
 import { confirm } from "./confirm.ts";
 import { catalogOf, type LocationFlags, withLocation, withOutput } from "./flags.ts";
 import { formatCount, UsageError } from "./messages.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Table } from "../index.ts";
+import type { Table } from "../api/index.ts";
 import {
   open,
   type ReadFlags,

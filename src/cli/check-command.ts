@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { type CheckResult, LakeError, type Table } from "../index.ts";
+import { type CheckResult, LakeError, type Table } from "../api/index.ts";
 import { confirm } from "./confirm.ts";
 import { open, withTable } from "./flags.ts";
 import { formatCount, showProgress, UsageError, warn, writeNote } from "./messages.ts";

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
+import { vectorCache } from "../api/index.ts";
+import { temporaryFolder } from "../base/platform/node-scratch.ts";
 import type { Cluster, ClusterJob, JobOptions, JobProgress, JobResult } from "../cluster/index.ts";
-import { vectorCache } from "../index.ts";
-import { temporaryFolder } from "../platform/node-scratch.ts";
 import { alterationArguments } from "./alteration-flags.ts";
 import { type LocationFlags, size, storageOptionsOf, type TableFlags, wholeNumber, withLocation } from "./flags.ts";
 import { formatCount, shellWord, showProgress, UsageError, warn, writeNote } from "./messages.ts";

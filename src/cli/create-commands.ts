@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { copyTable, createTable, type NewTableOptions, type Table } from "../index.ts";
+import { copyTable, createTable, type NewTableOptions, type Table } from "../api/index.ts";
 import { type ClusterFlags, describeJob, runJob, withCluster } from "./cluster-commands.ts";
 import {
   locationOptions,

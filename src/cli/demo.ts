@@ -1,5 +1,5 @@
-import { openTable } from "../index.ts";
-import { temporaryFolder } from "../platform/node-scratch.ts";
+import { openTable } from "../api/index.ts";
+import { temporaryFolder } from "../base/platform/node-scratch.ts";
 import { writeText } from "./output.ts";
 
 const COUNTRIES = ["DE", "FR", "JP", "US", "BR"];

@@ -9,7 +9,7 @@ import {
   type ScanReport,
   type Table,
   vectorCache,
-} from "../index.ts";
+} from "../api/index.ts";
 import { formatBytes, formatCount, showProgress, UsageError, warn } from "./messages.ts";
 import { FORMATS } from "./output.ts";
 

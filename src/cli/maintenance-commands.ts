@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { CleanOptions, CleanResult, CompactOptions, ExpireOptions } from "../index.ts";
+import type { CleanOptions, CleanResult, CompactOptions, ExpireOptions } from "../api/index.ts";
 import { type ClusterFlags, describeJob, runJob, withCluster } from "./cluster-commands.ts";
 import { size, wholeNumber, withLocation, withWhere } from "./flags.ts";
 import { formatBytes, formatCount, UsageError, warn } from "./messages.ts";

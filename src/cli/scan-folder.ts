@@ -1,4 +1,4 @@
-import type { EncodeFormat } from "../index.ts";
+import type { EncodeFormat } from "../api/index.ts";
 import {
   type ClusterFlags,
   describeJob,

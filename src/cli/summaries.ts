@@ -1,4 +1,4 @@
-import type { ScanReport, TableInfo } from "../index.ts";
+import type { ScanReport, TableInfo } from "../api/index.ts";
 import { formatBytes, formatCount, harmless } from "./messages.ts";
 
 const SHOWN_PROPERTIES = 12;

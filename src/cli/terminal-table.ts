@@ -1,5 +1,5 @@
 import stringWidth from "string-width";
-import type { ColumnInfo, Row } from "../index.ts";
+import type { ColumnInfo, Row } from "../api/index.ts";
 import { harmless } from "./messages.ts";
 
 const GAP = "  ";

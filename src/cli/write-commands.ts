@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Alteration, Table, WriteData, WriteOptions, WriteResult } from "../index.ts";
+import type { Alteration, Table, WriteData, WriteOptions, WriteResult } from "../api/index.ts";
 import { withAlterations } from "./alteration-flags.ts";
 import { confirm } from "./confirm.ts";
 import { collect, withWhere } from "./flags.ts";

@@ -1,8 +1,8 @@
 // The options that writing commands share, and how they tell what they did.
 
 import { type Command, Option } from "commander";
-import type { Alteration, Table, WriteOptions, WriteResult } from "../index.ts";
-import { LakeError } from "../index.ts";
+import type { Alteration, Table, WriteOptions, WriteResult } from "../api/index.ts";
+import { LakeError } from "../api/index.ts";
 import { alterationArguments } from "./alteration-flags.ts";
 import { open, size, type TableFlags, wholeNumber, withLocation } from "./flags.ts";
 import { clearProgress, formatCount, harmless, shellWord, showProgress, UsageError, warn } from "./messages.ts";

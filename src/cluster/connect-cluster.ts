@@ -1,6 +1,6 @@
-import { LakeError } from "../core/lake-error.ts";
+import type { NewTableOptions } from "../api/new-table/create-options.ts";
+import { LakeError } from "../base/lake-error.ts";
 import type { Sql } from "../expr/sql.ts";
-import type { NewTableOptions } from "../new-table/create-options.ts";
 import type { CompactOptions } from "../table/maintain/maintenance-options.ts";
 import { checkOptionNames, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
 import type { ClusterJob } from "./cluster-job.ts";

@@ -1,9 +1,9 @@
-import { LONG } from "../core/data-type.ts";
-import { prefetch } from "../core/prefetch.ts";
+import { LONG } from "../base/data-type.ts";
+import { prefetch } from "../base/prefetch.ts";
+import { openParquet } from "../engine/scan/read-file.ts";
 import { combine, EQUAL, GREATER, LESS, predicatesOf } from "../expr/filter.ts";
-import { openParquet } from "../scan/read-file.ts";
-import type { Store } from "../storage/store.ts";
-import { POSITION } from "../table/scan-run.ts";
+import type { CheckedStorage } from "../storage/checked-storage.ts";
+import { POSITION } from "../table/planned-scan.ts";
 import type { PlannedFile } from "../table/snapshot.ts";
 
 const FOOTERS_AHEAD = 16;
@@ -12,7 +12,7 @@ const MOST_TASKS = 500;
 const LARGE = 1.5;
 
 /** Tasks for runs of whole row groups. Each has all the file's deletes, and a filter on the position. */
-async function splitFile(store: Store, file: PlannedFile, unitBytes: number): Promise<PlannedFile[]> {
+async function splitFile(store: CheckedStorage, file: PlannedFile, unitBytes: number): Promise<PlannedFile[]> {
   if (file.size < unitBytes * LARGE || file.format !== "parquet" || file.refusal) return [file];
   const { rows, rowGroups } = await openParquet(store, file.file);
   const starts = [0];
@@ -39,7 +39,7 @@ async function splitFile(store: Store, file: PlannedFile, unitBytes: number): Pr
 
 /** Groups tasks, in order, into units of about `unitBytes`. A file that `isFree` is not going to be read. */
 export async function* cutUnits(
-  store: Store,
+  store: CheckedStorage,
   planned: AsyncIterable<readonly PlannedFile[]>,
   unitBytes: number,
   isFree: (file: PlannedFile) => boolean = () => false,

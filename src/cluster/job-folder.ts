@@ -1,11 +1,11 @@
-import { decodeUtf8, encodeUtf8 } from "../core/bytes.ts";
-import { decodingFile, LakeError } from "../core/lake-error.ts";
-import { prefetch } from "../core/prefetch.ts";
+import { decodeUtf8, encodeUtf8 } from "../base/bytes.ts";
+import { decodingFile, LakeError } from "../base/lake-error.ts";
+import { prefetch } from "../base/prefetch.ts";
+import type { WrittenFile } from "../engine/write/data-layout.ts";
+import { Staging } from "../engine/write/staging.ts";
+import type { CheckedStorage } from "../storage/checked-storage.ts";
 import { baseName, joinPath } from "../storage/location.ts";
 import type { FileWriter } from "../storage/storage.ts";
-import type { Store } from "../storage/store.ts";
-import type { WrittenFile } from "../write/data-layout.ts";
-import { Staging } from "../write/staging.ts";
 import type { Plan } from "./job.ts";
 import { decodePlain, encodePlain } from "./plain-data.ts";
 import type { Unit } from "./unit.ts";
@@ -29,10 +29,10 @@ export interface UnitResult {
 
 /** A job's staging folder. Where two attempts race, the one whose plan or result is put there first counts. */
 export class JobFolder {
-  readonly #store: Store;
+  readonly #store: CheckedStorage;
   readonly #root: string;
 
-  constructor(store: Store, root: string) {
+  constructor(store: CheckedStorage, root: string) {
     this.#store = store;
     this.#root = root;
   }
@@ -116,7 +116,7 @@ export class JobFolder {
   }
 
   /** Notes each file here before it is started, so that it can be found even if its worker is killed. */
-  staging(store: Store): Staging {
+  staging(store: CheckedStorage): Staging {
     const note = (file: string): Promise<void> =>
       this.#store.writeAll(this.pathOf(`started/${baseName(file)}`), encodeUtf8(file));
     return new (class extends Staging {

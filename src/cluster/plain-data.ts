@@ -1,6 +1,6 @@
 // JSON for tasks and results, which also hold bigints, bytes, maps and floats that JSON lacks.
-import { decodeUtf8, encodeUtf8, parseHex, toHex } from "../core/bytes.ts";
-import { corrupt, LakeError } from "../core/lake-error.ts";
+import { decodeUtf8, encodeUtf8, parseHex, toHex } from "../base/bytes.ts";
+import { corrupt, LakeError } from "../base/lake-error.ts";
 
 const TAG = "$";
 

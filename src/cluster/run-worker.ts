@@ -1,7 +1,7 @@
 import { platform } from "#platform";
-import { LakeError, messageOf } from "../core/lake-error.ts";
-import { onAbort } from "../core/on-abort.ts";
-import { vectorCache } from "../deletes/vector-cache.ts";
+import { LakeError, messageOf } from "../base/lake-error.ts";
+import { onAbort } from "../base/on-abort.ts";
+import { vectorCache } from "../engine/deletes/vector-cache.ts";
 import { checkOptionNames, checkScanOptions, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
 import { CLUSTER_OPTIONS, type ClusterOptions } from "./cluster-options.ts";
 import type { Activities, Job } from "./job.ts";

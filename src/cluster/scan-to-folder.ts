@@ -1,7 +1,7 @@
 import type { Sql } from "../expr/sql.ts";
-import type { EncodeFormat } from "../records/row-stream.ts";
+import type { EncodeFormat } from "../rows/out/row-stream.ts";
+import { CheckedStorage } from "../storage/checked-storage.ts";
 import { memoryStorage } from "../storage/memory-storage.ts";
-import { Store } from "../storage/store.ts";
 import { checkOptionNames, invalidArgument } from "../table/scan-options.ts";
 import { type JobResult, toResult, type WaitOptions } from "./cluster-job.ts";
 import { defineJob, SOURCE_OPTIONS, type SourceOptions, shared } from "./define-job.ts";
@@ -47,7 +47,7 @@ export async function scanToFolder(
     threads,
     memory,
   };
-  const staging = new JobFolder(new Store(memoryStorage()), "mem://staging");
+  const staging = new JobFolder(new CheckedStorage(memoryStorage()), "mem://staging");
   const stepsWith = (signal = new AbortController().signal): JobSteps => new JobSteps(job, site, signal, staging);
   const steps = stepsWith(options.signal);
   try {

@@ -1,11 +1,11 @@
+import { openCatalog } from "../api/open-catalog.ts";
+import { type OpenOptions, openTable } from "../api/open-table.ts";
+import { LakeError } from "../base/lake-error.ts";
 import type { CatalogChoice, CatalogProperties } from "../catalogs/connect-catalog.ts";
-import { LakeError } from "../core/lake-error.ts";
-import { openCatalog } from "../open-catalog.ts";
-import { type OpenOptions, openTable } from "../open-table.ts";
+import { CheckedStorage } from "../storage/checked-storage.ts";
 import { resolveLocation } from "../storage/open-storage.ts";
 import type { StorageProperties } from "../storage/storage-config.ts";
-import { Store } from "../storage/store.ts";
-import { ScanRun, type Source } from "../table/scan-run.ts";
+import { PlannedScan, type Source } from "../table/planned-scan.ts";
 import type { Snapshot } from "../table/snapshot.ts";
 import { OpenTable } from "../table/table.ts";
 import type { WriteTarget } from "../table/write/transaction.ts";
@@ -41,8 +41,8 @@ export class Site {
     };
   }
 
-  storeAt(location: string): Store {
-    return new Store(
+  storeAt(location: string): CheckedStorage {
+    return new CheckedStorage(
       resolveLocation(location, undefined, { properties: this.#given.storageOptions }).storage,
       this.options.signal,
     );
@@ -99,11 +99,11 @@ export class Site {
   }
 
   /** A run for a unit's tasks. A table by path is not opened, since the tasks say all there is to know. */
-  async runOf({ match, paths }: Unit): Promise<ScanRun> {
+  async runOf({ match, paths }: Unit): Promise<PlannedScan> {
     const { source } = this.job;
     const { storage } = source.catalog === undefined ? this.storeAt(source.location) : (await this.open(source)).source;
     const { signal, onWarning } = this.options;
-    return new ScanRun(
+    return new PlannedScan(
       { snapshot: { match } as Snapshot, storage, closed: signal, onWarning, bytesRead: 0 },
       { filter: true, paths },
       this.options,

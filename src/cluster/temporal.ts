@@ -1,6 +1,6 @@
 import type { ConnectionOptions } from "@temporalio/client";
 import { platform } from "#platform";
-import { LakeError, messageOf, unsupported } from "../core/lake-error.ts";
+import { LakeError, messageOf, unsupported } from "../base/lake-error.ts";
 import type { ClusterOptions } from "./cluster-options.ts";
 
 const PACKAGES = ["client", "worker", "workflow", "activity", "envconfig"].map((name) => `@temporalio/${name}`);

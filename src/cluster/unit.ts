@@ -1,8 +1,8 @@
-import { isVariant } from "../core/data-type.ts";
-import { type Field, type FieldPath, leafOf, walkFields } from "../core/field.ts";
-import { unsupported } from "../core/lake-error.ts";
-import { remember } from "../core/remember.ts";
-import type { EqualityDeleteSet, FieldMatch, ScanTask } from "../scan/task.ts";
+import { isVariant } from "../base/data-type.ts";
+import { type Field, type FieldPath, leafOf, walkFields } from "../base/field.ts";
+import { unsupported } from "../base/lake-error.ts";
+import { remember } from "../base/remember.ts";
+import type { EqualityDeleteSet, FieldMatch, ScanTask } from "../engine/scan/task.ts";
 import type { PlannedFile } from "../table/snapshot.ts";
 import { JOB_VERSION } from "./job.ts";
 

@@ -1,4 +1,4 @@
-import { checkLimit, LIMITS } from "../core/limits.ts";
+import { checkLimit, LIMITS } from "../base/limits.ts";
 
 /** Not a failure: the batch is decoded again with fewer rows. */
 export class BatchTooLarge extends Error {}

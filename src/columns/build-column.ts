@@ -1,8 +1,8 @@
-import { concatBytes, littleEndianBytes, viewOf } from "../core/bytes.ts";
-import { type DataType, isNested, type NestedType, type PrimitiveType, widthOf } from "../core/data-type.ts";
-import type { Field } from "../core/field.ts";
-import { numberToHalf } from "../core/float.ts";
-import type { Scalar, Value } from "../core/scalar.ts";
+import { concatBytes, littleEndianBytes, viewOf } from "../base/bytes.ts";
+import { type DataType, isNested, type NestedType, type PrimitiveType, widthOf } from "../base/data-type.ts";
+import type { Field } from "../base/field.ts";
+import { numberToHalf } from "../base/float.ts";
+import type { Scalar, Value } from "../base/scalar.ts";
 import type { Batch, Column } from "./column.ts";
 
 /** One value as Arrow lays it out; a boolean as a byte. */

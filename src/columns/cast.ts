@@ -1,6 +1,6 @@
-import { familyOf, isSigned, type PrimitiveType, typeName, widthOf } from "../core/data-type.ts";
-import { floorDivide, type Scalar } from "../core/scalar.ts";
-import { NANOS_PER_DAY, NANOS_PER_UNIT } from "../core/temporal.ts";
+import { familyOf, isSigned, type PrimitiveType, typeName, widthOf } from "../base/data-type.ts";
+import { floorDivide, type Scalar } from "../base/scalar.ts";
+import { NANOS_PER_DAY, NANOS_PER_UNIT } from "../base/temporal.ts";
 import { type Conversion, floatsToDoubles, halvesToFloats, resizeIntegers, toWidth } from "./values.ts";
 
 /** A change of type that keeps order, so that it serves bounds as well as values. */

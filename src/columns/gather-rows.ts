@@ -1,7 +1,7 @@
-import { viewOf } from "../core/bytes.ts";
-import { type DataType, isNested, widthOf } from "../core/data-type.ts";
-import type { Field } from "../core/field.ts";
-import { checkLimit } from "../core/limits.ts";
+import { viewOf } from "../base/bytes.ts";
+import { type DataType, isNested, widthOf } from "../base/data-type.ts";
+import type { Field } from "../base/field.ts";
+import { checkLimit } from "../base/limits.ts";
 import { type Batch, type Column, isValid } from "./column.ts";
 
 /** Some rows of a batch, in the order wanted. */

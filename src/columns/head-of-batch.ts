@@ -1,5 +1,5 @@
-import { type DataType, isNested, widthOf } from "../core/data-type.ts";
-import type { Field } from "../core/field.ts";
+import { type DataType, isNested, widthOf } from "../base/data-type.ts";
+import type { Field } from "../base/field.ts";
 import { type Batch, type Column, isValid } from "./column.ts";
 
 function headOfColumn(type: DataType, column: Column, length: number): Column {

@@ -1,7 +1,7 @@
-import type { PrimitiveType } from "../core/data-type.ts";
-import { checkLimit, LIMITS } from "../core/limits.ts";
-import type { Arena } from "../kernels/arena.ts";
+import type { PrimitiveType } from "../base/data-type.ts";
+import { checkLimit, LIMITS } from "../base/limits.ts";
 import type { Column } from "./column.ts";
+import type { Arena } from "./kernels/arena.ts";
 import { copyInColumn, type Values } from "./values.ts";
 
 /** The header, and for each key its rank and length. */

@@ -1,6 +1,6 @@
 // Finding columns by their fields' keys.
-import { isNested, type PrimitiveType } from "../core/data-type.ts";
-import { childrenOf, type Field, type FieldPath, leafOf } from "../core/field.ts";
+import { isNested, type PrimitiveType } from "../base/data-type.ts";
+import { childrenOf, type Field, type FieldPath, leafOf } from "../base/field.ts";
 import type { Batch, Column } from "./column.ts";
 import type { KeyColumn } from "./key-set.ts";
 

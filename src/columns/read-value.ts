@@ -1,7 +1,7 @@
-import { viewOf } from "../core/bytes.ts";
-import { type DataType, familyOf, isNested, isSigned, type PrimitiveType, widthOf } from "../core/data-type.ts";
-import { halfToNumber } from "../core/float.ts";
-import type { Scalar, Value } from "../core/scalar.ts";
+import { viewOf } from "../base/bytes.ts";
+import { type DataType, familyOf, isNested, isSigned, type PrimitiveType, widthOf } from "../base/data-type.ts";
+import { halfToNumber } from "../base/float.ts";
+import type { Scalar, Value } from "../base/scalar.ts";
 import { type Column, isValid } from "./column.ts";
 
 export type Reader<T> = (index: number) => T;

@@ -1,5 +1,5 @@
-import type { Arena, Region } from "../kernels/arena.ts";
-import type { Heap } from "../kernels/heap.ts";
+import type { Arena, Region } from "./kernels/arena.ts";
+import type { Heap } from "./kernels/heap.ts";
 import type { Values } from "./values.ts";
 
 /** Values that decoders append to. */

@@ -1,6 +1,6 @@
-import { isSigned, type PrimitiveType, widthOf } from "../core/data-type.ts";
-import type { Arena } from "../kernels/arena.ts";
+import { isSigned, type PrimitiveType, widthOf } from "../base/data-type.ts";
 import type { Column } from "./column.ts";
+import type { Arena } from "./kernels/arena.ts";
 
 /** Values in a heap, with no gaps for nulls. */
 export interface Values {

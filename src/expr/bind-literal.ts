@@ -1,8 +1,8 @@
-import { parseHex } from "../core/bytes.ts";
-import { familyOf, isSigned, type PrimitiveType, widthOf } from "../core/data-type.ts";
-import { parseFloatOf } from "../core/float.ts";
-import { floorDivide, integerRange, type Scalar } from "../core/scalar.ts";
-import { parseScalar, parseUnits } from "../core/scalar-text.ts";
+import { parseHex } from "../base/bytes.ts";
+import { familyOf, isSigned, type PrimitiveType, widthOf } from "../base/data-type.ts";
+import { parseFloatOf } from "../base/float.ts";
+import { floorDivide, integerRange, type Scalar } from "../base/scalar.ts";
+import { parseScalar, parseUnits } from "../base/scalar-text.ts";
 import { ANY_OUTCOME, EQUAL, GREATER, LESS } from "./filter.ts";
 import type { Literal } from "./sql.ts";
 

@@ -1,10 +1,10 @@
+import { type Field, leafOf } from "../base/field.ts";
 import type { Batch } from "../columns/column.ts";
+import { Arena } from "../columns/kernels/arena.ts";
+import { withArena } from "../columns/kernels/instances.ts";
 import { copyInValidity } from "../columns/key-set.ts";
 import { columnAt } from "../columns/project-batch.ts";
 import { copyInColumn } from "../columns/values.ts";
-import { type Field, leafOf } from "../core/field.ts";
-import { Arena } from "../kernels/arena.ts";
-import { withArena } from "../kernels/instances.ts";
 import type { Filter } from "./filter.ts";
 import type { BoundFilter } from "./parse-filter.ts";
 import { ValueTester } from "./value-tester.ts";

@@ -1,5 +1,5 @@
-import type { PrimitiveType } from "../core/data-type.ts";
-import type { Scalar } from "../core/scalar.ts";
+import type { PrimitiveType } from "../base/data-type.ts";
+import type { Scalar } from "../base/scalar.ts";
 
 /** How a value stands to a literal. A comparison is the set of outcomes that it accepts. */
 export const LESS = 1;

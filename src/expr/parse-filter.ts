@@ -1,8 +1,8 @@
-import { encodeUtf8 } from "../core/bytes.ts";
-import { isNested, type PrimitiveType, typeName } from "../core/data-type.ts";
-import { type FieldPath, isSingular, leafOf, pathName } from "../core/field.ts";
-import { LIMITS } from "../core/limits.ts";
-import { compareScalars, type Scalar } from "../core/scalar.ts";
+import { encodeUtf8 } from "../base/bytes.ts";
+import { isNested, type PrimitiveType, typeName } from "../base/data-type.ts";
+import { type FieldPath, isSingular, leafOf, pathName } from "../base/field.ts";
+import { LIMITS } from "../base/limits.ts";
+import { compareScalars, type Scalar } from "../base/scalar.ts";
 import { type BoundLiteral, bindLiteral, restate } from "./bind-literal.ts";
 import { ANY_OUTCOME, ANY_TEXT, combine, EQUAL, type Filter, GREATER, LESS, ONE_CHARACTER } from "./filter.ts";
 import { expectLiteral, type Placed, readLiteral } from "./read-literal.ts";

@@ -1,7 +1,7 @@
 // Schemas and partitioning as people write them: `id long not null, tags list<string>` and `day(ts), bucket(16, id)`.
-import * as types from "../core/data-type.ts";
-import { type Field, type FieldPath, field, isSingular, leafOf, pathName } from "../core/field.ts";
-import { LIMITS } from "../core/limits.ts";
+import * as types from "../base/data-type.ts";
+import { type Field, type FieldPath, field, isSingular, leafOf, pathName } from "../base/field.ts";
+import { LIMITS } from "../base/limits.ts";
 import { expectValue } from "./read-literal.ts";
 import { resolveColumn } from "./resolve-column.ts";
 import { Tokens } from "./tokens.ts";

@@ -1,9 +1,9 @@
+import { compareBytes } from "../base/bytes.ts";
+import { firstIndex } from "../base/first-index.ts";
+import { compareScalars, type Scalar, type Value } from "../base/scalar.ts";
 import { constantColumn } from "../columns/build-column.ts";
+import { withArena } from "../columns/kernels/instances.ts";
 import { copyInColumn } from "../columns/values.ts";
-import { compareBytes } from "../core/bytes.ts";
-import { firstIndex } from "../core/first-index.ts";
-import { compareScalars, type Scalar, type Value } from "../core/scalar.ts";
-import { withArena } from "../kernels/instances.ts";
 import { ANY_TEXT, EQUAL, type Filter, GREATER, LESS, type Predicate, rewrite, type ValueTest } from "./filter.ts";
 import { ValueTester } from "./value-tester.ts";
 

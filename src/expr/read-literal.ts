@@ -1,9 +1,9 @@
-import { parseHex } from "../core/bytes.ts";
-import { isNested, typeName } from "../core/data-type.ts";
-import type { Field } from "../core/field.ts";
-import type { Scalar } from "../core/scalar.ts";
-import { fitsType } from "../core/scalar-range.ts";
-import { parseTime, parseTimestamp } from "../core/temporal.ts";
+import { parseHex } from "../base/bytes.ts";
+import { isNested, typeName } from "../base/data-type.ts";
+import type { Field } from "../base/field.ts";
+import type { Scalar } from "../base/scalar.ts";
+import { fitsType } from "../base/scalar-range.ts";
+import { parseTime, parseTimestamp } from "../base/temporal.ts";
 import { bindLiteral } from "./bind-literal.ts";
 import type { Literal } from "./sql.ts";
 import type { Tokens } from "./tokens.ts";

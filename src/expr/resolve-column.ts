@@ -1,5 +1,5 @@
-import { type Field, type FieldPath, findByName, pathName } from "../core/field.ts";
-import { unsupported } from "../core/lake-error.ts";
+import { type Field, type FieldPath, findByName, pathName } from "../base/field.ts";
+import { unsupported } from "../base/lake-error.ts";
 import type { Token, Tokens } from "./tokens.ts";
 
 /** What names can refer to: the table's columns, and after them those that appear only when asked for. */

@@ -1,7 +1,7 @@
-import { type DataType, isNested } from "../core/data-type.ts";
-import { type Field, type FieldPath, isSingular, leafOf, pathName, walkFields } from "../core/field.ts";
-import { remember } from "../core/remember.ts";
-import type { Value } from "../core/scalar.ts";
+import { type DataType, isNested } from "../base/data-type.ts";
+import { type Field, type FieldPath, isSingular, leafOf, pathName, walkFields } from "../base/field.ts";
+import { remember } from "../base/remember.ts";
+import type { Value } from "../base/scalar.ts";
 import { refuseUnreadable, resolveColumn, type Scope } from "./resolve-column.ts";
 import { Tokens } from "./tokens.ts";
 

@@ -1,5 +1,5 @@
-import { toHex } from "../core/bytes.ts";
-import { LakeError } from "../core/lake-error.ts";
+import { toHex } from "../base/bytes.ts";
+import { LakeError } from "../base/lake-error.ts";
 
 /** Numbers and times stay text until the column's type is known. Bytes are in hexadecimal. */
 export interface Literal {

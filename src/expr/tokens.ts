@@ -1,4 +1,4 @@
-import { LakeError, type LakeErrorCode } from "../core/lake-error.ts";
+import { LakeError, type LakeErrorCode } from "../base/lake-error.ts";
 import type { Literal, Piece } from "./sql.ts";
 
 export interface Token {

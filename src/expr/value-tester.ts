@@ -1,11 +1,11 @@
+import { littleEndianBytes } from "../base/bytes.ts";
+import { DOUBLE, FLOAT, familyOf } from "../base/data-type.ts";
+import { remember } from "../base/remember.ts";
+import type { Scalar } from "../base/scalar.ts";
 import { scalarBytes } from "../columns/build-column.ts";
+import type { Arena } from "../columns/kernels/arena.ts";
 import { createKeySet } from "../columns/key-set.ts";
 import { convertValues, toComparable, type Values } from "../columns/values.ts";
-import { littleEndianBytes } from "../core/bytes.ts";
-import { DOUBLE, FLOAT, familyOf } from "../core/data-type.ts";
-import { remember } from "../core/remember.ts";
-import type { Scalar } from "../core/scalar.ts";
-import type { Arena } from "../kernels/arena.ts";
 import { EQUAL, type ValueTest } from "./filter.ts";
 
 /** Up to this many values of an IN list, comparing with each is faster than hashing. */

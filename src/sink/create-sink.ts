@@ -1,4 +1,4 @@
-import { MIB } from "../core/limits.ts";
+import { MIB } from "../base/limits.ts";
 import { checkOptionNames } from "../table/scan-options.ts";
 import { Config } from "./config/config.ts";
 import { mergeConfigs, type SinkConfig } from "./config/read-config.ts";

@@ -1,5 +1,5 @@
-import { LakeError, messageOf } from "../core/lake-error.ts";
-import { pause } from "../http/send.ts";
+import { LakeError, messageOf } from "../base/lake-error.ts";
+import { pause } from "../storage/http/send.ts";
 import type { Config } from "./config/config.ts";
 import type { Logger } from "./model/target.ts";
 

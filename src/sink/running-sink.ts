@@ -1,5 +1,5 @@
-import { LakeError } from "../core/lake-error.ts";
-import { onAbort } from "../core/on-abort.ts";
+import { LakeError } from "../base/lake-error.ts";
+import { onAbort } from "../base/on-abort.ts";
 import { checkOptionNames, invalidArgument } from "../table/scan-options.ts";
 import { consume, type Parts } from "./consume.ts";
 import { partitionKey } from "./model/record.ts";

@@ -1,5 +1,5 @@
 // The places that `--start-from` takes.
-import { parseTimestamp } from "../core/temporal.ts";
+import { parseTimestamp } from "../base/temporal.ts";
 import { invalidArgument } from "../table/scan-options.ts";
 import { type Position, partitionKey } from "./model/record.ts";
 import type { Source } from "./model/source.ts";

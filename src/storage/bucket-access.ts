@@ -1,8 +1,8 @@
-import { LakeError, unsupported } from "../core/lake-error.ts";
-import { remember } from "../core/remember.ts";
-import { Expiring } from "../http/expiring.ts";
-import type { HttpRequest, HttpResponse } from "../http/message.ts";
-import { send } from "../http/send.ts";
+import { LakeError, unsupported } from "../base/lake-error.ts";
+import { remember } from "../base/remember.ts";
+import { Expiring } from "./http/expiring.ts";
+import type { HttpRequest, HttpResponse } from "./http/message.ts";
+import { send } from "./http/send.ts";
 import { familyOf } from "./location.ts";
 import type { Bucket, Call, Connect, ObjectName, ObjectService } from "./object-service.ts";
 import { encodeKey } from "./remote-file.ts";

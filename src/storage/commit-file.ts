@@ -1,7 +1,7 @@
 // Without a catalog, a commit is the creation of a file whose name only one writer can have.
-import { compareBytes } from "../core/bytes.ts";
-import { abortError, hasCode, LakeError, messageOf } from "../core/lake-error.ts";
-import { Store } from "./store.ts";
+import { compareBytes } from "../base/bytes.ts";
+import { abortError, hasCode, LakeError, messageOf } from "../base/lake-error.ts";
+import { CheckedStorage } from "./checked-storage.ts";
 
 /** A file system's answers that leave no write under way. */
 const REFUSALS = ["ENOSPC", "EDQUOT", "EFBIG", "EROFS", "EACCES", "EPERM"];
@@ -11,12 +11,16 @@ export function unknownOutcome(file: string, cause: unknown): LakeError {
 }
 
 /** Whether the file has these bytes, which are unlike any other commit's, or `undefined` if it is not there. */
-export async function holdsCommit(store: Store, file: string, bytes: Uint8Array): Promise<boolean | undefined> {
+export async function holdsCommit(
+  store: CheckedStorage,
+  file: string,
+  bytes: Uint8Array,
+): Promise<boolean | undefined> {
   const status = await store.find(file);
   return status && status.size === bytes.length && compareBytes(await store.readAll(file), bytes) === 0;
 }
 
-function isRefusal(error: unknown, store: Store): boolean {
+function isRefusal(error: unknown, store: CheckedStorage): boolean {
   const code = ((error as Error).cause as { code?: string } | undefined)?.code;
   return store.isLocal || hasCode(error, "unsupported", "unauthorized") || REFUSALS.includes(code ?? "");
 }
@@ -25,10 +29,10 @@ function isRefusal(error: unknown, store: Store): boolean {
  * Gives whether the file is ours. "It exists already" proves nothing, since a proxy or a retry may have repeated the
  * request. Any error but `commit-unknown` means that the file was not made.
  */
-export async function putCommit(outer: Store, file: string, bytes: Uint8Array): Promise<boolean> {
+export async function putCommit(outer: CheckedStorage, file: string, bytes: Uint8Array): Promise<boolean> {
   if (outer.signal?.aborted) throw abortError(outer.signal);
   // From here on, an abort would only hide the outcome.
-  const store = new Store(outer.storage);
+  const store = new CheckedStorage(outer.storage);
   let failure: unknown;
   try {
     if (await store.putIfAbsent(file, bytes)) return true;

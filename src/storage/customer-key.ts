@@ -1,5 +1,5 @@
 import { platform } from "#platform";
-import { LakeError } from "../core/lake-error.ts";
+import { LakeError } from "../base/lake-error.ts";
 import { isLoopback } from "./location.ts";
 
 /** The bytes of an AES-256 key that the service is to encrypt with. It is sent with each request, as it is. */

@@ -1,6 +1,6 @@
 import { platform } from "#platform";
-import { unsupported } from "../core/lake-error.ts";
-import type { FileSystem } from "../platform/platform.ts";
+import { unsupported } from "../base/lake-error.ts";
+import type { FileSystem } from "../base/platform/platform.ts";
 import { schemeOf, withoutFileScheme } from "./location.ts";
 import type { Storage } from "./storage.ts";
 

@@ -1,7 +1,7 @@
-import { concatBytes } from "../core/bytes.ts";
+import { concatBytes } from "../base/bytes.ts";
+import { missing } from "./checked-storage.ts";
 import { joinPath } from "./location.ts";
 import type { FileStatus, FolderEntry, Storage } from "./storage.ts";
-import { missing } from "./store.ts";
 
 /** An empty store in this process's memory. Any text is a location in it, and `/` makes folders. */
 export function memoryStorage(): Required<Omit<Storage, "identity" | "readPart">> {

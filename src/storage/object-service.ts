@@ -1,7 +1,7 @@
 // What differs between S3, Google Cloud Storage and Azure. `objectStorage` does the rest.
-import type { LakeError } from "../core/lake-error.ts";
-import type { HttpRequest, HttpResponse } from "../http/message.ts";
-import type { SendOptions } from "../http/send.ts";
+import type { LakeError } from "../base/lake-error.ts";
+import type { HttpRequest, HttpResponse } from "./http/message.ts";
+import type { SendOptions } from "./http/send.ts";
 import type { Settings } from "./settings.ts";
 import type { FileRange, FileStatus, FolderEntry } from "./storage.ts";
 

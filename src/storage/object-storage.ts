@@ -1,8 +1,8 @@
-import { compareBytes } from "../core/bytes.ts";
-import { LakeError, unsupported } from "../core/lake-error.ts";
-import { checkLimit, LIMITS } from "../core/limits.ts";
-import { isOk } from "../http/message.ts";
+import { compareBytes } from "../base/bytes.ts";
+import { LakeError, unsupported } from "../base/lake-error.ts";
+import { checkLimit, LIMITS } from "../base/limits.ts";
 import { BucketAccess, type Reached } from "./bucket-access.ts";
+import { isOk } from "./http/message.ts";
 import { joinPath, parentOf } from "./location.ts";
 import type { Call, Connect } from "./object-service.ts";
 import { PartWriter } from "./part-writer.ts";

@@ -1,6 +1,6 @@
-import { KIB, MIB } from "../core/limits.ts";
+import { KIB, MIB } from "../base/limits.ts";
+import type { CheckedStorage } from "./checked-storage.ts";
 import type { FileStatus } from "./storage.ts";
-import type { Store } from "./store.ts";
 
 /** Enough for the footer and the page indexes of most files. */
 const TAIL_BYTES = 256 * KIB;
@@ -23,7 +23,7 @@ export function tailBytesFor(size: number): number {
 
 /** Opens a file whose index is at its end, with one request if the store is remote. `size` may be wrong, or 0. */
 export async function openFile(
-  store: Store,
+  store: CheckedStorage,
   file: string,
   size = 0,
   tailBytes = tailBytesFor(size),

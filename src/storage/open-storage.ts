@@ -1,4 +1,4 @@
-import { LakeError, unsupported } from "../core/lake-error.ts";
+import { LakeError, unsupported } from "../base/lake-error.ts";
 import { fileSystem, localPath, localStorage } from "./local-storage.ts";
 import { decodePercent, familyOf, type StoreFamily, schemeOf, webPath, withoutTrailingSlash } from "./location.ts";
 import type { Connect } from "./object-service.ts";

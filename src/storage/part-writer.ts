@@ -1,5 +1,5 @@
-import { concatBytes } from "../core/bytes.ts";
-import { checkLimit, MIB } from "../core/limits.ts";
+import { concatBytes } from "../base/bytes.ts";
+import { checkLimit, MIB } from "../base/limits.ts";
 import type { Call, Upload } from "./object-service.ts";
 import type { FileWriter } from "./storage.ts";
 

@@ -1,9 +1,9 @@
 // Finding numbered files where a folder cannot be listed, or is too long to list.
-import { LakeError } from "../core/lake-error.ts";
-import { checkLimit } from "../core/limits.ts";
+import { LakeError } from "../base/lake-error.ts";
+import { checkLimit } from "../base/limits.ts";
+import type { CheckedStorage } from "./checked-storage.ts";
 import { joinPath } from "./location.ts";
 import type { FolderEntry } from "./storage.ts";
-import type { Store } from "./store.ts";
 
 const WIDEST_PROBE = 16;
 const MOST_PROBES = 100_000;
@@ -19,7 +19,11 @@ export async function unlessDenied<T>(finding: Promise<T>): Promise<T | undefine
 }
 
 /** Those of the names that are files in the folder. */
-export async function probeNames(store: Store, folder: string, names: readonly string[]): Promise<FolderEntry[]> {
+export async function probeNames(
+  store: CheckedStorage,
+  folder: string,
+  names: readonly string[],
+): Promise<FolderEntry[]> {
   const find = (name: string) => store.find(joinPath(folder, name));
   const statuses = await Promise.all(names.map((name) => (store.canList ? find(name) : unlessDenied(find(name)))));
   return statuses.flatMap((status, at) =>
@@ -29,7 +33,7 @@ export async function probeNames(store: Store, folder: string, names: readonly s
 
 /** The files of the versions from `first` on, upwards or downwards, as far as a version that has none. */
 export async function probeVersions(
-  store: Store,
+  store: CheckedStorage,
   folder: string,
   { first, step = 1 }: { first: number; step?: 1 | -1 },
   namesOf: (version: number) => readonly string[],

@@ -1,12 +1,12 @@
-import { concatBytes, decodeUtf8 } from "../core/bytes.ts";
-import { checkLimit, LIMITS, MIB } from "../core/limits.ts";
-import type { Store } from "./store.ts";
+import { concatBytes, decodeUtf8 } from "../base/bytes.ts";
+import { checkLimit, LIMITS, MIB } from "../base/limits.ts";
+import type { CheckedStorage } from "./checked-storage.ts";
 
 const CHUNK_BYTES = 8 * MIB;
 const NEWLINE = 10;
 
 /** The lines of a file, a chunk's worth at a time, so that no string holds all of it. Blank lines are left out. */
-export async function* readLines(store: Store, file: string): AsyncGenerator<string[]> {
+export async function* readLines(store: CheckedStorage, file: string): AsyncGenerator<string[]> {
   const { status, bytes: first } = await store.readPart(file, { offset: 0, length: CHUNK_BYTES });
   const { size } = status;
   let pending: Uint8Array[] = [];

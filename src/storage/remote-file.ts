@@ -1,8 +1,8 @@
 // What every store that speaks HTTP does alike.
-import { LakeError } from "../core/lake-error.ts";
-import { encodeComponent, type HttpResponse } from "../http/message.ts";
+import { LakeError } from "../base/lake-error.ts";
+import { missing } from "./checked-storage.ts";
+import { encodeComponent, type HttpResponse } from "./http/message.ts";
 import type { FilePart, FileRange, FileStatus, Storage } from "./storage.ts";
-import { missing } from "./store.ts";
 
 /** A key as a URL's path. Clients and servers resolve `.` and `..`, which would name another file or bucket. */
 export function encodeKey(key: string): string {

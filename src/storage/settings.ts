@@ -1,5 +1,5 @@
-import { LakeError } from "../core/lake-error.ts";
-import type { SendOptions } from "../http/send.ts";
+import { LakeError } from "../base/lake-error.ts";
+import type { SendOptions } from "./http/send.ts";
 import type { StorageProperties } from "./storage-config.ts";
 
 export { isStorageKey } from "./storage-keys.ts";

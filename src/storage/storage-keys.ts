@@ -1,7 +1,7 @@
 // Which storage options there are. They have the names of PyIceberg and of Iceberg's Java library, and lakekit acts on
 // only some of theirs. One that it does not act on may be passed over only if it can do no harm.
-import { LakeError, unsupported } from "../core/lake-error.ts";
-import { isObject } from "../core/shape.ts";
+import { LakeError, unsupported } from "../base/lake-error.ts";
+import { isObject } from "../base/shape.ts";
 import { familyOf, type StoreFamily } from "./location.ts";
 import type { Storage } from "./storage.ts";
 import type { StorageProperties } from "./storage-config.ts";

@@ -1,9 +1,9 @@
-import { encodeUtf8, hasMagic } from "../core/bytes.ts";
-import { unsupported } from "../core/lake-error.ts";
-import { toBase64 } from "../http/digest.ts";
-import { httpError } from "../http/http-error.ts";
-import { type HttpResponse, isOk } from "../http/message.ts";
-import { type SendOptions, send } from "../http/send.ts";
+import { encodeUtf8, hasMagic } from "../base/bytes.ts";
+import { unsupported } from "../base/lake-error.ts";
+import { toBase64 } from "./http/digest.ts";
+import { httpError } from "./http/http-error.ts";
+import { type HttpResponse, isOk } from "./http/message.ts";
+import { type SendOptions, send } from "./http/send.ts";
 import { decodePercent, joinPath, webPath, withoutTrailingSlash } from "./location.ts";
 import { encodeKey, lastBytes, partOf, readThrough, sizeOf, statusFromHeaders } from "./remote-file.ts";
 import { Settings } from "./settings.ts";

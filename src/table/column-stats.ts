@@ -1,13 +1,13 @@
+import { familyOf, isNested, LONG, type PrimitiveType, STRING, typeName } from "../base/data-type.ts";
+import { type Field, type FieldPath, field, isSingular, leafOf, pathName, walkFields } from "../base/field.ts";
+import { compareScalars, type Scalar, type Value } from "../base/scalar.ts";
+import { formatScalar } from "../base/scalar-text.ts";
 import { type Column, isValid } from "../columns/column.ts";
+import type { Arena } from "../columns/kernels/arena.ts";
+import { withArena } from "../columns/kernels/instances.ts";
 import { scalarReader } from "../columns/read-value.ts";
 import { convertValues, copyInColumn, toComparable } from "../columns/values.ts";
-import { familyOf, isNested, LONG, type PrimitiveType, STRING, typeName } from "../core/data-type.ts";
-import { type Field, type FieldPath, field, isSingular, leafOf, pathName, walkFields } from "../core/field.ts";
-import { compareScalars, type Scalar, type Value } from "../core/scalar.ts";
-import { formatScalar } from "../core/scalar-text.ts";
-import type { Arena } from "../kernels/arena.ts";
-import { withArena } from "../kernels/instances.ts";
-import { textCell } from "../records/cells.ts";
+import { textCell } from "../rows/out/cells.ts";
 
 export const COLUMN_STATS_FIELDS = [
   field("column", STRING, false),

@@ -1,5 +1,5 @@
-import { prefetch } from "../core/prefetch.ts";
-import type { ScanRun } from "./scan-run.ts";
+import { prefetch } from "../base/prefetch.ts";
+import type { PlannedScan } from "./planned-scan.ts";
 import type { PlannedFile, PlannedFiles } from "./snapshot.ts";
 
 const VECTORS_AHEAD = 16;
@@ -16,7 +16,7 @@ export function isCertain({ filter, rowCount, positionDeletes, equalityDeletes }
 
 /** Calls `add` with the live rows of each file that pass the filter, perhaps in several parts, up to about `limit`. */
 export async function countRows(
-  run: ScanRun,
+  run: PlannedScan,
   add: (file: PlannedFile, rows: number) => void,
   limit?: number | bigint,
   planned: PlannedFiles = run.plan([]),

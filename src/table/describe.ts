@@ -1,20 +1,20 @@
 // What can be asked of a table besides its rows.
 
-import { BOOLEAN, INT, isNested, LONG, STRING, typeName } from "../core/data-type.ts";
-import { type Field, field, leafOf, listOf, mapOf, pathName, walkFields } from "../core/field.ts";
-import { checkOptionNames } from "../core/option-names.ts";
-import { remember } from "../core/remember.ts";
-import type { Value } from "../core/scalar.ts";
+import { BOOLEAN, INT, isNested, LONG, STRING, typeName } from "../base/data-type.ts";
+import { type Field, field, leafOf, listOf, mapOf, pathName, walkFields } from "../base/field.ts";
+import { checkOptionNames } from "../base/option-names.ts";
+import { remember } from "../base/remember.ts";
+import type { Value } from "../base/scalar.ts";
 import { parseFilter } from "../expr/parse-filter.ts";
 import { selectFields } from "../expr/select-fields.ts";
-import { integerCell, textCell, textMapCell } from "../records/cells.ts";
-import { listing, type RowStream } from "../records/row-stream.ts";
+import { integerCell, textCell, textMapCell } from "../rows/out/cells.ts";
+import { listing, type RowStream } from "../rows/out/row-stream.ts";
 import { COLUMN_STATS_FIELDS, ColumnStatistics } from "./column-stats.ts";
 import { countRows } from "./count-rows.ts";
 import { CompactionNeed } from "./maintain/compaction-need.ts";
 import { hasDeletes } from "./maintain/pack-files.ts";
+import { PlannedScan, type Source, scopeOf } from "./planned-scan.ts";
 import { checkScanOptions, RESOURCE_OPTIONS, type ScanOptions } from "./scan-options.ts";
-import { ScanRun, type Source, scopeOf } from "./scan-run.ts";
 import type { PlannedFile, TableFormat } from "./snapshot.ts";
 
 export type FilesOptions = Pick<ScanOptions, "where" | "signal">;
@@ -73,12 +73,12 @@ function scanListing(
   source: Source,
   options: ScanOptions,
   fields: readonly Field[],
-  load: (run: ScanRun) => AsyncIterable<Value[][]>,
+  load: (run: PlannedScan) => AsyncIterable<Value[][]>,
 ): RowStream {
   checkScanOptions(options);
   const where = parseFilter(options.where, scopeOf(source.snapshot));
   return listing(fields, async function* () {
-    const run = new ScanRun(source, where, options);
+    const run = new PlannedScan(source, where, options);
     try {
       yield* load(run);
       run.finish();
@@ -184,7 +184,7 @@ export async function summarise(source: Source, location: string): Promise<Table
     properties: Object.fromEntries(properties),
   };
   const need = new CompactionNeed();
-  const run = new ScanRun(source, { filter: true, paths: [] }, {});
+  const run = new PlannedScan(source, { filter: true, paths: [] }, {});
   try {
     for await (const files of run.plan([])) {
       for (const file of files) {

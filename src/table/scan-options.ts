@@ -1,10 +1,10 @@
 import { platform } from "#platform";
-import { LakeError } from "../core/lake-error.ts";
-import { LIMITS, MIB } from "../core/limits.ts";
-import { checkOptionNames } from "../core/option-names.ts";
+import { LakeError } from "../base/lake-error.ts";
+import { LIMITS, MIB } from "../base/limits.ts";
+import { checkOptionNames } from "../base/option-names.ts";
+import type { ScanReport } from "../engine/scan/report.ts";
+import type { Resources } from "../engine/scan/run-scan.ts";
 import { Sql } from "../expr/sql.ts";
-import type { ScanReport } from "../scan/report.ts";
-import type { Resources } from "../scan/run-scan.ts";
 
 export interface ScanOptions {
   /** Columns, in this order. `s.x` gives the struct `s` holding only `x`. */

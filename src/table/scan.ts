@@ -1,16 +1,16 @@
+import type { Field } from "../base/field.ts";
+import { checkOptionNames } from "../base/option-names.ts";
 import type { Batch } from "../columns/column.ts";
 import { freeBatch } from "../columns/free-batch.ts";
-import type { Field } from "../core/field.ts";
-import { checkOptionNames } from "../core/option-names.ts";
+import { keyColumnOf } from "../engine/scan/key-columns.ts";
+import type { ScanReport } from "../engine/scan/report.ts";
+import type { EncoderResources } from "../engine/write/parquet-lanes.ts";
 import { type BoundFilter, parseFilter } from "../expr/parse-filter.ts";
 import { parseOrdering, type SortKey, selectFields } from "../expr/select-fields.ts";
-import { BatchStream, type RowStream, type ScanBatch } from "../records/row-stream.ts";
-import { keyColumnOf } from "../scan/key-columns.ts";
-import type { ScanReport } from "../scan/report.ts";
-import type { EncoderResources } from "../write/parquet-lanes.ts";
+import { BatchStream, type RowStream, type ScanBatch } from "../rows/out/row-stream.ts";
 import { countRows } from "./count-rows.ts";
+import { PlannedScan, referenceTo, type Source, scopeOf } from "./planned-scan.ts";
 import { checkScanOptions, DEFAULT_BATCH_ROWS, resourcesFor, type ScanOptions } from "./scan-options.ts";
-import { referenceTo, ScanRun, type Source, scopeOf } from "./scan-run.ts";
 
 /** The rows of a table that a filter keeps. Leaving a loop over them stops the work. */
 export interface Scan extends RowStream {
@@ -30,7 +30,7 @@ interface Query {
 }
 
 async function* inOrder(
-  run: ScanRun,
+  run: PlannedScan,
   { fields, options }: Query,
   keys: readonly SortKey[],
 ): AsyncGenerator<{ batch: Batch }> {
@@ -54,7 +54,7 @@ async function* inOrder(
 
 async function* batchesOf(query: Query, onEnd?: (report: ScanReport) => void): AsyncGenerator<Batch> {
   const { source, options, fields, where, order } = query;
-  const run = new ScanRun(source, where, options);
+  const run = new PlannedScan(source, where, options);
   try {
     for await (const { batch } of order && options.limit
       ? inOrder(run, query, order)
@@ -90,7 +90,7 @@ class TableScan extends BatchStream implements Scan {
   async count(given: object = {}): Promise<bigint> {
     checkOptionNames(given, []);
     const { source, where, options } = this.#query;
-    const run = new ScanRun(source, where, options);
+    const run = new PlannedScan(source, where, options);
     try {
       let total = 0n;
       await countRows(run, (_, rows) => (total += BigInt(rows)), options.limit);

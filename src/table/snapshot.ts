@@ -1,11 +1,11 @@
-import { STRING } from "../core/data-type.ts";
-import type { Field } from "../core/field.ts";
-import type { Value } from "../core/scalar.ts";
+import { STRING } from "../base/data-type.ts";
+import type { Field } from "../base/field.ts";
+import type { Value } from "../base/scalar.ts";
+import type { ScanReport } from "../engine/scan/report.ts";
+import type { FieldMatch, ScanTask } from "../engine/scan/task.ts";
 import type { Filter } from "../expr/filter.ts";
 import type { Scope } from "../expr/resolve-column.ts";
-import type { ScanReport } from "../scan/report.ts";
-import type { FieldMatch, ScanTask } from "../scan/task.ts";
-import type { Store } from "../storage/store.ts";
+import type { CheckedStorage } from "../storage/checked-storage.ts";
 import type { Finding } from "./check/finding.ts";
 import type { TableKeeper } from "./maintain/table-keeper.ts";
 import type { StateName } from "./write/alteration.ts";
@@ -23,7 +23,7 @@ export interface StateChoice {
 }
 
 export interface OpenContext {
-  readonly store: Store;
+  readonly store: CheckedStorage;
   readonly state: StateChoice;
   /** Whether the highest of a catalog's metadata files may stand for the current one. */
   readonly guessVersion?: boolean | undefined;
@@ -31,7 +31,7 @@ export interface OpenContext {
 }
 
 export interface PlanRequest {
-  readonly store: Store;
+  readonly store: CheckedStorage;
   readonly filter: Filter;
   /** The keys of all the fields that the scan reads. */
   readonly keys: ReadonlySet<number>;
@@ -88,11 +88,11 @@ export interface Snapshot {
   readonly properties: ReadonlyMap<string, string>;
   /** The files that may hold rows that pass the filter, in groups, in the same order each time. */
   plan(request: PlanRequest): AsyncIterable<readonly PlannedFile[]>;
-  readonly history: { readonly fields: readonly Field[]; load(store: Store): Promise<Value[][]> } | undefined;
+  readonly history: { readonly fields: readonly Field[]; load(store: CheckedStorage): Promise<Value[][]> } | undefined;
   /** The commits after a state and up to this one, oldest first. All of them come after Delta's -1 and Iceberg's `undefined`. */
-  commitsAfter?(from: StateName | undefined, store: Store): AsyncIterable<CommitFiles>;
+  commitsAfter?(from: StateName | undefined, store: CheckedStorage): AsyncIterable<CommitFiles>;
   /** What is wrong in the metadata that only the format can see. */
-  audit?(store: Store): AsyncIterable<Finding>;
+  audit?(store: CheckedStorage): AsyncIterable<Finding>;
   /** The state that the context chooses, among all that the table has by now. */
   refresh(context: OpenContext): Promise<Snapshot>;
   /** Refuses a state that cannot be written to. Absent if the format has none that can. */

@@ -1,8 +1,8 @@
-import { abortError, inFile, LakeError } from "../core/lake-error.ts";
-import { checkOptionNames } from "../core/option-names.ts";
-import type { WriteData } from "../input/to-input.ts";
-import { listing, type RowStream } from "../records/row-stream.ts";
-import { Store } from "../storage/store.ts";
+import { abortError, inFile, LakeError } from "../base/lake-error.ts";
+import { checkOptionNames } from "../base/option-names.ts";
+import type { WriteData } from "../rows/in/to-input.ts";
+import { listing, type RowStream } from "../rows/out/row-stream.ts";
+import { CheckedStorage } from "../storage/checked-storage.ts";
 import { type ChangesOptions, openChanges } from "./changes/changes.ts";
 import type { CheckOptions, CheckResult } from "./check/check.ts";
 import {
@@ -23,9 +23,9 @@ import type {
   ExpireOptions,
   ExpireResult,
 } from "./maintain/maintenance-options.ts";
+import type { Source } from "./planned-scan.ts";
 import { openScan, type Scan } from "./scan.ts";
 import type { ScanOptions } from "./scan-options.ts";
-import type { Source } from "./scan-run.ts";
 import type { OpenContext, Snapshot, TableFormat } from "./snapshot.ts";
 import type { Alteration } from "./write/alteration.ts";
 import type { WriteTarget } from "./write/transaction.ts";
@@ -145,7 +145,7 @@ export class OpenTable implements Table {
         file: this.location,
       });
     return listing(history.fields, async function* () {
-      yield await history.load(new Store(storage, closed));
+      yield await history.load(new CheckedStorage(storage, closed));
     });
   }
 
@@ -235,7 +235,7 @@ export class OpenTable implements Table {
     checkOptionNames(options, []);
     return this.#inTurn(async () => {
       const source = this.#open;
-      const store = new Store(source.storage, source.closed);
+      const store = new CheckedStorage(source.storage, source.closed);
       const snapshot = await source.snapshot.refresh({ ...this.#context, store });
       this.#source = { ...source, snapshot, bytesRead: store.bytesRead };
     });

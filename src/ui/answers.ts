@@ -1,6 +1,7 @@
 // What the viewer's page asks its server. Longs are text.
-import type { ColumnInfo } from "../records/row-stream.ts";
-import type { ScanReport } from "../scan/report.ts";
+
+import type { ScanReport } from "../engine/scan/report.ts";
+import type { ColumnInfo } from "../rows/out/row-stream.ts";
 import type { Finding } from "../table/check/finding.ts";
 
 export interface Commit {

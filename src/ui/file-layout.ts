@@ -1,6 +1,6 @@
-import { remember } from "../core/remember.ts";
+import { remember } from "../base/remember.ts";
 import { countRows } from "../table/count-rows.ts";
-import { ScanRun, type Source } from "../table/scan-run.ts";
+import { PlannedScan, type Source } from "../table/planned-scan.ts";
 import type { PlannedFile } from "../table/snapshot.ts";
 import type { Answers, PartitionRow } from "./answers.ts";
 
@@ -18,7 +18,7 @@ export async function fileLayout(source: Source, signal: AbortSignal): Promise<A
       .join(", ");
     return [total, remember(partitions, name, () => start(name))];
   };
-  const run = new ScanRun(source, { filter: true, paths: [] }, { signal });
+  const run = new PlannedScan(source, { filter: true, paths: [] }, { signal });
   async function* planned(): AsyncGenerator<readonly PlannedFile[]> {
     for await (const files of run.plan([])) {
       for (const file of files) {

@@ -1,7 +1,7 @@
 // Everything here is a promise to keep.
-import { LakeError, messageOf } from "../core/lake-error.ts";
+import { LakeError, messageOf } from "../base/lake-error.ts";
+import { type Page, type PageRequest, secretPath, servePages } from "../base/platform/node-server.ts";
 import { VIEWER_FILES } from "../generated/viewer-files.ts";
-import { type Page, type PageRequest, secretPath, servePages } from "../platform/node-server.ts";
 import { checkOptionNames, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
 import { OpenTable, type Table } from "../table/table.ts";
 import type { Answers } from "./answers.ts";

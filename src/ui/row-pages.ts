@@ -1,4 +1,4 @@
-import type { Row } from "../records/object-reader.ts";
+import type { Row } from "../rows/out/object-reader.ts";
 import type { Scan } from "../table/scan.ts";
 import type { Answers } from "./answers.ts";
 

@@ -1,5 +1,5 @@
-import { isNested, typeName } from "../core/data-type.ts";
-import { type Field, type FieldPath, leafOf, pathName, pathsByKey } from "../core/field.ts";
+import { isNested, typeName } from "../base/data-type.ts";
+import { type Field, type FieldPath, leafOf, pathName, pathsByKey } from "../base/field.ts";
 import type { Answers } from "./answers.ts";
 
 /** With more commits than this, a stretch whose ends have one schema is taken to have had no other. */

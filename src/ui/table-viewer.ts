@@ -1,7 +1,7 @@
-import { LakeError, withoutSecrets } from "../core/lake-error.ts";
-import type { RowStream } from "../records/row-stream.ts";
-import type { ScanReport } from "../scan/report.ts";
-import { Store } from "../storage/store.ts";
+import { LakeError, withoutSecrets } from "../base/lake-error.ts";
+import type { ScanReport } from "../engine/scan/report.ts";
+import type { RowStream } from "../rows/out/row-stream.ts";
+import { CheckedStorage } from "../storage/checked-storage.ts";
 import { invalidArgument } from "../table/scan-options.ts";
 import { OpenTable } from "../table/table.ts";
 import type { Answers, Commit, FieldRow, Question } from "./answers.ts";
@@ -31,7 +31,7 @@ export function tableViewer(table: OpenTable): { answering: Answering; close(): 
     const { source, context } = OpenTable.targetOf(table);
     const chosen = {
       ...context,
-      store: new Store(source.storage),
+      store: new CheckedStorage(source.storage),
       state: table.format === "delta" ? { version: Number(state) } : { snapshot: BigInt(state) },
     };
     return new OpenTable(table.location, await source.snapshot.refresh(chosen), chosen);

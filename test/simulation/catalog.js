@@ -1,9 +1,9 @@
 // A REST catalog of one table, behind an unreliable network. It takes the place of the HTTP transport, so no socket is
 // opened, while lakekit's own client code, with its retries, runs as it is.
 import { platform } from "#platform";
-import { parseJson, stringifyJson } from "../../src/core/json.ts";
-import { parseMetadata } from "../../src/iceberg/metadata.ts";
-import { updatedJson } from "../../src/iceberg/write/apply-updates.ts";
+import { parseJson, stringifyJson } from "../../src/base/json.ts";
+import { parseMetadata } from "../../src/formats/iceberg/metadata.ts";
+import { updatedJson } from "../../src/formats/iceberg/write/apply-updates.ts";
 
 const FAULTS = ["request lost", "reply lost", "repeated", "late"];
 const ASSERTED = {

@@ -1,7 +1,8 @@
 // One history: a table of some kind, and a few actors that write to it and maintain it at the same time.
-import { readMetadata } from "../../src/iceberg/metadata.ts";
-import { createTable, memoryStorage, openTable } from "../../src/index.ts";
-import { Store } from "../../src/storage/store.ts";
+
+import { createTable, memoryStorage, openTable } from "../../src/api/index.ts";
+import { readMetadata } from "../../src/formats/iceberg/metadata.ts";
+import { CheckedStorage } from "../../src/storage/checked-storage.ts";
 import { serveCatalog } from "./catalog.js";
 import { operationOf, WRITE_KINDS } from "./operations.js";
 import { Referee, sameRows } from "./referee.js";
@@ -109,7 +110,13 @@ async function setUp(world, referee, storage, kind, actors) {
   world.now += 40 * DAY;
   const hasCatalog = kind === "Iceberg in a catalog";
   if (hasCatalog)
-    serveCatalog(world, storage, await readMetadata(new Store(storage), referee.metadataFile), actors, referee);
+    serveCatalog(
+      world,
+      storage,
+      await readMetadata(new CheckedStorage(storage), referee.metadataFile),
+      actors,
+      referee,
+    );
   for (const actor of actors) {
     Object.assign(actor, { earlier, hasCatalog, operation: founder.operation });
     const options = { storage: unreliableStore(world, storage, actor, referee), onWarning() {} };

@@ -1,10 +1,10 @@
 // Knows what the table must be. It sits beside the store, so it sees which commits land, whatever their writers hear.
 import { isDeepStrictEqual } from "node:util";
-import { vectorOf } from "../../src/delta/actions.ts";
-import { FileWalker } from "../../src/iceberg/file-walker.ts";
-import { readMetadata } from "../../src/iceberg/metadata.ts";
-import { openTable } from "../../src/index.ts";
-import { Store } from "../../src/storage/store.ts";
+import { openTable } from "../../src/api/index.ts";
+import { vectorOf } from "../../src/formats/delta/actions.ts";
+import { FileWalker } from "../../src/formats/iceberg/file-walker.ts";
+import { readMetadata } from "../../src/formats/iceberg/metadata.ts";
+import { CheckedStorage } from "../../src/storage/checked-storage.ts";
 import { LOG_FILE } from "./store.js";
 import { insist } from "./world.js";
 
@@ -38,7 +38,7 @@ export class Referee {
 
   constructor(world, storage, root) {
     this.#world = world;
-    this.#store = new Store(storage);
+    this.#store = new CheckedStorage(storage);
     this.#root = root;
   }
 

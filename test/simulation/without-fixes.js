@@ -11,25 +11,25 @@ export const WITHOUT_FIXES = {
   ],
   "a 409 is taken as proof of failure": [
     IN_CATALOG,
-    "iceberg/write/iceberg-attempt.ts",
+    "formats/iceberg/write/iceberg-attempt.ts",
     '"commit-unknown", "aborted"',
     '"commit-unknown", "aborted", "conflict"',
   ],
   "a snapshot that has expired is taken never to have landed": [
     IN_CATALOG,
-    "iceberg/write/commit-outcome.ts",
+    "formats/iceberg/write/commit-outcome.ts",
     "if (!added) return byMetadataLog(",
     'if (added) return (await bySequenceNumber(newest, added, store)) === "absent" ? "absent" : "lost"; return byMetadataLog(',
   ],
   "a Delta commit may land in a version that expiry freed": [
     DELTA,
-    "delta/write/commit.ts",
+    "formats/delta/write/commit.ts",
     "if (!later) return;",
     "return;",
   ],
   "an Iceberg commit may land in a version that was deleted": [
     BY_PATH,
-    "iceberg/write/commit-to-folder.ts",
+    "formats/iceberg/write/commit-to-folder.ts",
     "if (!(pathVersionOf(newest)! > version)) return version;",
     "return version;",
   ],
@@ -56,7 +56,7 @@ export const WITHOUT_FIXES = {
   "undo is not bound to its own commit": [DELTA, "table/write/commit-loop.ts", "[...undo, { ifState: state }]", "undo"],
   "a restore and an expiry do not see each other": [
     DELTA,
-    "delta/write/restore.ts",
+    "formats/delta/write/restore.ts",
     "if (adds.length === 0) return;",
     "return;",
   ],

@@ -1,6 +1,6 @@
-import { createTable, openTable } from "../../src/index.ts";
+import { createTable, openTable } from "../../src/api/index.ts";
+import { CheckedStorage } from "../../src/storage/checked-storage.ts";
 import { memoryStorage } from "../../src/storage/memory-storage.ts";
-import { Store } from "../../src/storage/store.ts";
 import { OpenTable } from "../../src/table/table.ts";
 import { logName } from "./delta.js";
 import { ROOT } from "./stores.js";
@@ -8,7 +8,7 @@ import { ROOT } from "./stores.js";
 /** An empty Delta table in memory, with ways to look into its log. Properties are named without `delta.`. */
 export async function newDelta(schema, { partitionBy = "", storage = memoryStorage(), ...given } = {}) {
   const warnings = [];
-  const context = { store: new Store(storage), state: {}, warn: (message) => warnings.push(message) };
+  const context = { store: new CheckedStorage(storage), state: {}, warn: (message) => warnings.push(message) };
   const properties = Object.fromEntries(Object.entries(given).map(([name, value]) => [`delta.${name}`, value]));
   const table = await createTable(ROOT, {
     tableFormat: "delta",

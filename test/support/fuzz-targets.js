@@ -1,15 +1,15 @@
 // Each target gives sound files that we generate, and a function that reads them and gives back what a user would see.
 import { Table, tableToIPC, Utf8View, vectorFromArray } from "apache-arrow";
 import avro from "avsc";
-import { encodeVariant } from "../../src/codecs/variant-encoder.ts";
+import { createTable, memoryStorage, openPuffin, openTable, readInput } from "../../src/api/index.ts";
+import { VARIANT } from "../../src/base/data-type.ts";
 import { buildColumn } from "../../src/columns/build-column.ts";
-import { VARIANT } from "../../src/core/data-type.ts";
 import { parseFilter } from "../../src/expr/parse-filter.ts";
 import { parseSchemaText } from "../../src/expr/parse-schema.ts";
-import { createTable, memoryStorage, openPuffin, openTable, readInput } from "../../src/index.ts";
-import { toInput } from "../../src/input/to-input.ts";
-import { decodeVector } from "../../src/puffin/deletion-vector.ts";
-import { variantTextReader } from "../../src/records/variant-reader.ts";
+import { encodeVariant } from "../../src/files/codecs/variant-encoder.ts";
+import { decodeVector } from "../../src/files/puffin/deletion-vector.ts";
+import { toInput } from "../../src/rows/in/to-input.ts";
+import { variantTextReader } from "../../src/rows/out/variant-reader.ts";
 import { IcebergTable, intMetrics, LOCATION, partitionField } from "./iceberg.js";
 import { request, streamOf } from "./inputs.js";
 import { literals, orcFile, zigzag } from "./orc.js";

@@ -1,7 +1,7 @@
-import { typeName } from "../../src/core/data-type.ts";
-import { field } from "../../src/core/field.ts";
-import { toInput } from "../../src/input/to-input.ts";
-import { BatchStream } from "../../src/records/row-stream.ts";
+import { typeName } from "../../src/base/data-type.ts";
+import { field } from "../../src/base/field.ts";
+import { toInput } from "../../src/rows/in/to-input.ts";
+import { BatchStream } from "../../src/rows/out/row-stream.ts";
 import { collect } from "./stores.js";
 
 export const request = { onWarning() {} };

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { openTable } from "../../src/index.ts";
+import { openTable } from "../../src/api/index.ts";
 
 export const ROOT = "mem://lake/table";
 

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { createTable, memoryStorage, openTable } from "../../src/index.ts";
+import { createTable, memoryStorage, openTable } from "../../src/api/index.ts";
 import { range, toFolder } from "./stores.js";
 
 export const PLACE = "mem://lake/written";

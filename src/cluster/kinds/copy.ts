@@ -1,9 +1,9 @@
-import type { Field } from "../../core/field.ts";
-import { LakeError } from "../../core/lake-error.ts";
-import { convertBatch } from "../../input/convert-batch.ts";
-import { defineCopy } from "../../new-table/copy.ts";
-import { create, draftTable } from "../../new-table/create.ts";
-import { checkNoDataFiles } from "../../new-table/vacancy.ts";
+import { defineCopy } from "../../api/new-table/copy.ts";
+import { create, draftTable } from "../../api/new-table/create.ts";
+import { checkNoDataFiles } from "../../api/new-table/vacancy.ts";
+import type { Field } from "../../base/field.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { convertBatch } from "../../rows/in/convert-batch.ts";
 import { baseName } from "../../storage/location.ts";
 import { OpenTable } from "../../table/table.ts";
 import type { TableWriter } from "../../table/write/table-writer.ts";

@@ -1,8 +1,8 @@
+import type { Field } from "../../base/field.ts";
 import type { Batch } from "../../columns/column.ts";
-import type { Field } from "../../core/field.ts";
 import { parseFilter } from "../../expr/parse-filter.ts";
-import { Store } from "../../storage/store.ts";
-import { POSITION, ScanRun, type Source, scopeOf } from "../../table/scan-run.ts";
+import { CheckedStorage } from "../../storage/checked-storage.ts";
+import { PlannedScan, POSITION, type Source, scopeOf } from "../../table/planned-scan.ts";
 import type { PlannedFile } from "../../table/snapshot.ts";
 import { cutUnits } from "../cut-units.ts";
 import type { Outcome, Work } from "../job.ts";
@@ -28,7 +28,7 @@ export interface JobKind<Kind extends Work["kind"]> {
     folder: JobFolder,
   ): Promise<Partial<Outcome>>;
   /** Where its files are written, if it writes any. */
-  output?(site: Site, work: Work & { kind: Kind }): Promise<{ store: Store; root: string }>;
+  output?(site: Site, work: Work & { kind: Kind }): Promise<{ store: CheckedStorage; root: string }>;
 }
 
 export async function* planRows(
@@ -39,10 +39,10 @@ export async function* planRows(
 ): AsyncGenerator<Unit> {
   const where = parseFilter(site.job.work.where, scopeOf(source.snapshot));
   const paths = where.paths.some(([field]) => field === POSITION) ? where.paths : [...where.paths, [POSITION]];
-  const run = new ScanRun(source, where, site.options);
+  const run = new PlannedScan(source, where, site.options);
   try {
     for await (const files of cutUnits(
-      new Store(source.storage, site.options.signal),
+      new CheckedStorage(source.storage, site.options.signal),
       run.plan(shared.fields),
       site.job.unitBytes,
       isFree,

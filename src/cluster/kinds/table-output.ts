@@ -1,11 +1,11 @@
 // What the jobs that write to a table share.
-import { typeName } from "../../core/data-type.ts";
-import { leafOf, walkFields } from "../../core/field.ts";
-import { LakeError } from "../../core/lake-error.ts";
-import { Store } from "../../storage/store.ts";
+import { typeName } from "../../base/data-type.ts";
+import { leafOf, walkFields } from "../../base/field.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import type { DataLayout, WrittenFile } from "../../engine/write/data-layout.ts";
+import { CheckedStorage } from "../../storage/checked-storage.ts";
 import type { WriteTarget } from "../../table/write/transaction.ts";
 import type { WriteResult } from "../../table/write/write-options.ts";
-import type { DataLayout, WrittenFile } from "../../write/data-layout.ts";
 import type { Outcome } from "../job.ts";
 import type { UnitResult } from "../job-folder.ts";
 
@@ -43,6 +43,6 @@ export function outcomeOf({
   return { committed, snapshotId: snapshotId?.toString(), version };
 }
 
-export function outputOf({ source, location }: WriteTarget): { store: Store; root: string } {
-  return { store: new Store(source.storage), root: location };
+export function outputOf({ source, location }: WriteTarget): { store: CheckedStorage; root: string } {
+  return { store: new CheckedStorage(source.storage), root: location };
 }

@@ -1,12 +1,12 @@
 import { platform } from "#platform";
-import { decodeUtf8, encodeUtf8 } from "../../core/bytes.ts";
-import { LakeError } from "../../core/lake-error.ts";
-import { type AwsCredentials, isAwsRegion } from "../../http/aws-credentials.ts";
-import { Expiring } from "../../http/expiring.ts";
-import { httpError } from "../../http/http-error.ts";
-import { formatQuery, isOk } from "../../http/message.ts";
-import { send } from "../../http/send.ts";
-import { signV4 } from "../../http/sign-v4.ts";
+import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { type AwsCredentials, isAwsRegion } from "../../storage/http/aws-credentials.ts";
+import { Expiring } from "../../storage/http/expiring.ts";
+import { httpError } from "../../storage/http/http-error.ts";
+import { formatQuery, isOk } from "../../storage/http/message.ts";
+import { send } from "../../storage/http/send.ts";
+import { signV4 } from "../../storage/http/sign-v4.ts";
 import { parseEndpoint } from "../../storage/settings.ts";
 import { describeXmlError, textOf } from "../../storage/xml.ts";
 

@@ -1,8 +1,8 @@
 // Java's binary key and trust stores, as PEM. The libraries are large, so this is loaded only for such a file.
 import jks from "jks-js";
 import forge from "node-forge";
-import { hasMagic } from "../../core/bytes.ts";
-import { asBuffer } from "../../platform/node-sink.ts";
+import { hasMagic } from "../../base/bytes.ts";
+import { asBuffer } from "../../base/platform/node-sink.ts";
 
 export interface Store {
   /** What Java would trust: each certificate that stands alone, and each key's own. */

@@ -1,11 +1,11 @@
 // Signing in to Amazon MSK with IAM. The proof is a presigned request to connect, which the broker has IAM check.
-import { encodeUtf8 } from "../../core/bytes.ts";
-import { LakeError } from "../../core/lake-error.ts";
-import { type AwsCredentials, awsCredentials, awsRegion } from "../../http/aws-credentials.ts";
-import type { Expiring } from "../../http/expiring.ts";
-import { formatQuery } from "../../http/message.ts";
-import { presignV4 } from "../../http/sign-v4.ts";
-import { asBuffer } from "../../platform/node-sink.ts";
+import { encodeUtf8 } from "../../base/bytes.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { asBuffer } from "../../base/platform/node-sink.ts";
+import { type AwsCredentials, awsCredentials, awsRegion } from "../../storage/http/aws-credentials.ts";
+import type { Expiring } from "../../storage/http/expiring.ts";
+import { formatQuery } from "../../storage/http/message.ts";
+import { presignV4 } from "../../storage/http/sign-v4.ts";
 import { assumeRole } from "./aws-role.ts";
 
 const LIFE_SECONDS = 900;

@@ -1,12 +1,12 @@
 // Bearer tokens for Kafka and the schema registry, by OAuth's client credentials flow or from a file.
 import { platform } from "#platform";
-import { decodeUtf8, encodeUtf8 } from "../../core/bytes.ts";
-import { parseJson } from "../../core/json.ts";
-import { LakeError } from "../../core/lake-error.ts";
-import { own } from "../../core/shape.ts";
-import { Expiring, type Lease } from "../../http/expiring.ts";
-import { isOk, isTransient } from "../../http/message.ts";
-import { send } from "../../http/send.ts";
+import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
+import { parseJson } from "../../base/json.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { own } from "../../base/shape.ts";
+import { Expiring, type Lease } from "../../storage/http/expiring.ts";
+import { isOk, isTransient } from "../../storage/http/message.ts";
+import { send } from "../../storage/http/send.ts";
 import { decodePercent } from "../../storage/location.ts";
 import { ClientKeys } from "../config/client-keys.ts";
 import { Config } from "../config/config.ts";

@@ -1,5 +1,5 @@
 // The ways in which Confluent's Java client signs in to a schema registry.
-import type { Expiring } from "../../http/expiring.ts";
+import type { Expiring } from "../../storage/http/expiring.ts";
 import { decodePercent } from "../../storage/location.ts";
 import type { ClientKeys } from "../config/client-keys.ts";
 import { basicAuthorization, clientTokens, httpUrlOf, saslTokens } from "./oauth.ts";

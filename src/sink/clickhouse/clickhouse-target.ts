@@ -1,7 +1,7 @@
-import type { LakeError } from "../../core/lake-error.ts";
-import { prefetch } from "../../core/prefetch.ts";
-import { remember } from "../../core/remember.ts";
-import { randomUUID } from "../../platform/node-sink.ts";
+import type { LakeError } from "../../base/lake-error.ts";
+import { randomUUID } from "../../base/platform/node-sink.ts";
+import { prefetch } from "../../base/prefetch.ts";
+import { remember } from "../../base/remember.ts";
 import { isRow, type Position, partitionKey, type RecordBatch, type SinkRecord } from "../model/record.ts";
 import { type AssignedPartition, type CreateTarget, type Target, unsafeToResume } from "../model/target.ts";
 import { clickHouseDebezium } from "../transform/debezium.ts";

@@ -1,5 +1,5 @@
 // What ClickHouse's errors mean for the sink.
-import { LakeError, messageOf } from "../../core/lake-error.ts";
+import { LakeError, messageOf } from "../../base/lake-error.ts";
 import { ValueError } from "../model/record.ts";
 
 /** Those that ClickHouse's own connector retries. */

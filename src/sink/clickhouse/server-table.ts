@@ -1,5 +1,5 @@
-import { concatBytes } from "../../core/bytes.ts";
-import { LakeError, unsupported } from "../../core/lake-error.ts";
+import { concatBytes } from "../../base/bytes.ts";
+import { LakeError, unsupported } from "../../base/lake-error.ts";
 import { CellMisfit } from "../model/cell.ts";
 import { DroppedFields } from "../model/dropped-fields.ts";
 import { badRecord, type SinkRecord } from "../model/record.ts";

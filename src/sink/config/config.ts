@@ -1,4 +1,4 @@
-import { LakeError } from "../../core/lake-error.ts";
+import { LakeError } from "../../base/lake-error.ts";
 
 interface Ledger {
   readonly values: ReadonlyMap<string, string>;

@@ -1,9 +1,9 @@
 import { platform } from "#platform";
-import { JsonNumber } from "../../core/json.ts";
-import { LakeError, messageOf } from "../../core/lake-error.ts";
-import { isObject, type Properties } from "../../core/shape.ts";
-import { parseJsonValue } from "../../input/parse-json-value.ts";
-import { readWholeFile } from "../../platform/node-sink.ts";
+import { JsonNumber } from "../../base/json.ts";
+import { LakeError, messageOf } from "../../base/lake-error.ts";
+import { readWholeFile } from "../../base/platform/node-sink.ts";
+import { isObject, type Properties } from "../../base/shape.ts";
+import { parseJsonValue } from "../../rows/in/parse-json-value.ts";
 import { parseProperties } from "./properties.ts";
 
 /** A connector's keys, as Kafka Connect's REST API takes them. */

@@ -1,10 +1,11 @@
 // An Avro schema, compiled to readers that give the sink's values directly.
-import { fullName } from "../../codecs/avro-decoder.ts";
-import { ByteCursor, EndOfInput } from "../../codecs/byte-cursor.ts";
-import { formatUuid } from "../../core/bytes.ts";
-import { asArray, asInteger, asObject, asObjects, asString, isObject, own, type Properties } from "../../core/shape.ts";
-import { showValue } from "../../input/misfit.ts";
-import { parseJsonValue } from "../../input/parse-json-value.ts";
+
+import { formatUuid } from "../../base/bytes.ts";
+import { asArray, asInteger, asObject, asObjects, asString, isObject, own, type Properties } from "../../base/shape.ts";
+import { fullName } from "../../files/codecs/avro-decoder.ts";
+import { ByteCursor, EndOfInput } from "../../files/codecs/byte-cursor.ts";
+import { showValue } from "../../rows/in/misfit.ts";
+import { parseJsonValue } from "../../rows/in/parse-json-value.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, NULL_SCHEMA, type Shape } from "../model/schema.ts";
 import { checkDepth, type Decoder, type Mapping, recursiveMapping, textOf } from "./decoder.ts";

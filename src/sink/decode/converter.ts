@@ -1,8 +1,8 @@
 // Connect's converters, by their class names.
 
-import { hasMagic, readBigEndian } from "../../core/bytes.ts";
-import { remember } from "../../core/remember.ts";
-import { asBuffer } from "../../platform/node-sink.ts";
+import { hasMagic, readBigEndian } from "../../base/bytes.ts";
+import { asBuffer } from "../../base/platform/node-sink.ts";
+import { remember } from "../../base/remember.ts";
 import { consumerKeys } from "../config/client-keys.ts";
 import type { Config } from "../config/config.ts";
 import { badRecord } from "../model/record.ts";

@@ -1,5 +1,5 @@
-import { JsonNumber } from "../../core/json.ts";
-import type { LakeError } from "../../core/lake-error.ts";
+import { JsonNumber } from "../../base/json.ts";
+import type { LakeError } from "../../base/lake-error.ts";
 import { badRecord, badValue } from "../model/record.ts";
 import { toInteger } from "../model/schema.ts";
 

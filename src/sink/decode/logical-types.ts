@@ -1,5 +1,5 @@
-import { readBigEndian } from "../../core/bytes.ts";
-import { formatDecimal } from "../../core/decimal.ts";
+import { readBigEndian } from "../../base/bytes.ts";
+import { formatDecimal } from "../../base/decimal.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, type Integer, type Schema, type Shape, toInteger } from "../model/schema.ts";
 import type { Mapping } from "./decoder.ts";

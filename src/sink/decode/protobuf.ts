@@ -1,7 +1,7 @@
 import protobuf from "protobufjs";
-import { ByteCursor } from "../../codecs/byte-cursor.ts";
-import { remember } from "../../core/remember.ts";
-import { fromEpochDay, toEpochDay } from "../../core/temporal.ts";
+import { remember } from "../../base/remember.ts";
+import { fromEpochDay, toEpochDay } from "../../base/temporal.ts";
+import { ByteCursor } from "../../files/codecs/byte-cursor.ts";
 import { badRecord, badValue } from "../model/record.ts";
 import {
   type Datum,

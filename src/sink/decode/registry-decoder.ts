@@ -1,8 +1,9 @@
 // Records that name a schema in a registry. The registry says which format they are in.
-import { decompressBytes } from "../../codecs/compression.ts";
-import { concatBytes, formatUuid } from "../../core/bytes.ts";
-import { LakeError, messageOf } from "../../core/lake-error.ts";
-import { MIB } from "../../core/limits.ts";
+
+import { concatBytes, formatUuid } from "../../base/bytes.ts";
+import { LakeError, messageOf } from "../../base/lake-error.ts";
+import { MIB } from "../../base/limits.ts";
+import { decompressBytes } from "../../files/codecs/compression.ts";
 import { badRecord, type Header } from "../model/record.ts";
 import { type Datum, NULL_SCHEMA } from "../model/schema.ts";
 import type { TargetContext } from "../model/target.ts";

@@ -1,6 +1,6 @@
-import { parseJson } from "../../core/json.ts";
-import { LakeError } from "../../core/lake-error.ts";
-import { asInteger, asObject, asObjects, asString, type Properties } from "../../core/shape.ts";
+import { parseJson } from "../../base/json.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { asInteger, asObject, asObjects, asString, type Properties } from "../../base/shape.ts";
 import {
   encodeComponent,
   formatQuery,
@@ -9,8 +9,8 @@ import {
   isOk,
   isTransient,
   withHeaders,
-} from "../../http/message.ts";
-import { send } from "../../http/send.ts";
+} from "../../storage/http/message.ts";
+import { send } from "../../storage/http/send.ts";
 import { httpUrlOf } from "../auth/oauth.ts";
 import { type RegistryLogin, registryLogin } from "../auth/registry-login.ts";
 import { type LoadTls, tlsOf } from "../auth/tls.ts";

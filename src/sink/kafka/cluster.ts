@@ -1,5 +1,5 @@
-import { LakeError } from "../../core/lake-error.ts";
-import { remember } from "../../core/remember.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { remember } from "../../base/remember.ts";
 import type { ClientKeys } from "../config/client-keys.ts";
 import { type Position, partitionKey, type TopicPartition } from "../model/record.ts";
 import { kafka, kafkaError, replyDespiteErrors } from "./client.ts";

@@ -1,6 +1,6 @@
-import { encodeUtf8 } from "../../core/bytes.ts";
-import { KIB, MIB } from "../../core/limits.ts";
-import { asBuffer } from "../../platform/node-sink.ts";
+import { encodeUtf8 } from "../../base/bytes.ts";
+import { KIB, MIB } from "../../base/limits.ts";
+import { asBuffer } from "../../base/platform/node-sink.ts";
 import type { Config } from "../config/config.ts";
 import type { Header } from "../model/record.ts";
 import type { DeadLetter } from "../model/source.ts";

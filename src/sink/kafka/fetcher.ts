@@ -1,5 +1,5 @@
-import { KIB, MIB } from "../../core/limits.ts";
-import { remember } from "../../core/remember.ts";
+import { KIB, MIB } from "../../base/limits.ts";
+import { remember } from "../../base/remember.ts";
 import { type Message, type Position, partitionKey, type TopicPartition } from "../model/record.ts";
 import type { MessageBatch } from "../model/source.ts";
 import { outdated, type TargetContext } from "../model/target.ts";

@@ -1,7 +1,7 @@
 import { platform } from "#platform";
-import { loadStreamCodecs } from "../../codecs/stream-codecs.ts";
-import { LakeError } from "../../core/lake-error.ts";
-import { MIB } from "../../core/limits.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { MIB } from "../../base/limits.ts";
+import { loadStreamCodecs } from "../../files/codecs/stream-codecs.ts";
 import { consumerKeys } from "../config/client-keys.ts";
 import type { Config } from "../config/config.ts";
 import { type NotedPosition, type Position, partitionKey, type TopicPartition } from "../model/record.ts";

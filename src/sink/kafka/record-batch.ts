@@ -1,10 +1,11 @@
 // Kafka's record batches (format 2), read without a copy or a BigInt for each record.
-import { ByteCursor } from "../../codecs/byte-cursor.ts";
-import { decompressBytes } from "../../codecs/compression.ts";
-import { concatBytes, decodeUtf8, hasMagic, viewOf } from "../../core/bytes.ts";
-import { corrupt, unsupported } from "../../core/lake-error.ts";
-import { MIB } from "../../core/limits.ts";
-import { asBuffer } from "../../platform/node-sink.ts";
+
+import { concatBytes, decodeUtf8, hasMagic, viewOf } from "../../base/bytes.ts";
+import { corrupt, unsupported } from "../../base/lake-error.ts";
+import { MIB } from "../../base/limits.ts";
+import { asBuffer } from "../../base/platform/node-sink.ts";
+import { ByteCursor } from "../../files/codecs/byte-cursor.ts";
+import { decompressBytes } from "../../files/codecs/compression.ts";
 import type { Header, Message, TopicPartition } from "../model/record.ts";
 import { kafka } from "./client.ts";
 

@@ -1,8 +1,8 @@
+import { MIB } from "../../base/limits.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
-import { MIB } from "../../core/limits.ts";
+import type { DataLayout, WrittenFile } from "../../engine/write/data-layout.ts";
 import type { Proposal } from "../../table/write/commit-loop.ts";
 import type { Transaction } from "../../table/write/transaction.ts";
-import type { DataLayout, WrittenFile } from "../../write/data-layout.ts";
 import { isRow, type SinkRecord } from "../model/record.ts";
 import { BatchBuilder } from "./batch-builder.ts";
 import type { PendingRows, TableShape } from "./pending-rows.ts";

@@ -1,8 +1,8 @@
+import { encodeUtf8 } from "../../base/bytes.ts";
+import { type DataType, familyOf, isNested, widthOf } from "../../base/data-type.ts";
+import type { Field } from "../../base/field.ts";
 import type { Batch } from "../../columns/column.ts";
-import { encodeUtf8 } from "../../core/bytes.ts";
-import { type DataType, familyOf, isNested, widthOf } from "../../core/data-type.ts";
-import type { Field } from "../../core/field.ts";
-import { ColumnBuilder } from "../../input/column-builder.ts";
+import { ColumnBuilder } from "../../rows/in/column-builder.ts";
 import type { Stored } from "./row-converter.ts";
 
 type Add = (value: Stored) => void;

@@ -1,7 +1,7 @@
 // An upsert that commits during a compaction makes it start again. So the process that compacts says so in the table,
 // and the others hold their upserts back. The lease only saves work: no row depends on it, nor on the clocks.
-import { LakeError } from "../../core/lake-error.ts";
-import { pause } from "../../http/send.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { pause } from "../../storage/http/send.ts";
 import { OpenTable } from "../../table/table.ts";
 import type { Proposal } from "../../table/write/commit-loop.ts";
 import type { TableWriter } from "../../table/write/table-writer.ts";

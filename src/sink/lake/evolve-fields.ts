@@ -14,10 +14,10 @@ import {
   SHORT,
   STRING,
   typeName,
-} from "../../core/data-type.ts";
-import { childrenOf, type Field, findByName } from "../../core/field.ts";
-import { CHANGE_COLUMNS } from "../../delta/write/alter-metadata.ts";
-import { METADATA_COLUMNS } from "../../iceberg/write/schema-updates.ts";
+} from "../../base/data-type.ts";
+import { childrenOf, type Field, findByName } from "../../base/field.ts";
+import { CHANGE_COLUMNS } from "../../formats/delta/write/alter-metadata.ts";
+import { METADATA_COLUMNS } from "../../formats/iceberg/write/schema-updates.ts";
 import { NEW_KEY, withChildren } from "../../table/write/new-fields.ts";
 import type { TypeRules } from "../../table/write/table-writer.ts";
 import { meaningOf, UUID_TEXT } from "../decode/logical-types.ts";

@@ -1,12 +1,12 @@
 // Where each key lies. Data files never change, so a file's keys are read once and then found without reading it.
 
-import { ByteWriter } from "../../codecs/byte-writer.ts";
-import { murmur3 } from "../../codecs/murmur3.ts";
+import { concatBytes } from "../../base/bytes.ts";
+import { type PrimitiveType, widthOf } from "../../base/data-type.ts";
+import type { Field } from "../../base/field.ts";
 import { type Batch, isValid } from "../../columns/column.ts";
-import { concatBytes } from "../../core/bytes.ts";
-import { type PrimitiveType, widthOf } from "../../core/data-type.ts";
-import type { Field } from "../../core/field.ts";
-import type { ScanRun } from "../../table/scan-run.ts";
+import { ByteWriter } from "../../files/codecs/byte-writer.ts";
+import { murmur3 } from "../../files/codecs/murmur3.ts";
+import type { PlannedScan } from "../../table/planned-scan.ts";
 import type { PlannedFile } from "../../table/snapshot.ts";
 import { describeFields } from "../../table/write/read-set.ts";
 
@@ -134,7 +134,7 @@ export class KeyIndex {
     for (const [name, keys] of this.#files) if (isUnwanted(keys) && this.#files.delete(name)) this.#size -= keys.size;
   }
 
-  async #read(run: ScanRun, fields: readonly Field[], file: PlannedFile): Promise<FlatKeys> {
+  async #read(run: PlannedScan, fields: readonly Field[], file: PlannedFile): Promise<FlatKeys> {
     const batches: Batch[] = [];
     const whole = { ...file, filter: true, positionDeletes: undefined, equalityDeletes: undefined };
     for await (const { batch } of run.read(fields, [[whole]], {})) batches.push(batch);
@@ -144,7 +144,7 @@ export class KeyIndex {
   /** Which of the files hold which of the keys in `batch`, whose columns are `fields`. */
   async find(
     table: string,
-    run: ScanRun,
+    run: PlannedScan,
     files: readonly PlannedFile[],
     fields: readonly Field[],
     batch: Batch,

@@ -1,16 +1,16 @@
-import { encodeUtf8 } from "../../core/bytes.ts";
-import type { Field } from "../../core/field.ts";
-import { LakeError, messageOf } from "../../core/lake-error.ts";
-import { tupleKey } from "../../core/scalar.ts";
+import { encodeUtf8 } from "../../base/bytes.ts";
+import type { Field } from "../../base/field.ts";
+import { LakeError, messageOf } from "../../base/lake-error.ts";
+import { tupleKey } from "../../base/scalar.ts";
+import type { WrittenFile } from "../../engine/write/data-layout.ts";
+import type { Staging } from "../../engine/write/staging.ts";
 import { parseFilter } from "../../expr/parse-filter.ts";
-import { POSITION, type ScanRun } from "../../table/scan-run.ts";
+import { type PlannedScan, POSITION } from "../../table/planned-scan.ts";
 import type { PlannedFile } from "../../table/snapshot.ts";
 import type { Proposal } from "../../table/write/commit-loop.ts";
 import { KeyedRows, parseKey } from "../../table/write/keyed-rows.ts";
 import type { TableWriter } from "../../table/write/table-writer.ts";
 import type { Transaction } from "../../table/write/transaction.ts";
-import type { WrittenFile } from "../../write/data-layout.ts";
-import type { Staging } from "../../write/staging.ts";
 import { badRecord, type SinkRecord } from "../model/record.ts";
 import { type Datum, perSchema, type Schema } from "../model/schema.ts";
 import { batchOf } from "./batch-builder.ts";
@@ -254,7 +254,7 @@ export class KeyedChanges implements PendingRows {
   /** Writes the new rows, with what they keep of the rows that they replace. */
   async #writeRows(
     transaction: Transaction,
-    run: ScanRun,
+    run: PlannedScan,
     entries: readonly Entry[],
     removals: readonly Removal[],
   ): Promise<WrittenFile[]> {

@@ -1,5 +1,5 @@
-import type { Field } from "../../core/field.ts";
-import { LakeError } from "../../core/lake-error.ts";
+import type { Field } from "../../base/field.ts";
+import { LakeError } from "../../base/lake-error.ts";
 import { resourcesFor } from "../../table/scan-options.ts";
 import { OpenTable } from "../../table/table.ts";
 import type { Proposal } from "../../table/write/commit-loop.ts";

@@ -1,6 +1,6 @@
-import { remember } from "../../core/remember.ts";
-import { BrokenRule } from "../../delta/write/row-rules.ts";
-import { pause } from "../../http/send.ts";
+import { remember } from "../../base/remember.ts";
+import { BrokenRule } from "../../formats/delta/write/row-rules.ts";
+import { pause } from "../../storage/http/send.ts";
 import { OpenTable } from "../../table/table.ts";
 import { transact } from "../../table/write/transaction.ts";
 import { DroppedFields } from "../model/dropped-fields.ts";

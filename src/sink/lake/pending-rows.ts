@@ -1,8 +1,8 @@
-import type { Field } from "../../core/field.ts";
+import type { Field } from "../../base/field.ts";
+import type { DataLayout } from "../../engine/write/data-layout.ts";
 import type { Proposal } from "../../table/write/commit-loop.ts";
 import type { Operation, TableWriter } from "../../table/write/table-writer.ts";
 import type { Transaction } from "../../table/write/transaction.ts";
-import type { DataLayout } from "../../write/data-layout.ts";
 import type { SinkRecord } from "../model/record.ts";
 import type { Schema } from "../model/schema.ts";
 import type { Stored } from "./row-converter.ts";

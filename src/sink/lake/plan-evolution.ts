@@ -1,5 +1,5 @@
-import { type Field, walkFields } from "../../core/field.ts";
-import { hasCode } from "../../core/lake-error.ts";
+import { type Field, walkFields } from "../../base/field.ts";
+import { hasCode } from "../../base/lake-error.ts";
 import { checkNames } from "../../table/write/new-fields.ts";
 import { mergeSchemas } from "../model/merge-schemas.ts";
 import { badRecord } from "../model/record.ts";

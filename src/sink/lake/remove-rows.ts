@@ -1,10 +1,11 @@
 // The stored rows that an upsert replaces: what is kept of them, and how they go.
-import { BLOCK_BYTES, BLOCK_VALUES } from "../../codecs/roaring.ts";
-import { encodeRoaring } from "../../codecs/roaring-encoder.ts";
+
+import type { Field } from "../../base/field.ts";
 import type { Batch } from "../../columns/column.ts";
 import { valueReader } from "../../columns/read-value.ts";
-import type { Field } from "../../core/field.ts";
-import { POSITION, type ScanRun } from "../../table/scan-run.ts";
+import { BLOCK_BYTES, BLOCK_VALUES } from "../../files/codecs/roaring.ts";
+import { encodeRoaring } from "../../files/codecs/roaring-encoder.ts";
+import { type PlannedScan, POSITION } from "../../table/planned-scan.ts";
 import type { PlannedFile } from "../../table/snapshot.ts";
 import { headOfBits, positionReader, withoutPositions } from "../../table/write/row-removal.ts";
 import type { RowDeletes, TableWriter } from "../../table/write/table-writer.ts";
@@ -14,7 +15,7 @@ import type { Stored } from "./row-converter.ts";
 /** The live rows among a file's matches, and all its deleted positions once they have gone. */
 export interface Removal extends FileMatches, RowDeletes {}
 
-export async function removalOf(run: ScanRun, { file, rows, found }: FileMatches): Promise<Removal | undefined> {
+export async function removalOf(run: PlannedScan, { file, rows, found }: FileMatches): Promise<Removal | undefined> {
   const blocks = Math.ceil(rows / BLOCK_VALUES);
   // A task of its own, since a scan frees what it has loaded for a file when that ends.
   const task = { ...file };
@@ -31,7 +32,7 @@ export async function removalOf(run: ScanRun, { file, rows, found }: FileMatches
 
 /** By the number of its key, these fields of each stored row that `isWanted`. */
 export async function readStored(
-  run: ScanRun,
+  run: PlannedScan,
   removals: readonly Removal[],
   fields: readonly Field[],
   isWanted: (number: number) => boolean,
@@ -69,7 +70,7 @@ export function rewritesFiles(writer: TableWriter): boolean {
 }
 
 export async function* survivorsOf(
-  run: ScanRun,
+  run: PlannedScan,
   removals: readonly Removal[],
   fields: readonly Field[],
 ): AsyncGenerator<Batch> {

@@ -1,4 +1,4 @@
-import { MIB } from "../../core/limits.ts";
+import { MIB } from "../../base/limits.ts";
 import { parseOlderThan } from "../../table/maintain/maintenance-options.ts";
 import type { Config } from "../config/config.ts";
 import type { TargetContext } from "../model/target.ts";

@@ -1,10 +1,11 @@
 // The table is the offset store: a property for each topic in Iceberg, and a `txn` action for each partition in Delta.
-import { murmur3 } from "../../codecs/murmur3.ts";
-import { decodeUtf8, encodeUtf8 } from "../../core/bytes.ts";
-import { parseJson } from "../../core/json.ts";
-import { remember } from "../../core/remember.ts";
-import { asInteger, asObject, optional, own, type Properties } from "../../core/shape.ts";
-import type { Store } from "../../storage/store.ts";
+
+import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
+import { parseJson } from "../../base/json.ts";
+import { remember } from "../../base/remember.ts";
+import { asInteger, asObject, optional, own, type Properties } from "../../base/shape.ts";
+import { murmur3 } from "../../files/codecs/murmur3.ts";
+import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import type { Snapshot } from "../../table/snapshot.ts";
 import type { TableWriter } from "../../table/write/table-writer.ts";
 import type { Position, TopicPartition } from "../model/record.ts";
@@ -91,7 +92,7 @@ export class StoredOffsets {
   /** A rollback leaves marks alone, so they would run ahead of the data. The state `sound` is known to be right. */
   async checkHistory(
     topics: readonly string[],
-    store: Store,
+    store: CheckedStorage,
     table: string,
     sound: StateId | undefined,
   ): Promise<void> {

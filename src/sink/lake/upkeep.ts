@@ -1,4 +1,4 @@
-import { messageOf } from "../../core/lake-error.ts";
+import { messageOf } from "../../base/lake-error.ts";
 import type { OpenTable } from "../../table/table.ts";
 import type { WriteResult } from "../../table/write/write-options.ts";
 import { leaseName, withLease } from "./compaction-lease.ts";

@@ -1,11 +1,11 @@
+import { create } from "../../api/new-table/create.ts";
+import { type Catalog, openCatalog } from "../../api/open-catalog.ts";
+import { type OpenOptions, openTable } from "../../api/open-table.ts";
+import type { Field } from "../../base/field.ts";
+import { hasCode } from "../../base/lake-error.ts";
 import { isCatalogKey } from "../../catalogs/settings.ts";
-import type { Field } from "../../core/field.ts";
-import { hasCode } from "../../core/lake-error.ts";
-import { typeRules } from "../../delta/write/type-rules.ts";
-import { icebergTypes } from "../../iceberg/write/iceberg-types.ts";
-import { create } from "../../new-table/create.ts";
-import { type Catalog, openCatalog } from "../../open-catalog.ts";
-import { type OpenOptions, openTable } from "../../open-table.ts";
+import { typeRules } from "../../formats/delta/write/type-rules.ts";
+import { icebergTypes } from "../../formats/iceberg/write/iceberg-types.ts";
 import { joinPath } from "../../storage/location.ts";
 import { asksForProtection, isStorageKey } from "../../storage/storage-keys.ts";
 import type { OpenTable } from "../../table/table.ts";

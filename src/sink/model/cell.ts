@@ -1,12 +1,12 @@
 // Which values a column takes, for both targets. Each converter is made once for a schema and a column.
-import { encodeUtf8, parseUuid, readBigEndian } from "../../core/bytes.ts";
-import { DOUBLE, FLOAT } from "../../core/data-type.ts";
-import { parseFraction, scaleFraction } from "../../core/decimal.ts";
-import { formatFloat } from "../../core/float.ts";
-import { floorDivide } from "../../core/scalar.ts";
-import { NANOS_PER_DAY, NANOS_PER_UNIT, parseTime, parseTimestamp } from "../../core/temporal.ts";
-import { scalarOfText } from "../../input/exact-scalar.ts";
-import { showValue } from "../../input/misfit.ts";
+import { encodeUtf8, parseUuid, readBigEndian } from "../../base/bytes.ts";
+import { DOUBLE, FLOAT } from "../../base/data-type.ts";
+import { parseFraction, scaleFraction } from "../../base/decimal.ts";
+import { formatFloat } from "../../base/float.ts";
+import { floorDivide } from "../../base/scalar.ts";
+import { NANOS_PER_DAY, NANOS_PER_UNIT, parseTime, parseTimestamp } from "../../base/temporal.ts";
+import { scalarOfText } from "../../rows/in/exact-scalar.ts";
+import { showValue } from "../../rows/in/misfit.ts";
 import { plainText } from "./json-text.ts";
 import { ValueError } from "./record.ts";
 import { type Datum, type Integer, type Schema, toInteger, type UnionValue } from "./schema.ts";

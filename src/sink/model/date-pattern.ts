@@ -1,6 +1,6 @@
 // Java's date patterns, as `dateTimeFormats` and TimestampConverter take them.
-import { floorDivide } from "../../core/scalar.ts";
-import { formatTimestamp, NANOS_PER_DAY, parseTimestamp } from "../../core/temporal.ts";
+import { floorDivide } from "../../base/scalar.ts";
+import { formatTimestamp, NANOS_PER_DAY, parseTimestamp } from "../../base/temporal.ts";
 
 export interface DatePattern {
   /** As ISO 8601, with a zone only if the text has one. */

@@ -1,7 +1,7 @@
-import { formatDecimal } from "../../core/decimal.ts";
-import { formatFloat } from "../../core/float.ts";
-import { formatDate, formatTime, formatTimestamp } from "../../core/temporal.ts";
-import { asBuffer } from "../../platform/node-sink.ts";
+import { formatDecimal } from "../../base/decimal.ts";
+import { formatFloat } from "../../base/float.ts";
+import { asBuffer } from "../../base/platform/node-sink.ts";
+import { formatDate, formatTime, formatTimestamp } from "../../base/temporal.ts";
 import type { Datum, Integer, Schema, UnionValue } from "./schema.ts";
 
 export function encodeBase64(bytes: Uint8Array): string {

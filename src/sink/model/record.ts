@@ -1,5 +1,5 @@
-import { LakeError, type LakeErrorCode, type LakeErrorOptions } from "../../core/lake-error.ts";
-import { showValue } from "../../input/misfit.ts";
+import { LakeError, type LakeErrorCode, type LakeErrorOptions } from "../../base/lake-error.ts";
+import { showValue } from "../../rows/in/misfit.ts";
 import type { Datum, Schema } from "./schema.ts";
 
 export interface TopicPartition {

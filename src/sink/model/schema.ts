@@ -1,5 +1,5 @@
-import type { TimeUnit } from "../../core/data-type.ts";
-import type { JsonNumber } from "../../core/json.ts";
+import type { TimeUnit } from "../../base/data-type.ts";
+import type { JsonNumber } from "../../base/json.ts";
 
 /** An exact integer: a number only if it is a safe integer, which spares most values a BigInt. */
 export type Integer = number | bigint;

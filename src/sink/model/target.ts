@@ -1,4 +1,4 @@
-import { LakeError } from "../../core/lake-error.ts";
+import { LakeError } from "../../base/lake-error.ts";
 import type { Storage } from "../../storage/storage.ts";
 import type { Config } from "../config/config.ts";
 import type { Transform } from "../transform/transform.ts";

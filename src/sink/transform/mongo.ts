@@ -1,9 +1,9 @@
 // Iceberg's MongoDebeziumTransform. Debezium sends MongoDB's documents as texts of Extended JSON, and this types them.
 import { platform } from "#platform";
-import { parseUuid } from "../../core/bytes.ts";
-import { floorDivide } from "../../core/scalar.ts";
-import { isObject, own, type Properties } from "../../core/shape.ts";
-import { parseTimestamp } from "../../core/temporal.ts";
+import { parseUuid } from "../../base/bytes.ts";
+import { floorDivide } from "../../base/scalar.ts";
+import { isObject, own, type Properties } from "../../base/shape.ts";
+import { parseTimestamp } from "../../base/temporal.ts";
 import { parseRecordJson } from "../decode/plain-json.ts";
 import { commonSchema, reshape } from "../model/merge-schemas.ts";
 import { badRecord } from "../model/record.ts";

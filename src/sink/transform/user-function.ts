@@ -1,8 +1,8 @@
 // The library's own transform: a function of plain values.
 
-import { stringifyJson } from "../../core/json.ts";
-import { isObject } from "../../core/shape.ts";
-import { parseJsonValue } from "../../input/parse-json-value.ts";
+import { stringifyJson } from "../../base/json.ts";
+import { isObject } from "../../base/shape.ts";
+import { parseJsonValue } from "../../rows/in/parse-json-value.ts";
 import { PlainJsonDecoder } from "../decode/plain-json.ts";
 import { plainText } from "../model/json-text.ts";
 import { badRecord } from "../model/record.ts";

@@ -1,10 +1,10 @@
 // Azure through its Blob API, which also serves accounts with a hierarchical namespace.
 
-import { decodeUtf8, encodeUtf8 } from "../../core/bytes.ts";
-import { LakeError } from "../../core/lake-error.ts";
-import { md5Of } from "../../http/digest.ts";
-import { httpError } from "../../http/http-error.ts";
-import { formatQuery, type HttpRequest, type HttpResponse, isOk } from "../../http/message.ts";
+import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { md5Of } from "../http/digest.ts";
+import { httpError } from "../http/http-error.ts";
+import { formatQuery, type HttpRequest, type HttpResponse, isOk } from "../http/message.ts";
 import { decodePercent } from "../location.ts";
 import type { Bucket, Call, ListPage, Upload } from "../object-service.ts";
 import { encodeKey, sizeOf, statusFromHeaders, timeOf } from "../remote-file.ts";

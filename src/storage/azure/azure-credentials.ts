@@ -1,9 +1,9 @@
 import { platform } from "#platform";
-import { LakeError } from "../../core/lake-error.ts";
-import { hmac, hmacKey, toBase64 } from "../../http/digest.ts";
-import { Expiring } from "../../http/expiring.ts";
-import { type HttpRequest, withHeaders } from "../../http/message.ts";
-import { vendorCredentials } from "../../http/vendor-credentials.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { hmac, hmacKey, toBase64 } from "../http/digest.ts";
+import { Expiring } from "../http/expiring.ts";
+import { type HttpRequest, withHeaders } from "../http/message.ts";
+import { vendorCredentials } from "../http/vendor-credentials.ts";
 import type { Bucket } from "../object-service.ts";
 import type { Settings } from "../settings.ts";
 

@@ -1,5 +1,5 @@
 import { platform } from "#platform";
-import { LakeError, unsupported } from "../../core/lake-error.ts";
+import { LakeError, unsupported } from "../../base/lake-error.ts";
 import type { Connect } from "../object-service.ts";
 import { parseEndpoint, Settings } from "../settings.ts";
 import { AzureContainer } from "./azure-container.ts";

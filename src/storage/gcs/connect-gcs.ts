@@ -1,9 +1,9 @@
 import { platform } from "#platform";
-import { LakeError } from "../../core/lake-error.ts";
-import { sha256, toBase64 } from "../../http/digest.ts";
-import { Expiring } from "../../http/expiring.ts";
-import { vendorCredentials } from "../../http/vendor-credentials.ts";
+import { LakeError } from "../../base/lake-error.ts";
 import { parseCustomerKey } from "../customer-key.ts";
+import { sha256, toBase64 } from "../http/digest.ts";
+import { Expiring } from "../http/expiring.ts";
+import { vendorCredentials } from "../http/vendor-credentials.ts";
 import type { Connect } from "../object-service.ts";
 import { parseEndpoint, type Settings } from "../settings.ts";
 import { GcsBucket } from "./gcs-bucket.ts";

@@ -1,12 +1,12 @@
 // Google Cloud Storage through its JSON API.
 import { platform } from "#platform";
-import { decodeUtf8 } from "../../core/bytes.ts";
-import { LakeError } from "../../core/lake-error.ts";
-import { asArray, asObjects, asString, isObject, optional, own, type Properties } from "../../core/shape.ts";
-import { md5Of, toBase64 } from "../../http/digest.ts";
-import type { Expiring } from "../../http/expiring.ts";
-import { httpError } from "../../http/http-error.ts";
-import { formatQuery, type HttpResponse, isOk, withHeaders } from "../../http/message.ts";
+import { decodeUtf8 } from "../../base/bytes.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { asArray, asObjects, asString, isObject, optional, own, type Properties } from "../../base/shape.ts";
+import { md5Of, toBase64 } from "../http/digest.ts";
+import type { Expiring } from "../http/expiring.ts";
+import { httpError } from "../http/http-error.ts";
+import { formatQuery, type HttpResponse, isOk, withHeaders } from "../http/message.ts";
 import type { Bucket, Call, ListPage, Upload } from "../object-service.ts";
 import { encodeKey, sizeOf, statusFromHeaders, timeOf } from "../remote-file.ts";
 import type { FileRange, FileStatus } from "../storage.ts";

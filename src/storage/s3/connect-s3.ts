@@ -1,8 +1,8 @@
 import { platform } from "#platform";
-import { LakeError } from "../../core/lake-error.ts";
-import { type AwsCredentials, awsCredentials, awsRegion } from "../../http/aws-credentials.ts";
-import { readAwsProfile } from "../../http/aws-profile.ts";
-import type { Expiring } from "../../http/expiring.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { type AwsCredentials, awsCredentials, awsRegion } from "../http/aws-credentials.ts";
+import { readAwsProfile } from "../http/aws-profile.ts";
+import type { Expiring } from "../http/expiring.ts";
 import type { Connect } from "../object-service.ts";
 import { parseEndpoint, type Settings } from "../settings.ts";
 import { S3Bucket } from "./s3-bucket.ts";

@@ -1,11 +1,11 @@
 import { platform } from "#platform";
-import { decodeUtf8, encodeUtf8 } from "../../core/bytes.ts";
-import { LakeError, unsupported } from "../../core/lake-error.ts";
-import { isAwsRegion } from "../../http/aws-credentials.ts";
-import { md5Of, sha256, toBase64 } from "../../http/digest.ts";
-import { httpError } from "../../http/http-error.ts";
-import { formatQuery, type HttpRequest, type HttpResponse, isOk } from "../../http/message.ts";
-import { signV4 } from "../../http/sign-v4.ts";
+import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
+import { LakeError, unsupported } from "../../base/lake-error.ts";
+import { isAwsRegion } from "../http/aws-credentials.ts";
+import { md5Of, sha256, toBase64 } from "../http/digest.ts";
+import { httpError } from "../http/http-error.ts";
+import { formatQuery, type HttpRequest, type HttpResponse, isOk } from "../http/message.ts";
+import { signV4 } from "../http/sign-v4.ts";
 import { decodePercent } from "../location.ts";
 import type { Bucket, Call, ListPage, Upload } from "../object-service.ts";
 import { encodeKey, sizeOf, statusFromHeaders, timeOf } from "../remote-file.ts";

@@ -1,8 +1,8 @@
 // Encryption, access control and tags, as the headers of S3's PutObject and CreateMultipartUpload.
-import { LakeError } from "../../core/lake-error.ts";
-import { md5Of } from "../../http/digest.ts";
-import { formatQuery } from "../../http/message.ts";
+import { LakeError } from "../../base/lake-error.ts";
 import { parseCustomerKey } from "../customer-key.ts";
+import { md5Of } from "../http/digest.ts";
+import { formatQuery } from "../http/message.ts";
 import type { Settings } from "../settings.ts";
 
 type Headers = Readonly<Record<string, string>>;

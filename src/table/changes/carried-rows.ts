@@ -1,14 +1,15 @@
 // A rewritten file's unchanged rows look deleted and inserted again. Such pairs are found by comparing whole rows.
-import { murmur3 } from "../../codecs/murmur3.ts";
+
+import { BINARY } from "../../base/data-type.ts";
+import { type Field, field } from "../../base/field.ts";
+import { LIMITS } from "../../base/limits.ts";
 import type { Batch, Column } from "../../columns/column.ts";
 import { gatherRows, rowRange } from "../../columns/gather-rows.ts";
+import { Arena } from "../../columns/kernels/arena.ts";
+import { acquireHeap, releaseHeap } from "../../columns/kernels/instances.ts";
 import { createKeySet, numberKeys } from "../../columns/key-set.ts";
 import { copyInColumn } from "../../columns/values.ts";
-import { BINARY } from "../../core/data-type.ts";
-import { type Field, field } from "../../core/field.ts";
-import { LIMITS } from "../../core/limits.ts";
-import { Arena } from "../../kernels/arena.ts";
-import { acquireHeap, releaseHeap } from "../../kernels/instances.ts";
+import { murmur3 } from "../../files/codecs/murmur3.ts";
 import { Bits } from "./bits.ts";
 import { rowKeys } from "./row-keys.ts";
 

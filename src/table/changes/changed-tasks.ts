@@ -1,12 +1,12 @@
-import { encodeRoaring } from "../../codecs/roaring-encoder.ts";
-import { remember } from "../../core/remember.ts";
-import { POSITION, type ScanRun } from "../scan-run.ts";
+import { remember } from "../../base/remember.ts";
+import { encodeRoaring } from "../../files/codecs/roaring-encoder.ts";
+import { type PlannedScan, POSITION } from "../planned-scan.ts";
 import type { CommitFiles, PlannedFile } from "../snapshot.ts";
 import { describeFile } from "../write/read-set.ts";
 import { countFileRows, headOfBits, positionReader, withoutPositions } from "../write/row-removal.ts";
 import { Bits } from "./bits.ts";
 
-async function livePositions(run: ScanRun, file: PlannedFile): Promise<Uint8Array> {
+async function livePositions(run: PlannedScan, file: PlannedFile): Promise<Uint8Array> {
   const live = new Bits();
   const task = { ...file, sequences: new Map([[POSITION.key, { first: 0n, step: 1n, stored: false }]]) };
   for await (const { batch } of run.read([POSITION], [[task]], {})) {
@@ -28,7 +28,7 @@ function onlyIn(file: PlannedFile, rows: number, live: Uint8Array, other: Uint8A
 
 /** Tasks for exactly the rows that a commit took out of files, and for those that it put in. */
 export async function changedTasks(
-  run: ScanRun,
+  run: PlannedScan,
   { added, removed }: CommitFiles,
 ): Promise<[deleted: PlannedFile[], inserted: PlannedFile[]]> {
   const unpaired = new Map<string, PlannedFile[]>();

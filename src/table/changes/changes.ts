@@ -1,14 +1,15 @@
+import { LONG, TIMESTAMPTZ } from "../../base/data-type.ts";
+import { field } from "../../base/field.ts";
+import { LakeError, unsupported } from "../../base/lake-error.ts";
+import { onAbort } from "../../base/on-abort.ts";
 import { constantColumn } from "../../columns/build-column.ts";
 import type { Batch } from "../../columns/column.ts";
-import { LONG, TIMESTAMPTZ } from "../../core/data-type.ts";
-import { field } from "../../core/field.ts";
-import { LakeError, unsupported } from "../../core/lake-error.ts";
-import { onAbort } from "../../core/on-abort.ts";
 import { parseFilter } from "../../expr/parse-filter.ts";
 import { selectFields } from "../../expr/select-fields.ts";
-import { integerCell, millisecondsCell } from "../../records/cells.ts";
-import { BatchStream, type RowStream } from "../../records/row-stream.ts";
-import { Store } from "../../storage/store.ts";
+import { integerCell, millisecondsCell } from "../../rows/out/cells.ts";
+import { BatchStream, type RowStream } from "../../rows/out/row-stream.ts";
+import { CheckedStorage } from "../../storage/checked-storage.ts";
+import { PlannedScan, type Source } from "../planned-scan.ts";
 import {
   checkScanOptions,
   checkWholeNumber,
@@ -16,7 +17,6 @@ import {
   resourcesFor,
   type ScanOptions,
 } from "../scan-options.ts";
-import { ScanRun, type Source } from "../scan-run.ts";
 import { CHANGE_TYPE, type OpenContext, type Snapshot } from "../snapshot.ts";
 import type { StateName } from "../write/alteration.ts";
 
@@ -84,10 +84,10 @@ export function openChanges(source: Source, context: OpenContext, location: stri
       import("../write/read-set.ts"),
     ]);
     const query = { all: scope.fields, fields, filter: where.filter, memory: (await resourcesFor(options)).memory };
-    const store = new Store(source.storage, options.signal ?? source.closed);
+    const store = new CheckedStorage(source.storage, options.signal ?? source.closed);
     for (let [snapshot, after] = [first, start]; ; ) {
       for await (const commit of snapshot.commitsAfter!(after, store)) {
-        const run = new ScanRun({ ...source, snapshot }, where, options);
+        const run = new PlannedScan({ ...source, snapshot }, where, options);
         const cells = [integerCell(commit.version), millisecondsCell(commit.timestamp)];
         try {
           for await (const { rows, columns } of commitChanges(run, commit, query))
@@ -104,7 +104,7 @@ export function openChanges(source: Source, context: OpenContext, location: stri
       await pause(interval, signals);
       snapshot = await snapshot.refresh({
         ...context,
-        store: source.closed.aborted ? new Store(source.storage, source.closed) : store,
+        store: source.closed.aborted ? new CheckedStorage(source.storage, source.closed) : store,
       });
       if (describeFields(snapshot.scope.fields) !== describeFields(scope.fields))
         throw new LakeError(

@@ -1,10 +1,10 @@
+import type { Field } from "../../base/field.ts";
 import { constantColumn } from "../../columns/build-column.ts";
 import type { Batch } from "../../columns/column.ts";
 import { gatherRows, rowRange } from "../../columns/gather-rows.ts";
-import type { Field } from "../../core/field.ts";
 import type { Filter } from "../../expr/filter.ts";
-import { textCell } from "../../records/cells.ts";
-import type { ScanRun } from "../scan-run.ts";
+import { textCell } from "../../rows/out/cells.ts";
+import type { PlannedScan } from "../planned-scan.ts";
 import { CHANGE_TYPE, type CommitFiles, type PlannedFile } from "../snapshot.ts";
 import type { Bits } from "./bits.ts";
 import { carriedRows } from "./carried-rows.ts";
@@ -34,7 +34,7 @@ async function* without(
 
 /** One commit's rows, each followed by its `CHANGE_TYPE`. Unless the commit recorded them itself, deletes come first. */
 export async function* commitChanges(
-  run: ScanRun,
+  run: PlannedScan,
   commit: CommitFiles,
   { all, fields, filter, memory }: ChangeQuery,
 ): AsyncGenerator<Batch> {

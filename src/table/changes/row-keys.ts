@@ -1,7 +1,7 @@
-import { ByteWriter } from "../../codecs/byte-writer.ts";
+import { type DataType, isNested, widthOf } from "../../base/data-type.ts";
+import type { Field } from "../../base/field.ts";
 import { type Batch, type Column, isValid } from "../../columns/column.ts";
-import { type DataType, isNested, widthOf } from "../../core/data-type.ts";
-import type { Field } from "../../core/field.ts";
+import { ByteWriter } from "../../files/codecs/byte-writer.ts";
 
 type Encode = (row: number) => void;
 

@@ -1,8 +1,8 @@
-import { isNested } from "../../core/data-type.ts";
-import { type Field, type FieldPath, findByName, pathName } from "../../core/field.ts";
-import type { FileNode } from "../../parquet/schema.ts";
-import { openParquet } from "../../scan/read-file.ts";
-import type { Store } from "../../storage/store.ts";
+import { isNested } from "../../base/data-type.ts";
+import { type Field, type FieldPath, findByName, pathName } from "../../base/field.ts";
+import { openParquet } from "../../engine/scan/read-file.ts";
+import type { FileNode } from "../../files/parquet/schema.ts";
+import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import type { PlannedFile, Snapshot } from "../snapshot.ts";
 import { type Finding, finding } from "./finding.ts";
 
@@ -29,7 +29,7 @@ function* requiredGroups(
 }
 
 export async function checkFooter(
-  store: Store,
+  store: CheckedStorage,
   { scope }: Snapshot,
   { file, rowCount }: PlannedFile,
 ): Promise<Finding[]> {

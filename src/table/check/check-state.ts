@@ -1,10 +1,10 @@
-import { type Field, isSingular, leafOf, walkFields } from "../../core/field.ts";
-import { prefetch } from "../../core/prefetch.ts";
-import { remember } from "../../core/remember.ts";
-import { Store } from "../../storage/store.ts";
+import { type Field, isSingular, leafOf, walkFields } from "../../base/field.ts";
+import { prefetch } from "../../base/prefetch.ts";
+import { remember } from "../../base/remember.ts";
+import { CheckedStorage } from "../../storage/checked-storage.ts";
 import { ColumnStatistics } from "../column-stats.ts";
+import { PlannedScan, type Source } from "../planned-scan.ts";
 import type { ScanOptions } from "../scan-options.ts";
-import { ScanRun, type Source } from "../scan-run.ts";
 import type { PlannedFile, Snapshot } from "../snapshot.ts";
 import { describeFields, describeFile } from "../write/read-set.ts";
 import { checkFooter } from "./check-footer.ts";
@@ -27,14 +27,14 @@ export class StateChecker {
   readonly #source: Source;
   readonly #options: ScanOptions;
   readonly #isDeep: boolean;
-  readonly #store: Store;
+  readonly #store: CheckedStorage;
   readonly #verdicts = new Map<string, Map<string, Promise<Finding[]>>>();
 
   constructor(source: Source, options: ScanOptions, isDeep: boolean) {
     this.#source = source;
     this.#options = options;
     this.#isDeep = isDeep;
-    this.#store = new Store(source.storage, options.signal ?? source.closed);
+    this.#store = new CheckedStorage(source.storage, options.signal ?? source.closed);
   }
 
   async check(snapshot: Snapshot, location: string, onFile: (files: number) => void): Promise<StateReport> {
@@ -44,7 +44,7 @@ export class StateChecker {
       : undefined;
     const verdicts = remember(this.#verdicts, describeFields(fields), () => new Map());
     // A cached vector would hide damage that came after it was read.
-    const run = new ScanRun(
+    const run = new PlannedScan(
       { ...this.#source, snapshot },
       { filter: true, paths: [] },
       { ...this.#options, cache: false },
@@ -72,7 +72,12 @@ export class StateChecker {
     return { findings: [...findings.values()], files };
   }
 
-  async #checkFile(run: ScanRun, snapshot: Snapshot, fields: readonly Field[], task: PlannedFile): Promise<Finding[]> {
+  async #checkFile(
+    run: PlannedScan,
+    snapshot: Snapshot,
+    fields: readonly Field[],
+    task: PlannedFile,
+  ): Promise<Finding[]> {
     const { file, size, format, positionDeletes, rowCount } = task;
     const findings: Finding[] = [];
     try {

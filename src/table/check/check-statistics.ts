@@ -1,7 +1,7 @@
-import { isNested } from "../../core/data-type.ts";
-import { leafOf, pathName } from "../../core/field.ts";
-import type { Scalar } from "../../core/scalar.ts";
-import { formatScalar } from "../../core/scalar-text.ts";
+import { isNested } from "../../base/data-type.ts";
+import { leafOf, pathName } from "../../base/field.ts";
+import type { Scalar } from "../../base/scalar.ts";
+import { formatScalar } from "../../base/scalar-text.ts";
 import { EQUAL, type Filter, GREATER } from "../../expr/filter.ts";
 import type { ColumnStatistics, Totals } from "../column-stats.ts";
 import type { PlannedFile } from "../snapshot.ts";

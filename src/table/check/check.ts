@@ -1,5 +1,5 @@
-import { LakeError } from "../../core/lake-error.ts";
-import { Store } from "../../storage/store.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { CheckedStorage } from "../../storage/checked-storage.ts";
 import { checkOptionNames, checkScanOptions, type ScanOptions } from "../scan-options.ts";
 import type { Snapshot, StateChoice } from "../snapshot.ts";
 import type { WriteTarget } from "../write/transaction.ts";
@@ -25,7 +25,10 @@ export interface CheckResult {
 const isSound = ({ findings }: StateReport): boolean => findings.every(({ severity }) => severity !== "error");
 
 /** Newest first. */
-async function earlierStates({ version, snapshotId, history }: Snapshot, store: Store): Promise<StateChoice[]> {
+async function earlierStates(
+  { version, snapshotId, history }: Snapshot,
+  store: CheckedStorage,
+): Promise<StateChoice[]> {
   if (version !== undefined)
     return Array.from({ length: Math.min(version, MOST_EARLIER_STATES) }, (_, back) => ({
       version: version - 1 - back,
@@ -46,7 +49,7 @@ export async function check({ source, context, location }: WriteTarget, given: C
   const checker = new StateChecker(source, options, deep === true);
   const report = await checker.check(snapshot, location, (filesChecked) => onProgress?.({ filesChecked }));
   if (isSound(report)) return { ...report, soundState: snapshot.snapshotId ?? snapshot.version };
-  const store = new Store(source.storage, options.signal ?? source.closed);
+  const store = new CheckedStorage(source.storage, options.signal ?? source.closed);
   for (const state of await earlierStates(snapshot, store)) {
     const earlier = await snapshot.refresh({ ...context, store, state, warn() {} }).catch((error: unknown) => {
       if (error instanceof LakeError && ["not-found", "corrupt-file", "unsupported"].includes(error.code))

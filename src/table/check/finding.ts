@@ -1,4 +1,4 @@
-import { LakeError } from "../../core/lake-error.ts";
+import { LakeError } from "../../base/lake-error.ts";
 
 /** Later releases may add kinds. */
 export type FindingKind =

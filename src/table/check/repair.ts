@@ -1,4 +1,4 @@
-import { prefetch } from "../../core/prefetch.ts";
+import { prefetch } from "../../base/prefetch.ts";
 import type { PlannedFile } from "../snapshot.ts";
 import { readSetOf } from "../write/read-set.ts";
 import { transact, type WriteTarget } from "../write/transaction.ts";

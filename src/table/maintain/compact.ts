@@ -1,10 +1,10 @@
+import type { Field } from "../../base/field.ts";
+import { remember } from "../../base/remember.ts";
 import type { Batch } from "../../columns/column.ts";
-import type { Field } from "../../core/field.ts";
-import { remember } from "../../core/remember.ts";
+import type { WrittenFile } from "../../engine/write/data-layout.ts";
+import type { Staging } from "../../engine/write/staging.ts";
 import { parseFilter } from "../../expr/parse-filter.ts";
 import { parseOrdering } from "../../expr/select-fields.ts";
-import type { WrittenFile } from "../../write/data-layout.ts";
-import type { Staging } from "../../write/staging.ts";
 import { checkWholeNumber, invalidArgument } from "../scan-options.ts";
 import type { PlannedFile } from "../snapshot.ts";
 import { describeFields, describeFile, type ReadSet, readSetOf } from "../write/read-set.ts";

@@ -1,4 +1,4 @@
-import { MIB } from "../../core/limits.ts";
+import { MIB } from "../../base/limits.ts";
 import type { PlannedFile } from "../snapshot.ts";
 import { hasDeletes } from "./pack-files.ts";
 

@@ -1,9 +1,9 @@
 // `expire` and `clean`. Only a file that was seen in the table's own folder is ever deleted.
-import { abortError, hasCode, unsupported } from "../../core/lake-error.ts";
-import { prefetch } from "../../core/prefetch.ts";
-import { remember } from "../../core/remember.ts";
+import { abortError, hasCode, unsupported } from "../../base/lake-error.ts";
+import { prefetch } from "../../base/prefetch.ts";
+import { remember } from "../../base/remember.ts";
+import { CheckedStorage } from "../../storage/checked-storage.ts";
 import { baseName, decodePercent, isInside, joinPath } from "../../storage/location.ts";
-import { Store } from "../../storage/store.ts";
 import { checkOptionNames, checkWholeNumber, invalidArgument } from "../scan-options.ts";
 import type { OpenContext } from "../snapshot.ts";
 import { pauseBeforeRetry, rereading } from "../write/retry.ts";
@@ -24,7 +24,11 @@ const RETRIES = 20;
 const SHARED_OPTIONS = ["olderThan", "dryRun", "signal", "onWarning"];
 
 function contextOf({ context, source }: WriteTarget, { signal, onWarning }: CleanOptions): OpenContext {
-  return { ...context, store: new Store(source.storage, signal ?? source.closed), warn: onWarning ?? context.warn };
+  return {
+    ...context,
+    store: new CheckedStorage(source.storage, signal ?? source.closed),
+    warn: onWarning ?? context.warn,
+  };
 }
 
 async function openKeeper({ source, location }: WriteTarget, context: OpenContext): Promise<TableKeeper> {
@@ -40,7 +44,7 @@ async function openKeeper({ source, location }: WriteTarget, context: OpenContex
   return newest.keeper!(context);
 }
 
-async function listFiles(keeper: TableKeeper, { source }: WriteTarget, store: Store): Promise<FolderFile[]> {
+async function listFiles(keeper: TableKeeper, { source }: WriteTarget, store: CheckedStorage): Promise<FolderFile[]> {
   const listing = await listTableFolder(store, keeper.root, source.snapshot.format);
   keeper.checkFolder?.(listing.map(({ path }) => path));
   return listing;
@@ -55,7 +59,7 @@ interface Deletion {
 
 /** Hadoop's checksum of a file goes with it. A file that has gone meanwhile is passed over. */
 async function deleteFiles(
-  store: Store,
+  store: CheckedStorage,
   root: string,
   listing: readonly FolderFile[],
   chosen: readonly FolderFile[],

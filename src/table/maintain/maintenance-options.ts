@@ -1,5 +1,5 @@
-import { floorDivide } from "../../core/scalar.ts";
-import { parseTimestamp } from "../../core/temporal.ts";
+import { floorDivide } from "../../base/scalar.ts";
+import { parseTimestamp } from "../../base/temporal.ts";
 import type { Sql } from "../../expr/sql.ts";
 import { invalidArgument } from "../scan-options.ts";
 import type { WriteOptions } from "../write/write-options.ts";

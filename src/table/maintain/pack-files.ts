@@ -1,5 +1,5 @@
-import { MIB } from "../../core/limits.ts";
-import { remember } from "../../core/remember.ts";
+import { MIB } from "../../base/limits.ts";
+import { remember } from "../../base/remember.ts";
 import type { PlannedFile } from "../snapshot.ts";
 
 /** A file above this share of the target is left as it is. */

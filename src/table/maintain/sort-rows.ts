@@ -1,13 +1,14 @@
 // An external merge sort: sorted runs that fit the memory are kept as Parquet files, and then merged.
+
+import type { Field } from "../../base/field.ts";
+import { MIB } from "../../base/limits.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
 import { gatherRows, type Rows } from "../../columns/gather-rows.ts";
 import { columnAt } from "../../columns/project-batch.ts";
-import type { Field } from "../../core/field.ts";
-import { MIB } from "../../core/limits.ts";
+import { readParquet } from "../../engine/scan/read-file.ts";
+import { writeFiles } from "../../engine/write/data-writer.ts";
 import type { SortKey } from "../../expr/select-fields.ts";
-import { readParquet } from "../../scan/read-file.ts";
 import { joinPath } from "../../storage/location.ts";
-import { writeFiles } from "../../write/data-writer.ts";
 import { allOf, RowOrder } from "../sort/row-order.ts";
 import type { Transaction } from "../write/transaction.ts";
 

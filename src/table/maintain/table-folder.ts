@@ -1,9 +1,9 @@
-import { LakeError, unsupported } from "../../core/lake-error.ts";
-import { checkLimit, LIMITS } from "../../core/limits.ts";
-import { prefetch } from "../../core/prefetch.ts";
+import { LakeError, unsupported } from "../../base/lake-error.ts";
+import { checkLimit, LIMITS } from "../../base/limits.ts";
+import { prefetch } from "../../base/prefetch.ts";
+import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { baseName, joinPath, parentOf } from "../../storage/location.ts";
 import type { FolderEntry } from "../../storage/storage.ts";
-import type { Store } from "../../storage/store.ts";
 import type { TableFormat } from "../snapshot.ts";
 
 const LISTINGS_AHEAD = 16;
@@ -40,7 +40,7 @@ function checkOwner(root: string, format: TableFormat, path: string): void {
 
 /** The files under a folder, the nearest first, in the folders that it `enters`. Links are not followed. */
 export async function* walkFolder(
-  store: Store,
+  store: CheckedStorage,
   root: string,
   enters: (name: string) => boolean = () => true,
 ): AsyncGenerator<FolderFile> {
@@ -64,7 +64,7 @@ export async function* walkFolder(
 }
 
 /** Every file under a table's folder, which must hold no other table. */
-export async function listTableFolder(store: Store, root: string, format: TableFormat): Promise<FolderFile[]> {
+export async function listTableFolder(store: CheckedStorage, root: string, format: TableFormat): Promise<FolderFile[]> {
   if (parentOf(root) === root)
     throw new LakeError("unsupported", "a table at the root of a file system is not maintained", { file: root });
   const files: FolderFile[] = [];

@@ -1,12 +1,13 @@
 // Sorting rows where they lie, in columns. Values compare as in filters, and ties keep the order that they came in.
+
+import { familyOf, widthOf } from "../../base/data-type.ts";
+import type { Field } from "../../base/field.ts";
+import { firstIndex } from "../../base/first-index.ts";
+import { compareScalars, type Scalar } from "../../base/scalar.ts";
 import { type Batch, isValid } from "../../columns/column.ts";
 import { gatherRows, type Rows, rowRange } from "../../columns/gather-rows.ts";
 import type { KeyColumn } from "../../columns/key-set.ts";
 import { numberReader, type Reader, scalarReader } from "../../columns/read-value.ts";
-import { familyOf, widthOf } from "../../core/data-type.ts";
-import type { Field } from "../../core/field.ts";
-import { firstIndex } from "../../core/first-index.ts";
-import { compareScalars, type Scalar } from "../../core/scalar.ts";
 import type { SortKey } from "../../expr/select-fields.ts";
 
 /** Of a row of one batch with a row of another, or of the same. */

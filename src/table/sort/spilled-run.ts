@@ -1,8 +1,8 @@
 import { platform } from "#platform";
+import { LakeError, messageOf } from "../../base/lake-error.ts";
+import type { ScratchFile } from "../../base/platform/platform.ts";
 import type { Batch } from "../../columns/column.ts";
 import { flatten, unflatten } from "../../columns/flat-batch.ts";
-import { LakeError, messageOf } from "../../core/lake-error.ts";
-import type { ScratchFile } from "../../platform/platform.ts";
 
 function usingScratch<T>(use: () => T): T {
   try {

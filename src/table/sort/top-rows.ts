@@ -1,10 +1,10 @@
 import { platform } from "#platform";
+import type { Field } from "../../base/field.ts";
+import { abortError } from "../../base/lake-error.ts";
+import { MIB } from "../../base/limits.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
 import { freeBatch } from "../../columns/free-batch.ts";
 import { gatherRows, type Rows } from "../../columns/gather-rows.ts";
-import type { Field } from "../../core/field.ts";
-import { abortError } from "../../core/lake-error.ts";
-import { MIB } from "../../core/limits.ts";
 import { allOf, type RowOrder } from "./row-order.ts";
 import { SpilledRun } from "./spilled-run.ts";
 

@@ -1,5 +1,5 @@
-import { isNested, typeName } from "../../core/data-type.ts";
-import { type Field, type FieldPath, leafOf, pathName } from "../../core/field.ts";
+import { isNested, typeName } from "../../base/data-type.ts";
+import { type Field, type FieldPath, leafOf, pathName } from "../../base/field.ts";
 import { readDefinition, readType } from "../../expr/parse-schema.ts";
 import { resolveColumn } from "../../expr/resolve-column.ts";
 import { Tokens } from "../../expr/tokens.ts";

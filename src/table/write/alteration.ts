@@ -1,4 +1,4 @@
-import { isObject } from "../../core/shape.ts";
+import { isObject } from "../../base/shape.ts";
 import { checkOptionNames, invalidArgument } from "../scan-options.ts";
 
 /** Columns are named as in a filter, such as `address.zip` or `"odd name"`, or by a top-level column's exact name. */

@@ -1,9 +1,9 @@
-import { hasCode, LakeError } from "../../core/lake-error.ts";
+import { hasCode, LakeError } from "../../base/lake-error.ts";
+import type { WrittenFile } from "../../engine/write/data-layout.ts";
 import { findRow } from "../../expr/filter-batch.ts";
 import { type BoundFilter, parseFilter } from "../../expr/parse-filter.ts";
-import type { Input, InputBatch } from "../../input/input.ts";
-import { optionName } from "../../input/misfit.ts";
-import type { WrittenFile } from "../../write/data-layout.ts";
+import type { Input, InputBatch } from "../../rows/in/input.ts";
+import { optionName } from "../../rows/in/misfit.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { deleteRows } from "./delete.ts";
 import { beginIntake, type Intake } from "./intake.ts";

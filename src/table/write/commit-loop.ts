@@ -1,9 +1,9 @@
 // Tries a commit until it lands. Two rules hold whatever the store, the catalog or the network does:
 // - a file is discarded only once every attempt that refers to it is known to have failed;
 // - a further attempt is made only on a state that is known not to hold an earlier one, so at most one can land.
-import { abortError, hasCode, LakeError, messageOf } from "../../core/lake-error.ts";
-import { Store } from "../../storage/store.ts";
-import type { Staging } from "../../write/staging.ts";
+import { abortError, hasCode, LakeError, messageOf } from "../../base/lake-error.ts";
+import type { Staging } from "../../engine/write/staging.ts";
+import { CheckedStorage } from "../../storage/checked-storage.ts";
 import type { OpenContext, Snapshot } from "../snapshot.ts";
 import type { Alteration } from "./alteration.ts";
 import { conflict, MissingFiles, pauseBeforeRetry, rereading } from "./retry.ts";
@@ -123,7 +123,7 @@ export class CommitLoop {
   /** Looks for the doubtful attempts in the table, even after an abort, and forgets those that can no longer land. */
   async #settle(): Promise<WriteResult | undefined> {
     const { context } = this.#transaction;
-    const calm = { ...context, store: new Store(context.store.storage) };
+    const calm = { ...context, store: new CheckedStorage(context.store.storage) };
     for (const doubt of this.#doubts) {
       const outcome = await this.#patiently(() => rereading(() => doubt.attempt!.outcome(calm)));
       if (outcome === "lost") this.#doubts.delete(doubt);

@@ -1,7 +1,7 @@
+import type { Staging } from "../../engine/write/staging.ts";
 import { parseFilter } from "../../expr/parse-filter.ts";
-import type { Staging } from "../../write/staging.ts";
 import { countRows } from "../count-rows.ts";
-import { POSITION, scopeOf } from "../scan-run.ts";
+import { POSITION, scopeOf } from "../planned-scan.ts";
 import { type ReadSet, type RowChanges, readSetOf, reusable } from "./read-set.ts";
 import { RowRemoval } from "./row-removal.ts";
 import { transact, type WriteTarget } from "./transaction.ts";

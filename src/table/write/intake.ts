@@ -1,6 +1,6 @@
-import { isNested, typeName } from "../../core/data-type.ts";
-import { type Field, leafOf, pathName, pathsByKey } from "../../core/field.ts";
-import type { Input, InputBatch } from "../../input/input.ts";
+import { isNested, typeName } from "../../base/data-type.ts";
+import { type Field, leafOf, pathName, pathsByKey } from "../../base/field.ts";
+import type { Input, InputBatch } from "../../rows/in/input.ts";
 import { mergeFields } from "./new-fields.ts";
 import { conflict } from "./retry.ts";
 import type { TableWriter, TypeRules } from "./table-writer.ts";

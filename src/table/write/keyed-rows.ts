@@ -1,19 +1,19 @@
+import { isNested, typeName } from "../../base/data-type.ts";
+import { type Field, type FieldPath, isSingular, leafOf, pathName } from "../../base/field.ts";
+import { firstIndex } from "../../base/first-index.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { compareScalars, type Scalar } from "../../base/scalar.ts";
 import { type Batch, byteSizeOf, isValid } from "../../columns/column.ts";
+import { Arena } from "../../columns/kernels/arena.ts";
+import { acquireHeap, releaseHeap } from "../../columns/kernels/instances.ts";
 import { createKeySet, encodeKeys, type KeyColumn, numberKeys } from "../../columns/key-set.ts";
 import { columnAt } from "../../columns/project-batch.ts";
 import { scalarReader } from "../../columns/read-value.ts";
-import { isNested, typeName } from "../../core/data-type.ts";
-import { type Field, type FieldPath, isSingular, leafOf, pathName } from "../../core/field.ts";
-import { firstIndex } from "../../core/first-index.ts";
-import { LakeError } from "../../core/lake-error.ts";
-import { compareScalars, type Scalar } from "../../core/scalar.ts";
 import { combine, EQUAL, type Filter, GREATER, LESS } from "../../expr/filter.ts";
 import type { BoundFilter } from "../../expr/parse-filter.ts";
 import { resolveColumn } from "../../expr/resolve-column.ts";
 import { Tokens } from "../../expr/tokens.ts";
-import type { InputBatch } from "../../input/input.ts";
-import { Arena } from "../../kernels/arena.ts";
-import { acquireHeap, releaseHeap } from "../../kernels/instances.ts";
+import type { InputBatch } from "../../rows/in/input.ts";
 import { invalidArgument } from "../scan-options.ts";
 
 /** Up to this many rows, files and pages are pruned by the keys themselves, and beyond by their range. */

@@ -1,5 +1,5 @@
-import { isNested, type PrimitiveType } from "../../core/data-type.ts";
-import { childrenOf, type Field, type FieldPath, findByName, pathName } from "../../core/field.ts";
+import { isNested, type PrimitiveType } from "../../base/data-type.ts";
+import { childrenOf, type Field, type FieldPath, findByName, pathName } from "../../base/field.ts";
 import { invalidArgument } from "../scan-options.ts";
 import type { TypeRules } from "./table-writer.ts";
 

@@ -1,5 +1,5 @@
 // All that writing needs, as one module, which a table loads on its first write.
-export { toInput } from "../../input/to-input.ts";
+export { toInput } from "../../rows/in/to-input.ts";
 export { alter } from "./alter.ts";
 export { append, overwrite } from "./append.ts";
 export { deleteWhere } from "./delete.ts";

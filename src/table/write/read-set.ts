@@ -1,13 +1,14 @@
 // A change to rows is right only for the files and deletes that it was worked out from. If another commit touches
 // those, or adds a file that may match, the change is worked out again, so commits take effect as if one at a time.
-import type { RoaringBitmap } from "../../codecs/roaring.ts";
-import { toHex } from "../../core/bytes.ts";
-import { typeName } from "../../core/data-type.ts";
-import { type Field, leafOf, walkFields } from "../../core/field.ts";
+
+import { toHex } from "../../base/bytes.ts";
+import { typeName } from "../../base/data-type.ts";
+import { type Field, leafOf, walkFields } from "../../base/field.ts";
+import type { WrittenFile } from "../../engine/write/data-layout.ts";
+import type { Staging } from "../../engine/write/staging.ts";
 import type { BoundFilter } from "../../expr/parse-filter.ts";
-import type { WrittenFile } from "../../write/data-layout.ts";
-import type { Staging } from "../../write/staging.ts";
-import { POSITION, type ScanRun } from "../scan-run.ts";
+import type { RoaringBitmap } from "../../files/codecs/roaring.ts";
+import { type PlannedScan, POSITION } from "../planned-scan.ts";
 import type { PlannedFile } from "../snapshot.ts";
 import type { Proposal } from "./commit-loop.ts";
 import type { TableWriter } from "./table-writer.ts";
@@ -17,7 +18,7 @@ import type { Transaction } from "./transaction.ts";
 export interface ReadSet {
   readonly transaction: Transaction;
   readonly writer: TableWriter;
-  readonly run: ScanRun;
+  readonly run: PlannedScan;
   readonly files: readonly PlannedFile[];
   /** What a rewritten row holds: the table's fields, and then hidden ones, such as its lineage. */
   readonly fields: readonly Field[];

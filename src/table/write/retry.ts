@@ -1,5 +1,5 @@
 // How a write gives way to other writers and to expiry.
-import { hasCode, LakeError } from "../../core/lake-error.ts";
+import { hasCode, LakeError } from "../../base/lake-error.ts";
 
 const LEAST_WAIT_MILLISECONDS = 25;
 const MOST_WAIT_MILLISECONDS = 1500;

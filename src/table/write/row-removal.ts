@@ -1,9 +1,9 @@
-import { BLOCK_BYTES, BLOCK_VALUES, type RoaringBitmap } from "../../codecs/roaring.ts";
-import { encodeRoaring } from "../../codecs/roaring-encoder.ts";
+import { viewOf } from "../../base/bytes.ts";
 import type { Batch, Column } from "../../columns/column.ts";
-import { viewOf } from "../../core/bytes.ts";
-import { encodeVector } from "../../puffin/deletion-vector.ts";
-import type { ScanRun } from "../scan-run.ts";
+import { BLOCK_BYTES, BLOCK_VALUES, type RoaringBitmap } from "../../files/codecs/roaring.ts";
+import { encodeRoaring } from "../../files/codecs/roaring-encoder.ts";
+import { encodeVector } from "../../files/puffin/deletion-vector.ts";
+import type { PlannedScan } from "../planned-scan.ts";
 import type { PlannedFile } from "../snapshot.ts";
 import type { ReadSet, RowChanges } from "./read-set.ts";
 
@@ -26,7 +26,7 @@ export function onlyPositions(file: PlannedFile, rows: number, positions: Iterab
 }
 
 /** A bit for each position that has been deleted from a file of `rows` rows, in whole blocks. */
-export async function deletedBits(run: ScanRun, file: PlannedFile, rows: number): Promise<Uint8Array> {
+export async function deletedBits(run: PlannedScan, file: PlannedFile, rows: number): Promise<Uint8Array> {
   const blocks = Math.ceil(rows / BLOCK_VALUES);
   if (!file.positionDeletes) return new Uint8Array(blocks * BLOCK_BYTES);
   // A task of its own, since the scan frees what it has loaded for the file when that ends.

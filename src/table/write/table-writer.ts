@@ -1,11 +1,12 @@
 // What a format must offer to be written. The operations above it never ask which format it is.
-import type { RoaringBitmap } from "../../codecs/roaring.ts";
+
+import type { PrimitiveType } from "../../base/data-type.ts";
+import type { Field } from "../../base/field.ts";
 import type { Batch } from "../../columns/column.ts";
-import type { PrimitiveType } from "../../core/data-type.ts";
-import type { Field } from "../../core/field.ts";
-import type { Store } from "../../storage/store.ts";
-import type { DataLayout, WrittenFile } from "../../write/data-layout.ts";
-import type { Staging } from "../../write/staging.ts";
+import type { DataLayout, WrittenFile } from "../../engine/write/data-layout.ts";
+import type { Staging } from "../../engine/write/staging.ts";
+import type { RoaringBitmap } from "../../files/codecs/roaring.ts";
+import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import type { OpenContext, PlannedFile, Snapshot } from "../snapshot.ts";
 import type { Alteration, StateName, TableAlteration } from "./alteration.ts";
 import type { Transaction } from "./transaction.ts";
@@ -84,7 +85,7 @@ export interface TableWriter {
    * Delta's marks outlast a restore. This tells whether one has undone the last commit that set a mark with this prefix.
    * The version `sound` is known to have that commit's rows.
    */
-  hasUndoneMarks?(prefix: string, sound: number | undefined, store: Store): Promise<boolean>;
+  hasUndoneMarks?(prefix: string, sound: number | undefined, store: CheckedStorage): Promise<boolean>;
   /** Whether this is the snapshot or version of that name, or the `state` of a landing. */
   isAt(state: string): boolean;
   /** Refuses an operation that the table does not allow. */

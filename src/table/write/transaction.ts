@@ -1,14 +1,14 @@
+import { abortError, LakeError, unsupported } from "../../base/lake-error.ts";
+import { onAbort } from "../../base/on-abort.ts";
 import type { Batch } from "../../columns/column.ts";
-import { abortError, LakeError, unsupported } from "../../core/lake-error.ts";
-import { onAbort } from "../../core/on-abort.ts";
+import type { Resources } from "../../engine/scan/run-scan.ts";
+import type { DataLayout, WrittenFile } from "../../engine/write/data-layout.ts";
+import { writeFiles } from "../../engine/write/data-writer.ts";
+import { Staging } from "../../engine/write/staging.ts";
 import type { BoundFilter } from "../../expr/parse-filter.ts";
-import type { Resources } from "../../scan/run-scan.ts";
-import { Store } from "../../storage/store.ts";
-import type { DataLayout, WrittenFile } from "../../write/data-layout.ts";
-import { writeFiles } from "../../write/data-writer.ts";
-import { Staging } from "../../write/staging.ts";
+import { CheckedStorage } from "../../storage/checked-storage.ts";
+import { PlannedScan, type Source } from "../planned-scan.ts";
 import { resourcesFor } from "../scan-options.ts";
-import { ScanRun, type Source } from "../scan-run.ts";
 import type { OpenContext, Snapshot } from "../snapshot.ts";
 import { CommitLoop, type Propose } from "./commit-loop.ts";
 import { rereading } from "./retry.ts";
@@ -36,7 +36,7 @@ export class Transaction {
   /** The handle's state when the operation began. */
   readonly pinned: Snapshot;
   readonly #options: WriteOptions;
-  readonly #scans = new Set<ScanRun>();
+  readonly #scans = new Set<PlannedScan>();
   #writer: TableWriter | undefined;
   #rowsWritten = 0;
 
@@ -47,7 +47,7 @@ export class Transaction {
     resources: Resources,
     signal: AbortSignal,
   ) {
-    const store = new Store(target.source.storage, signal);
+    const store = new CheckedStorage(target.source.storage, signal);
     this.target = target;
     this.operation = operation;
     this.context = { ...target.context, store, warn: options.onWarning ?? target.context.warn };
@@ -84,16 +84,16 @@ export class Transaction {
     throw new LakeError("conflict", reason, { file: this.target.location });
   }
 
-  scan(snapshot: Snapshot, where: BoundFilter): ScanRun {
+  scan(snapshot: Snapshot, where: BoundFilter): PlannedScan {
     const { signal, resources, context } = this;
     const options = { ...resources, memory: resources.memory / 2, signal, onWarning: context.warn };
-    const run = new ScanRun({ ...this.target.source, snapshot }, where, options);
+    const run = new PlannedScan({ ...this.target.source, snapshot }, where, options);
     this.#scans.add(run);
     return run;
   }
 
   /** Frees a scan before the transaction ends. */
-  endScan(run: ScanRun): void {
+  endScan(run: PlannedScan): void {
     run.close();
     this.#scans.delete(run);
   }

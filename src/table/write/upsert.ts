@@ -1,6 +1,6 @@
+import { LakeError } from "../../base/lake-error.ts";
 import { byteSizeOf } from "../../columns/column.ts";
-import { LakeError } from "../../core/lake-error.ts";
-import type { Input, InputBatch } from "../../input/input.ts";
+import type { Input, InputBatch } from "../../rows/in/input.ts";
 import { beginIntake, type Intake } from "./intake.ts";
 import { KeyedRows, parseKey } from "./keyed-rows.ts";
 import { describeFields, readSetOf, reusable } from "./read-set.ts";

@@ -1,0 +1,68 @@
+// Everything here is a promise to keep. Export by name, and only what is meant to last.
+export { LakeError, type LakeErrorCode, type LakeErrorOptions } from "../base/lake-error.ts";
+export { type VectorCache, type VectorCacheStats, vectorCache } from "../engine/deletes/vector-cache.ts";
+export type { ScanReport } from "../engine/scan/report.ts";
+export { type Sql, type SqlValue, sql } from "../expr/sql.ts";
+export type { InputFormat, InputOptions, InputSource } from "../rows/in/input-options.ts";
+export type { FileInput } from "../rows/in/part.ts";
+export { readInput } from "../rows/in/read-input.ts";
+export type { WriteData } from "../rows/in/to-input.ts";
+export type { Row } from "../rows/out/object-reader.ts";
+export type {
+  ColumnInfo,
+  EncodeFormat,
+  EncodeOptions,
+  RowOptions,
+  RowStream,
+  ScanBatch,
+} from "../rows/out/row-stream.ts";
+export { memoryStorage } from "../storage/memory-storage.ts";
+export type {
+  FilePart,
+  FileRange,
+  FileStatus,
+  FileWriter,
+  FolderEntry,
+  ListOptions,
+  Storage,
+  StorageOptions,
+} from "../storage/storage.ts";
+export type { StorageProperties } from "../storage/storage-config.ts";
+export type { ChangesOptions } from "../table/changes/changes.ts";
+export type { CheckOptions, CheckResult } from "../table/check/check.ts";
+export type { Finding, FindingKind } from "../table/check/finding.ts";
+export type { ColumnStatsOptions, FilesOptions, PartitionStatsOptions, TableInfo } from "../table/describe.ts";
+export type {
+  CleanOptions,
+  CleanResult,
+  CompactOptions,
+  ExpireOptions,
+  ExpireResult,
+} from "../table/maintain/maintenance-options.ts";
+export type { Scan } from "../table/scan.ts";
+export type { ScanOptions } from "../table/scan-options.ts";
+export type { TableFormat } from "../table/snapshot.ts";
+export type { Table } from "../table/table.ts";
+export type { Alteration, StateName } from "../table/write/alteration.ts";
+export type {
+  AppendOptions,
+  DeleteOptions,
+  OverwriteOptions,
+  UpdateOptions,
+  UpsertOptions,
+  WriteOptions,
+  WriteResult,
+} from "../table/write/write-options.ts";
+export { copyTable, createTable } from "./create-table.ts";
+export type { CopyOptions, CreateOptions, NewTableOptions } from "./new-table/create-options.ts";
+export {
+  type Catalog,
+  type CatalogChoice,
+  type CatalogOptions,
+  type CatalogProperties,
+  type DropOptions,
+  type DropResult,
+  openCatalog,
+} from "./open-catalog.ts";
+export { openPuffin, type PuffinFile, type PuffinOptions } from "./open-puffin.ts";
+export { type OpenOptions, openTable } from "./open-table.ts";

@@ -1,0 +1,45 @@
+import type { Schema } from "apache-arrow";
+import type { CatalogChoice } from "../../catalogs/connect-catalog.ts";
+import type { Sql } from "../../expr/sql.ts";
+import type { WriteData } from "../../rows/in/to-input.ts";
+import type { Storage } from "../../storage/storage.ts";
+import type { StorageProperties } from "../../storage/storage-config.ts";
+import type { WriteOptions } from "../../table/write/write-options.ts";
+
+export interface NewTableOptions extends Omit<WriteOptions, "ifState"> {
+  /** Iceberg by default. */
+  tableFormat?: "iceberg" | "delta" | undefined;
+  /** Iceberg's: 2, the default, or 3. */
+  formatVersion?: number | undefined;
+  /** Such as `day(ts), bucket(16, id)`. Delta takes only plain columns. */
+  partitionBy?: string | readonly string[] | undefined;
+  properties?: Readonly<Record<string, string | number | boolean>> | undefined;
+  /** With one, the table is named `namespace.table`, and a missing namespace is made. */
+  catalog?: CatalogChoice | undefined;
+  storage?: Storage | undefined;
+  storageOptions?: StorageProperties | undefined;
+}
+
+export interface CreateOptions extends NewTableOptions {
+  /** An Arrow schema, or text such as `id long not null, tags list<string>`. By default, that of `from`. */
+  schema?: Schema | string | undefined;
+  /** The table's first rows. */
+  from?: WriteData | undefined;
+  /** Takes only the columns of `from`, and none of its rows. */
+  schemaOnly?: boolean | undefined;
+}
+
+export interface CopyOptions extends NewTableOptions {
+  select?: readonly string[] | undefined;
+  where?: string | Sql | undefined;
+}
+
+export const NEW_TABLE_OPTIONS = [
+  "tableFormat",
+  "formatVersion",
+  "partitionBy",
+  "properties",
+  "catalog",
+  "storage",
+  "storageOptions",
+];

@@ -1,0 +1,113 @@
+import { platform } from "#platform";
+import { LakeError } from "../base/lake-error.ts";
+import { floorDivide } from "../base/scalar.ts";
+import { parseTimestamp } from "../base/temporal.ts";
+import type { FoundTable } from "../catalogs/backend.ts";
+import type { CatalogChoice } from "../catalogs/connect-catalog.ts";
+import { detectTable } from "../formats/detect-table.ts";
+import { CheckedStorage } from "../storage/checked-storage.ts";
+import { resolveLocation } from "../storage/open-storage.ts";
+import type { Storage } from "../storage/storage.ts";
+import type { StorageProperties } from "../storage/storage-config.ts";
+import { checkStorageOptions } from "../storage/storage-keys.ts";
+import { checkOptionNames, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
+import type { OpenContext, StateChoice, TableFormat } from "../table/snapshot.ts";
+import { OpenTable, type Table } from "../table/table.ts";
+
+export interface OpenOptions {
+  /** An Iceberg snapshot's id. Most do not fit a number, so give a bigint or a string. */
+  snapshot?: bigint | string | number | undefined;
+  /** A Delta version. */
+  version?: number | bigint | undefined;
+  /** An Iceberg branch or tag. */
+  ref?: string | undefined;
+  /** The state that was current then. Text without a zone is in UTC. */
+  asOf?: Date | string | undefined;
+  /** For a folder that is both Iceberg and Delta. `parquet` reads a folder's files as they are, even inside a table. */
+  tableFormat?: TableFormat | undefined;
+  /** Reads a catalog's Iceberg table by path at its highest metadata file, which may never have been committed. */
+  guessVersion?: boolean | undefined;
+  /** With one, the table is named `namespace.table`. */
+  catalog?: CatalogChoice | undefined;
+  /** A store of your own, in place of the one that the location's scheme names. */
+  storage?: Storage | undefined;
+  /** Endpoints and credentials, such as `s3.endpoint`. They win over the environment and over a catalog's. */
+  storageOptions?: StorageProperties | undefined;
+  /** Cancels the opening only. A scan takes a signal of its own. */
+  signal?: AbortSignal | undefined;
+  onWarning?: ((message: string) => void) | undefined;
+}
+
+const STATES: Record<TableFormat, readonly string[]> = {
+  iceberg: ["snapshot", "ref", "asOf"],
+  delta: ["version", "asOf"],
+  parquet: [],
+};
+const STATE_NAMES = { snapshot: "a snapshot", version: "a version", ref: "a ref", asOf: "a time" } as const;
+const FORMAT_NAMES = { iceberg: "an Iceberg table", delta: "a Delta table", parquet: "plain Parquet" } as const;
+
+function parseState({ snapshot, version, ref, asOf }: OpenOptions): StateChoice {
+  if ([snapshot, version, ref, asOf].filter((given) => given !== undefined).length > 1) {
+    throw invalidArgument("choose only one of a snapshot, a version, a ref and a time");
+  }
+  checkWholeNumber("the version", version, 0);
+  if (snapshot !== undefined) {
+    if (typeof snapshot === "number" && !Number.isSafeInteger(snapshot))
+      throw invalidArgument("this snapshot id has been rounded; pass it as a bigint or a string");
+    if (!/^-?\d{1,19}$/.test(String(snapshot)))
+      throw invalidArgument(`a snapshot id is a whole number, not ${snapshot}`);
+    return { snapshot: BigInt(snapshot) };
+  }
+  if (asOf === undefined) return version === undefined ? { ref } : { version: Number(version) };
+  const nanos = typeof asOf === "string" ? parseTimestamp(asOf.trim()) : undefined;
+  const time =
+    asOf instanceof Date ? asOf.getTime() : Number(nanos === undefined ? undefined : floorDivide(nanos, 1_000_000n));
+  if (Number.isNaN(time)) throw invalidArgument(`${String(asOf)} is not a time; write it like 2026-01-31T12:00:00Z`);
+  return { asOf: time };
+}
+
+async function findTable(location: string | URL, options: OpenOptions, state: StateChoice): Promise<FoundTable> {
+  const { catalog, storage: own, storageOptions, signal, tableFormat, onWarning = platform.warn } = options;
+  if (catalog !== undefined) {
+    const { resolveCatalog } = await import("../catalogs/connect-catalog.ts");
+    const access = { storage: own, storageOptions, signal };
+    return (await resolveCatalog(catalog, { ...access, onWarning })).find(location as string, access);
+  }
+  checkStorageOptions(options, onWarning);
+  const { storage, path } = resolveLocation(location, own, { properties: storageOptions });
+  const store = new CheckedStorage(storage, signal);
+  return { location: path, storage, ...(await detectTable(path, tableFormat, state, store)) };
+}
+
+/** Opens an Iceberg folder or metadata file, a Delta folder, a Parquet file or a folder of them, or a catalog's table. */
+export async function openTable(location: string | URL, options: OpenOptions = {}): Promise<Table> {
+  checkOptionNames(options, [
+    ...Object.keys(STATE_NAMES),
+    "tableFormat",
+    "guessVersion",
+    "catalog",
+    "storage",
+    "storageOptions",
+    "signal",
+    "onWarning",
+  ]);
+  const { tableFormat, guessVersion, signal, onWarning = platform.warn } = options;
+  if (tableFormat !== undefined && !Object.hasOwn(FORMAT_NAMES, tableFormat))
+    throw invalidArgument(`the table format must be iceberg, delta or parquet, not ${tableFormat}`);
+  if (![undefined, true, false].includes(guessVersion)) throw invalidArgument("guessVersion is true or false");
+  const state = parseState(options);
+  const { format, location: path, storage, open } = await findTable(location, options, state);
+  const context: OpenContext = { store: new CheckedStorage(storage, signal), state, guessVersion, warn: onWarning };
+  if (tableFormat && format !== tableFormat)
+    throw new LakeError("not-a-table", `this is not ${FORMAT_NAMES[tableFormat]}`, { file: path });
+  for (const [name, phrase] of Object.entries(STATE_NAMES)) {
+    if (state[name as keyof StateChoice] === undefined || STATES[format].includes(name)) continue;
+    const choices = STATES[format].map((choice) => STATE_NAMES[choice as keyof StateChoice]).join(" or ");
+    throw new LakeError(
+      "invalid-argument",
+      `${FORMAT_NAMES[format]} cannot be read at ${phrase}${choices && `; choose ${choices}`}`,
+      { file: path },
+    );
+  }
+  return new OpenTable(path, await open(context), context);
+}

@@ -1,0 +1,91 @@
+import { GIB } from "../limits.ts";
+import { freeBuffers } from "./free-buffers.ts";
+import type { Platform, Port } from "./platform.ts";
+
+function portOf(target: Worker): Port {
+  return {
+    post: (message, transfer) => target.postMessage(message, transfer as Transferable[]),
+    onMessage: (listener) => target.addEventListener("message", (event) => listener(event.data)),
+  };
+}
+
+export const platform: Platform = {
+  files: undefined,
+  parcels: undefined,
+  environment: () => ({}),
+  homeFolder: async () => undefined,
+  warn: (message) => console.warn(`lakekit: ${message}`),
+
+  startMd5: () => undefined,
+
+  // A page has no file that it can use without waiting, so the bytes stay in memory.
+  openScratch() {
+    const chunks: (ArrayBuffer | undefined)[] = [];
+    let next = 0;
+    return {
+      write: (bytes) => void chunks.push(bytes.slice().buffer),
+      read() {
+        const chunk = chunks[next]!;
+        chunks[next++] = undefined;
+        return chunk;
+      },
+      close: () => void chunks.splice(0),
+    };
+  },
+
+  async loadCodecs() {
+    const [{ gzipSync, deflateSync }, { decompress }] = await Promise.all([
+      import("fflate"),
+      import("brotli/decompress"),
+    ]);
+    return {
+      gzip: (input, level) => gzipSync(input, { level: level as 6, mtime: 0 }),
+      deflateRaw: (input) => deflateSync(input),
+      brotli(input, limit) {
+        const output = decompress(input);
+        return output.length > limit ? undefined : output;
+      },
+    };
+  },
+
+  loadTransport: async () => (await import("./fetch-transport.ts")).fetchTransport,
+  loadPackage: async () => undefined,
+
+  async startThread(script) {
+    const url = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
+    const worker = new Worker(url, { name: "lakekit" });
+    return {
+      ...portOf(worker),
+      onFailure: (listener) => worker.addEventListener("error", (event) => listener(new Error(event.message))),
+      hold() {},
+      stop() {
+        worker.terminate();
+        URL.revokeObjectURL(url);
+      },
+    };
+  },
+
+  parentPort: async () => portOf(globalThis as unknown as Worker),
+
+  resources: async () => ({ cores: globalThis.navigator?.hardwareConcurrency ?? 1, memory: 2 * GIB }),
+
+  free: freeBuffers,
+
+  nextTurn: () =>
+    new Promise((resolve) => {
+      // A timer would be held back for milliseconds.
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = () => {
+        port1.close();
+        resolve();
+      };
+      port2.postMessage(undefined);
+    }),
+
+  later(milliseconds, action) {
+    const timer = setTimeout(action, milliseconds);
+    return () => clearTimeout(timer);
+  },
+
+  decodeBase64: (text) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0)),
+};

@@ -1,0 +1,263 @@
+import { inFile } from "../../base/lake-error.ts";
+import { KIB, MIB } from "../../base/limits.ts";
+import { remember } from "../../base/remember.ts";
+import { type Batch, byteSizeOf } from "../../columns/column.ts";
+import { Arena } from "../../columns/kernels/arena.ts";
+import { acquireHeap, releaseHeap } from "../../columns/kernels/instances.ts";
+import type { Filter } from "../../expr/filter.ts";
+import { ValueTester } from "../../expr/value-tester.ts";
+import { loadCompression } from "../../files/codecs/compression.ts";
+import { loadStreamCodecs } from "../../files/codecs/stream-codecs.ts";
+import { type BoundFile, bindFile } from "./bound-file.ts";
+import { isParquet, openDataFile } from "./data-file.ts";
+import { type FileInput, openInput } from "./file-input.ts";
+import { DELETE_BLOCK_ROWS, type Host, type Job, type JobResult, type JobTask, type Part } from "./job.ts";
+import { pruneSourceGroup, splitSourceGroup } from "./plan-source-group.ts";
+import { type BoundParquet, pruneByStatistics, selectRows } from "./prune-row-group.ts";
+import { type Counters, emptyReport } from "./report.ts";
+import { type Deletes, RowGroupReader } from "./row-group-reader.ts";
+import { countRows, splitRowGroup } from "./split-row-group.ts";
+import type { ScanSpec } from "./task.ts";
+
+/** A file's first job also reads it, if it decodes to no more than this. */
+export const SMALL_FILE_BYTES = 4 * MIB;
+/** A job that has made this many batches, or decoded this many times its share, hands the rest back. */
+const JOB_BATCHES = 64;
+const JOB_OVERRUN = 1.5;
+/** Position deletes are fetched for at most this many rows at once. */
+const DELETE_SPAN_ROWS = 2 ** 26;
+/** From this size on, the native checksum repays loading it. */
+const NATIVE_CHECKSUM_BYTES = 4 * MIB;
+const KEPT_FILES = 4;
+const KEPT_READERS = 2;
+
+/** What one job works with. */
+interface Work {
+  readonly task: JobTask;
+  readonly input: FileInput;
+  readonly bound: BoundFile;
+  readonly counters: Counters;
+}
+
+function placeOf(task: JobTask, parts: readonly Part[] = []): string {
+  return [task.id, parts[0]?.rowGroup, parts[0]?.ranges[0]].join();
+}
+
+function packJobs(parts: readonly Part[], jobBytes: number): Part[][] {
+  const jobs: Part[][] = [];
+  let room = 0;
+  for (const part of parts) {
+    if (part.bytes > room) {
+      jobs.push([]);
+      room = jobBytes;
+    }
+    jobs.at(-1)!.push(part);
+    room -= part.bytes;
+  }
+  return jobs;
+}
+
+/** Runs the jobs of one scan on one thread. Between jobs it keeps footers, dictionaries and its place in pages. */
+export class Executor {
+  readonly #spec: ScanSpec;
+  readonly #host: Host;
+  readonly #isLocal: boolean;
+  readonly #heap = acquireHeap();
+  readonly #lasting = new Arena(this.#heap);
+  readonly #tester = new ValueTester(this.#lasting);
+  readonly #keySets = new Map<number, Promise<number>>();
+  /** The most recent last. A file that one job finishes is not kept, so that its footer dies young. */
+  #files: { task: number; bound: BoundFile }[] = [];
+  /** What was fetched ahead by jobs that handed their rest back, by where that rest starts. */
+  readonly #paused = new Map<string, FileInput>();
+  /** Readers not in use, the most recent last. */
+  readonly #idle: { task: number; rowGroup: number; reader: RowGroupReader }[] = [];
+  #running = 0;
+  #reusable = true;
+
+  constructor(spec: ScanSpec, host: Host, isLocal: boolean) {
+    this.#spec = spec;
+    this.#host = host;
+    this.#isLocal = isLocal;
+  }
+
+  close(): void {
+    if (this.#reusable && this.#running === 0) releaseHeap(this.#heap);
+    this.#reusable = false;
+  }
+
+  async run({ task, opened, limit }: Job): Promise<JobResult> {
+    let input: FileInput | undefined;
+    this.#running++;
+    try {
+      const place = placeOf(task, opened?.parts);
+      input =
+        this.#paused.get(place) ?? (await openInput(task.file, opened?.version, this.#host, this.#isLocal, this.#heap));
+      this.#paused.delete(place);
+      input.bytesRead = 0;
+      const work = {
+        task,
+        input,
+        bound: await this.#bind(task, input, opened?.version.outline),
+        counters: emptyReport(),
+      };
+      const parts = opened?.parts ?? (await this.#plan(work));
+      const deferred = !opened && parts.reduce((bytes, part) => bytes + part.bytes, 0) > SMALL_FILE_BYTES;
+      const { batches, rest } = deferred ? { batches: [], rest: [] } : await this.#read(work, parts, limit);
+      const next = deferred ? packJobs(parts, this.#spec.jobBytes) : rest.length > 0 ? [rest] : [];
+      if (rest.length > 0 && !input.isLocal) this.#paused.set(placeOf(task, rest), input);
+      if (opened || next.length > 0) this.#keep(task, work.bound);
+      work.counters.dataBytesRead = input.bytesRead;
+      const bytes = batches.reduce((sum, batch) => sum + byteSizeOf(batch.columns) + KIB, KIB);
+      const { file } = work.bound;
+      const version = isParquet(file) ? input.version : { ...input.version, outline: file.outline };
+      return { batches, bytes, version, next, resumes: !deferred, counters: work.counters };
+    } catch (error) {
+      this.#reusable = false;
+      throw inFile(error, task.file);
+    } finally {
+      this.#running--;
+      input?.close();
+    }
+  }
+
+  async #bind(task: JobTask, input: FileInput, outline: readonly number[] | undefined): Promise<BoundFile> {
+    return (
+      this.#files.find((kept) => kept.task === task.id)?.bound ??
+      bindFile(await openDataFile(task.format, input, outline, this.#heap), this.#spec, task)
+    );
+  }
+
+  #keep({ id }: JobTask, bound: BoundFile): void {
+    this.#files = [...this.#files.filter(({ task }) => task !== id), { task: id, bound }].slice(-KEPT_FILES);
+  }
+
+  /** `use` tells whether the reader is worth keeping. */
+  async #withReader(
+    { task, bound, counters }: Work,
+    rowGroup: number,
+    use: (reader: RowGroupReader) => Promise<boolean>,
+  ): Promise<void> {
+    const at = this.#idle.findLastIndex((idle) => idle.task === task.id && idle.rowGroup === rowGroup);
+    const reader =
+      at < 0
+        ? new RowGroupReader(bound, rowGroup, this.#spec, this.#tester, this.#heap)
+        : this.#idle.splice(at, 1)[0]!.reader;
+    const { chunks } = reader.leaves;
+    for (const compression of new Set(chunks.map(({ chunk }) => chunk.compression)))
+      if (compression) await loadCompression(compression);
+    const keep = await use(reader);
+    for (const chunk of chunks) {
+      counters.pagesRead += chunk.pagesRead;
+      chunk.pagesRead = 0;
+    }
+    if (keep) this.#idle.push({ task: task.id, rowGroup, reader });
+    else reader.close();
+    if (this.#idle.length > KEPT_READERS) this.#idle.shift()!.reader.close();
+  }
+
+  async #plan(work: Work): Promise<Part[]> {
+    const { bound, input, counters } = work;
+    const { file } = bound;
+    const parts: Part[] = [];
+    counters.filesOpened++;
+    for (const [rowGroup, group] of file.rowGroups.entries()) {
+      if (group.rows === 0) continue;
+      counters.rowGroups++;
+      const undecided = isParquet(file)
+        ? pruneByStatistics(bound as BoundParquet, file.rowGroups[rowGroup]!)
+        : await input.run(pruneSourceGroup(bound, file, rowGroup));
+      if (undecided === false) {
+        counters.rowGroupsSkippedByStatistics++;
+        continue;
+      }
+      await this.#withReader(work, rowGroup, async (reader) => {
+        const share = Math.min(this.#spec.jobBytes / reader.rowBytes, this.#spec.batchRows * JOB_BATCHES);
+        const note = (ranges: readonly number[], filter: Filter, stored?: Part["stored"]): number =>
+          parts.push({ rowGroup, ranges, filter, stored, bytes: Math.ceil(countRows(ranges) * reader.rowBytes) });
+        const { source } = reader.leaves;
+        if (source) {
+          // Each part of a remote stripe would fetch its streams from their start.
+          const split = await input.run(
+            splitSourceGroup(undecided, bound, source, group.rows, input.isLocal ? share : Infinity),
+          );
+          counters.rowsSkippedByPageIndex += group.rows - countRows(split.flat());
+          for (const ranges of split) note(ranges, undecided);
+          return split.length > 0;
+        }
+        const { filter, selected } = await input.run(selectRows(undecided, bound as BoundParquet, reader, counters));
+        const isFetchedWhole = !input.isLocal && countRows(selected) === group.rows;
+        const stored = isFetchedWhole
+          ? reader.leaves.chunks.map(({ chunk }) => ({ offset: chunk.start, length: chunk.end - chunk.start }))
+          : undefined;
+        for (const ranges of await input.run(splitRowGroup(reader, selected, share, input.isLocal)))
+          note(ranges, filter, stored);
+        return selected.length > 0;
+      });
+    }
+    return parts;
+  }
+
+  async #read(work: Work, parts: readonly Part[], limit: number): Promise<{ batches: Batch[]; rest: Part[] }> {
+    const { task, input, counters } = work;
+    const batches: Batch[] = [];
+    const arena = new Arena(this.#heap);
+    const rest = [...parts];
+    let wanted = limit;
+    let decoded = 0;
+    const hasRoom = (): boolean =>
+      wanted > 0 && batches.length < JOB_BATCHES && decoded < this.#spec.jobBytes * JOB_OVERRUN;
+    while (rest.length > 0 && hasRoom()) {
+      const part = rest.shift()!;
+      const ranges = [...part.ranges];
+      await this.#withReader(work, part.rowGroup, async (reader) => {
+        const { firstRow } = reader.leaves.group;
+        const stop = Math.min(ranges.at(-1)!, ranges[0]! + DELETE_SPAN_ROWS);
+        const [deletes] = await Promise.all([
+          this.#loadDeletes(work, firstRow + ranges[0]!, firstRow + stop, arena),
+          this.#prepare(reader, part, input),
+        ]);
+        const keepsAll = part.filter === true && !task.hasPositionDeletes && task.equalityDeletes.length === 0;
+        while (ranges.length > 0 && ranges[0]! < stop && hasRoom()) {
+          const start = ranges[0]!;
+          const until = Math.min(ranges[1]!, stop, keepsAll ? start + wanted : Infinity);
+          const { end, batch } = await input.run(reader.read(start, until, part.filter, deletes, counters));
+          if (batch) batches.push(batch);
+          wanted -= batch?.rows ?? 0;
+          decoded += reader.leaves.budget.used;
+          if (end === ranges[1]) ranges.splice(0, 2);
+          else ranges[0] = end;
+        }
+        if (ranges.length > 0) rest.unshift({ ...part, ranges, bytes: Math.ceil(countRows(ranges) * reader.rowBytes) });
+        return ranges.length > 0 || part.ranges.at(-1)! < reader.leaves.group.rows;
+      });
+      arena.release();
+    }
+    return { batches, rest: wanted > 0 ? rest : [] };
+  }
+
+  /** Loads the offset indexes where pages may be skipped, and starts fetching the pages. */
+  async #prepare(reader: RowGroupReader, { ranges, filter, bytes }: Part, input: FileInput): Promise<void> {
+    const { chunks, source } = reader.leaves;
+    if (source && !input.isLocal) input.expect(await input.run(source.bytes()));
+    if (countRows(ranges) < reader.leaves.group.rows || (filter !== true && input.isLocal)) {
+      input.expect(chunks.flatMap((chunk) => chunk.missingIndex ?? []));
+      for (const chunk of chunks) await input.run(chunk.offsetIndex());
+    }
+    if (!input.isLocal) input.expect(chunks.flatMap((chunk) => chunk.bytesFor(ranges)));
+    if (bytes >= NATIVE_CHECKSUM_BYTES) await loadStreamCodecs();
+  }
+
+  async #loadDeletes({ task, bound }: Work, start: number, end: number, arena: Arena): Promise<Deletes> {
+    const firstBlock = Math.floor(start / DELETE_BLOCK_ROWS);
+    const blocks = Math.ceil(end / DELETE_BLOCK_ROWS) - firstBlock;
+    const [bitmap, ...keySets] = await Promise.all([
+      task.hasPositionDeletes ? this.#host.deletedRows(task.id, bound.file.rows, firstBlock, blocks) : undefined,
+      ...task.equalityDeletes.map(async ({ set, rank }) => ({
+        set: await remember(this.#keySets, set, async () => this.#lasting.copyIn(await this.#host.keySet(set))),
+        rank,
+      })),
+    ]);
+    return { positions: bitmap ? arena.copyIn(bitmap) : 0, firstPosition: firstBlock * DELETE_BLOCK_ROWS, keySets };
+  }
+}

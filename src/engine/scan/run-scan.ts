@@ -1,0 +1,190 @@
+import { messageOf, unsupported } from "../../base/lake-error.ts";
+import { KIB, MIB } from "../../base/limits.ts";
+import type { Batch } from "../../columns/column.ts";
+import { headOfBatch } from "../../columns/head-of-batch.ts";
+import type { CheckedStorage } from "../../storage/checked-storage.ts";
+import { type Outcome, runInOrder } from "../scheduler/run-in-order.ts";
+import { SMALL_FILE_BYTES } from "./executor.ts";
+import type { Host, Job, JobTask, Part } from "./job.ts";
+import { type Lane, Lanes } from "./lanes.ts";
+import { RemoteFiles } from "./remote-files.ts";
+import { addCounters, type ScanReport } from "./report.ts";
+import type { EqualityDeleteSet, ScanSpec, ScanTask } from "./task.ts";
+
+const BATCH_BYTES = 16 * MIB;
+const JOB_BYTES = 22 * MIB;
+/** What opening a file costs, in decoded bytes that would take as long. */
+const OPEN_COST = 128 * KIB;
+const MOST_AHEAD_BYTES = 256 * MIB;
+const ASSUMED_COMPRESSION = 4;
+/** Planning runs this many files ahead, so that progress has a total early. */
+const LOOKAHEAD_FILES = 20_000;
+
+export interface Resources {
+  readonly threads: number;
+  /** For batches being decoded or waiting to be taken. */
+  readonly memory: number;
+}
+
+/** Sizes batches and jobs so that three jobs for each thread fit the memory. */
+export function sizeWork({ threads, memory }: Resources): Pick<ScanSpec, "batchBytes" | "jobBytes"> {
+  const jobBytes = Math.floor(Math.min(JOB_BYTES, memory / (threads * 3)));
+  return { jobBytes, batchBytes: Math.min(BATCH_BYTES, jobBytes) };
+}
+
+/** The deletes of a scan's tasks, which are loaded on this thread. */
+export interface DeleteSource {
+  deletedRows(task: ScanTask, fileRows: number, firstBlock: number, blocks: number): Promise<Uint8Array>;
+  keySet(set: EqualityDeleteSet): Promise<Uint8Array>;
+  /** The task's rows have all been read. */
+  release(task: ScanTask): void;
+}
+
+export interface RunOptions {
+  readonly spec: ScanSpec;
+  readonly store: CheckedStorage;
+  readonly threads: number;
+  /** As in `Resources`. Up to half as much again is fetched ahead from a remote store. */
+  readonly memory?: number | undefined;
+  readonly report: ScanReport;
+  readonly deletes?: DeleteSource;
+  readonly limit?: number | undefined;
+  readonly unordered?: boolean | undefined;
+  readonly onProgress?: (() => void) | undefined;
+  readonly onWarning?: ((message: string) => void) | undefined;
+}
+
+interface Work<T> {
+  /** Shared by all the jobs of a file. */
+  readonly file: { readonly task: T; readonly id: number; jobs: number };
+  readonly opened?: Job["opened"];
+  readonly lane?: Lane | undefined;
+  /** Its share of the file's size, for progress. */
+  readonly weight: number;
+}
+
+function isLarge(task: ScanTask): boolean {
+  return task.size * ASSUMED_COMPRESSION > SMALL_FILE_BYTES;
+}
+
+function sumBytes(parts: readonly Part[]): number {
+  return parts.reduce((bytes, part) => bytes + part.bytes, 0);
+}
+
+function* withTask<T>(task: T, batches: Iterable<Batch>): Generator<{ task: T; batch: Batch }> {
+  for (const batch of batches) yield { task, batch };
+}
+
+function toJobTask(task: ScanTask, id: number): JobTask {
+  const { file, format, rowCount, constants, sequences, filter } = task;
+  const equalityDeletes = task.equalityDeletes?.map(({ set, rank }) => ({ set: set.id, keys: set.keys, rank })) ?? [];
+  return {
+    id,
+    file,
+    format,
+    rowCount,
+    constants,
+    sequences,
+    filter,
+    hasPositionDeletes: Boolean(task.positionDeletes),
+    equalityDeletes,
+  };
+}
+
+/** Runs tasks, and gives their batches in the order of the tasks and of the rows in them. */
+export async function* runScan<T extends ScanTask>(
+  tasks: AsyncIterable<readonly T[]> | Iterable<readonly T[]>,
+  run: RunOptions,
+): AsyncGenerator<{ task: T; batch: Batch }> {
+  const { spec, store, threads, report, deletes } = run;
+  const started = new Map<number, T>();
+  const sets = new Map<number, EqualityDeleteSet>();
+  let wanted = run.limit ?? Infinity;
+  // A few rows are found soonest by reading nothing ahead.
+  const few = wanted <= spec.batchRows;
+  const aheadBytes = few || !store.isRemote ? 0 : Math.min(MOST_AHEAD_BYTES, (run.memory ?? spec.jobBytes * 3) / 2);
+  const files = store.isLocal ? undefined : new RemoteFiles(store, aheadBytes);
+  const host: Host = {
+    stat: (file) => files!.stat(file),
+    read: (...range) => files!.read(...range),
+    deletedRows: (task, ...range) => deletes!.deletedRows(started.get(task)!, ...range),
+    keySet: (set) => deletes!.keySet(sets.get(set)!),
+  };
+  const lanes = new Lanes(spec, host, store.isLocal, threads, (cause) => {
+    run.onWarning?.(`worker threads cannot be started (${messageOf(cause)}); reading on one thread`);
+  });
+  let planned = 0;
+  let planning = true;
+  let done = 0;
+
+  async function* firstJobs(): AsyncGenerator<Work<T>[]> {
+    let id = 0;
+    for await (const group of tasks) {
+      const refused = group.find((task) => task.refusal);
+      if (refused) throw unsupported(refused.refusal!, refused.file);
+      for (const task of group) planned += task.size + OPEN_COST;
+      for (const task of group) files?.add(task);
+      yield group.map((task) => ({ file: { task, id: id++, jobs: 1 }, weight: task.size + OPEN_COST }));
+    }
+    planning = false;
+  }
+
+  const bytesOf = ({ file: { task }, opened }: Work<T>): number => {
+    if (opened) return Math.min(sumBytes(opened.parts), spec.jobBytes * 1.5) + 1;
+    return OPEN_COST + (isLarge(task) ? 0 : task.size * ASSUMED_COMPRESSION);
+  };
+
+  const execute = async (
+    { file, opened, weight }: Work<T>,
+    lane: Lane,
+  ): Promise<Outcome<Work<T>, { task: T; batch: Batch }>> => {
+    const { task, id } = file;
+    started.set(id, task);
+    for (const { set } of task.equalityDeletes ?? []) sets.set(set.id, set);
+    if (opened) files?.ahead.start(id, opened.parts);
+    lane.running++;
+    const result = await lane.run({ task: toJobTask(task, id), opened, limit: wanted }).finally(() => lane.running--);
+    const { batches, bytes, next, version, resumes } = result;
+    const before = opened ? sumBytes(opened.parts) : sumBytes(next.flat());
+    const following = next.map((parts) => ({
+      file,
+      opened: { version, parts },
+      lane: resumes ? lane : undefined,
+      weight: weight * Math.min(1, sumBytes(parts) / before),
+    }));
+    if (opened) files?.ahead.finish(id, opened.parts, next.flat());
+    else files?.ahead.add(id, task.file, version.size, next.flat());
+    file.jobs += following.length - 1;
+    if (file.jobs === 0) {
+      started.delete(id);
+      files?.release(task.file);
+      deletes?.release(task);
+    }
+    addCounters(report, result.counters);
+    done += following.reduce((left, work) => left - work.weight, weight);
+    if (!planning) report.progress = Math.min(1, done / planned);
+    run.onProgress?.();
+    return { results: withTask(task, batches), bytes, next: following };
+  };
+
+  const results = runInOrder(firstJobs(), {
+    bytesOf,
+    expands: ({ file, opened }) => !opened && isLarge(file.task),
+    start(work) {
+      const lane = lanes.choose(few && work.file.task.filter === true ? 0 : bytesOf(work), work.lane);
+      return lane && execute(work, lane);
+    },
+    budget: threads === 1 && store.isLocal ? 0 : spec.jobBytes * (threads * 2 + 0.6),
+    lookahead: few ? threads * 2 : LOOKAHEAD_FILES,
+    ordered: !run.unordered,
+    signal: store.signal ?? new AbortController().signal,
+    close: () => lanes.close(),
+  });
+  if (wanted === 0) return;
+  for await (const { task, batch } of results) {
+    const head = headOfBatch(spec.fields, batch, wanted);
+    wanted -= head.rows;
+    yield { task, batch: head };
+    if (wanted === 0) return;
+  }
+}

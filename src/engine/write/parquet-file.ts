@@ -1,0 +1,48 @@
+import type { Scalar } from "../../base/scalar.ts";
+import type { Batch } from "../../columns/column.ts";
+
+export interface ParquetOptions {
+  readonly codec: "zstd" | "snappy" | "gzip" | "uncompressed";
+  readonly level?: number | undefined;
+  readonly pageBytes?: number | undefined;
+  readonly pageRows?: number | undefined;
+  readonly dictionaryBytes?: number | undefined;
+  /** The footer's key-value pairs. */
+  readonly metadata?: ReadonlyMap<string, string> | undefined;
+}
+
+/** One leaf of a file, over all its row groups. */
+export interface LeafSummary {
+  /** As stored. */
+  readonly bytes: number;
+  /** Both as Parquet counts them: a null or empty container above the leaf is one null value. */
+  readonly values: number;
+  readonly nulls: number;
+  /** For floats. */
+  readonly nans: number | undefined;
+  /**
+   * Without nulls and NaN, with -0 before 0, and absent if no value is left. Bytes are whole up to 1 KiB; beyond that
+   * they are a prefix of the real value, and `cut` is set.
+   */
+  readonly min: Scalar | undefined;
+  readonly max: Scalar | undefined;
+  readonly cut?: boolean | undefined;
+}
+
+export interface FileSummary {
+  readonly rows: number;
+  readonly bytes: number;
+  readonly rowGroupOffsets: readonly number[];
+  /** By the field's key. */
+  readonly leaves: ReadonlyMap<number, LeafSummary>;
+}
+
+/** A Parquet file that is being encoded. Calls on one file never overlap. */
+export interface ParquetFile {
+  /** Encodes the batches as one row group, and leaves them intact. It resolves once there is room for more. */
+  addRowGroup(batches: readonly Batch[]): Promise<void>;
+  /** The file's size so far, with an estimate for what is still being encoded. */
+  readonly bytes: number;
+  /** Resolves when the sink has taken the last byte. */
+  finish(): Promise<FileSummary>;
+}

@@ -1,0 +1,13 @@
+import { platform } from "#platform";
+import type { StreamCodecs } from "../../base/platform/platform.ts";
+
+let loaded: StreamCodecs | undefined;
+
+/** Loads the codecs that are not kernels, and the faster checksum that comes with them. */
+export async function loadStreamCodecs(): Promise<void> {
+  loaded ??= await platform.loadCodecs();
+}
+
+export function streamCodecs(): StreamCodecs | undefined {
+  return loaded;
+}

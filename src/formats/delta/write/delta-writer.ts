@@ -1,0 +1,148 @@
+import type { Field } from "../../../base/field.ts";
+import { LakeError, unsupported } from "../../../base/lake-error.ts";
+import type { DataLayout } from "../../../engine/write/data-layout.ts";
+import type { Staging } from "../../../engine/write/staging.ts";
+import type { CheckedStorage } from "../../../storage/checked-storage.ts";
+import { invalidArgument } from "../../../table/scan-options.ts";
+import type { OpenContext, Snapshot } from "../../../table/snapshot.ts";
+import type { Alteration, StateName, TableAlteration } from "../../../table/write/alteration.ts";
+import { describeFields } from "../../../table/write/read-set.ts";
+import type { Attempt, Change, Operation, TableWriter, TypeRules } from "../../../table/write/table-writer.ts";
+import type { Transaction } from "../../../table/write/transaction.ts";
+import { type Definition, definitionOf } from "../definition.ts";
+import { type Log, toSnapshot } from "../delta-snapshot.ts";
+import type { LogState } from "../log-state.ts";
+import { withFields, withProperty } from "./alter-metadata.ts";
+import { deltaLayout, rewritingLayout } from "./delta-layout.ts";
+import { Ledger } from "./ledger.ts";
+import { type Pending, prepareCommit } from "./prepare-commit.ts";
+import { checkRulesKnown } from "./row-rules.ts";
+import { checkProperty, FEATURE_PREFIX, MAPPING_MODE } from "./table-properties.ts";
+import { typeRules } from "./type-rules.ts";
+import { hasUndoneMarks } from "./undone-marks.ts";
+import { checkNoSymlinks, checkWritable, isActive } from "./writer-features.ts";
+
+const RESTORE_ALONE =
+  "a rollback of a Delta table also restores its columns and properties, so it must be the only alteration";
+
+class DeltaWriter implements TableWriter {
+  readonly snapshot: Snapshot;
+  readonly types: TypeRules;
+  readonly lineage: Definition["lineage"];
+  readonly retries = undefined;
+  readonly identifierKeys = [];
+  readonly #pending: Pending;
+  readonly #definition: Definition;
+
+  constructor(pending: Pending) {
+    this.#pending = pending;
+    this.#definition = definitionOf(pending.state, pending.log.isRatified);
+    checkWritable(this.#definition, pending.log.root);
+    this.snapshot = toSnapshot(pending.log, pending.state, true);
+    this.types = typeRules(isActive(this.#definition, "typeWidening"));
+    this.lineage = this.#definition.lineage;
+  }
+
+  mark(name: string): string | undefined {
+    return this.#pending.ledger.mark(name);
+  }
+
+  markNames(): Iterable<string> {
+    return this.#pending.ledger.markNames;
+  }
+
+  hasUndoneMarks(prefix: string, sound: number | undefined, store: CheckedStorage): Promise<boolean> {
+    return hasUndoneMarks(store, this.#pending.log, this.#pending.base.version, prefix, sound);
+  }
+
+  isAt(state: string): boolean {
+    return state === String(this.#pending.base.version);
+  }
+
+  check(operation: Operation): void {
+    if (operation !== "alter") checkNoSymlinks(this.#definition, this.#pending.log.root);
+    if (["overwrite", "delete", "update", "upsert"].includes(operation)) this.#checkRemovable();
+    if (["append", "overwrite", "update", "upsert"].includes(operation))
+      checkRulesKnown(this.#definition, this.#pending.log.root);
+  }
+
+  #checkRemovable(): void {
+    if (isActive(this.#definition, "appendOnly"))
+      throw unsupported(
+        "rows cannot be removed or changed while the property delta.appendOnly is true",
+        this.#pending.log.root,
+      );
+  }
+
+  /** A change data feed needs to know which rows go, so such a table's files are rewritten only in `prepare`. */
+  isCopyOnWrite(): boolean {
+    return !isActive(this.#definition, "deletionVectors") && !isActive(this.#definition, "changeDataFeed");
+  }
+
+  layout(withLineage: boolean): DataLayout {
+    const { root } = this.#pending.log;
+    return withLineage ? rewritingLayout(this.#definition, root) : deltaLayout(this.#definition, root, []);
+  }
+
+  #with(state: LogState): TableWriter {
+    if (this.#pending.restored !== undefined) throw invalidArgument(RESTORE_ALONE);
+    return state === this.#pending.state ? this : new DeltaWriter({ ...this.#pending, state });
+  }
+
+  withFields(fields: readonly Field[]): TableWriter {
+    if (describeFields(fields) === describeFields(this.#definition.fields)) return this;
+    return this.#with(withFields(this.#pending.state, this.#definition, fields, this.#pending.ledger.clustering));
+  }
+
+  alter(alteration: TableAlteration): { writer: TableWriter; undo: Alteration | undefined } {
+    if ("rollback" in alteration)
+      return { writer: this.#restore(alteration.rollback), undo: { rollback: this.#pending.base.version } };
+    if ("setProperty" in alteration) return this.#setProperty(alteration.setProperty, alteration.to);
+    if ("unsetProperty" in alteration) return this.#setProperty(alteration.unsetProperty, undefined);
+    if ("partitionBy" in alteration)
+      throw unsupported("a Delta table's partitioning cannot be changed; copy it into a new table instead");
+    if ("formatVersion" in alteration)
+      throw unsupported("a Delta table has no format version; its protocol follows the properties that are set");
+    throw unsupported("Delta tables have no branches or tags");
+  }
+
+  #setProperty(given: string, value: string | undefined): { writer: TableWriter; undo: Alteration | undefined } {
+    const name = checkProperty(given, value);
+    const writer = this.#with(withProperty(this.#pending.state, this.#definition, name, value));
+    const to = this.#definition.properties.get(name);
+    if (name === MAPPING_MODE || name.startsWith(FEATURE_PREFIX)) return { writer, undo: undefined };
+    return { writer, undo: to === undefined ? { unsetProperty: name } : { setProperty: name, to } };
+  }
+
+  #restore(name: StateName): TableWriter {
+    const { base, state, restored, log } = this.#pending;
+    if (state !== base || restored !== undefined) throw invalidArgument(RESTORE_ALONE);
+    if (!/^\d+$/.test(String(name)))
+      throw invalidArgument("a Delta table is rolled back to a version, which is a whole number");
+    if (Number(name) > base.version)
+      throw new LakeError("not-found", `the table has no version ${name}; its latest is ${base.version}`, {
+        file: log.root,
+      });
+    this.#checkRemovable();
+    checkNoSymlinks(this.#definition, log.root);
+    return new DeltaWriter({ ...this.#pending, restored: Number(name) });
+  }
+
+  prepare(change: Change, staging: Staging, transaction: Transaction): Promise<Attempt | undefined> {
+    return prepareCommit(this.#pending, change, staging, transaction);
+  }
+}
+
+export function checkNewest({ state }: OpenContext, root: string): void {
+  if (state.version !== undefined || state.asOf !== undefined)
+    throw new LakeError("invalid-argument", "the table was opened at an earlier state; open its newest to change it", {
+      file: root,
+    });
+}
+
+export async function openWriter(log: Log, state: LogState, context: OpenContext): Promise<TableWriter> {
+  checkNewest(context, log.root);
+  // A snapshot that a commit gave is not in its own listing.
+  if (log.written) return (await log.reopen(context, state)).writer!(context);
+  return new DeltaWriter({ log, base: state, state, ledger: await Ledger.load(context.store, state) });
+}

@@ -1,0 +1,81 @@
+import { hasCode } from "../../../base/lake-error.ts";
+import { CheckedStorage } from "../../../storage/checked-storage.ts";
+import { unknownOutcome } from "../../../storage/commit-file.ts";
+import type { OpenContext } from "../../../table/snapshot.ts";
+import { conflict, rereading } from "../../../table/write/retry.ts";
+import type { Attempt, Landing } from "../../../table/write/table-writer.ts";
+import type { TableMetadata } from "../metadata.ts";
+import type { OpenedTable, TableCommit } from "../metadata-source.ts";
+import { applyUpdates } from "./apply-updates.ts";
+import { addedSnapshotOf, type Finding, findCommit } from "./commit-outcome.ts";
+import { exactStateOf } from "./state-name.ts";
+
+/** One request to replace a table's metadata. */
+export class IcebergAttempt implements Attempt {
+  readonly #table: OpenedTable;
+  readonly #commit: TableCommit;
+  readonly #isAlteration: boolean;
+
+  constructor(table: OpenedTable, commit: TableCommit, isAlteration: boolean) {
+    this.#table = table;
+    this.#commit = commit;
+    this.#isAlteration = isAlteration;
+  }
+
+  async commit(context: OpenContext): Promise<Landing> {
+    const { source, metadata: base } = this.#table;
+    let committed: TableMetadata;
+    try {
+      committed = await source.commit(base, this.#commit, context);
+    } catch (error) {
+      if (!base.inCatalog || hasCode(error, "commit-unknown", "aborted")) throw error;
+      return this.#despite(error, { ...context, store: new CheckedStorage(context.store.storage) });
+    }
+    return this.#landing(committed, committed);
+  }
+
+  /** A catalog may have refused only a repeat of the request, and applied the first. */
+  async #despite(refusal: unknown, context: OpenContext): Promise<Landing> {
+    const { file } = this.#table.metadata;
+    const [finding, newest] = await rereading(() => this.#look(context)).catch((error: unknown) => {
+      // A catalog that is down, or closed to us, refuses both requests alike.
+      const isAlike = hasCode(refusal, "io", "unauthorized", "not-found") && hasCode(error, refusal.code);
+      throw isAlike ? refusal : hasCode(error, "not-a-table") ? error : unknownOutcome(file, error);
+    });
+    if (finding === "landed") return this.#landing(newest);
+    // Some servers call a sequence number that has been taken a bad request.
+    if (finding === "lost" && hasCode(refusal, "invalid-input")) throw conflict("another commit came first", file);
+    // Without a snapshot there is no file to lose and no row to repeat.
+    throw finding || !addedSnapshotOf(this.#commit.updates) ? refusal : unknownOutcome(file, refusal);
+  }
+
+  async outcome(context: OpenContext): Promise<Landing | "lost" | "open"> {
+    const base = this.#table.metadata;
+    const [finding, newest] = await this.#look(context);
+    if (!finding) throw unknownOutcome(newest.file, "what came after the state that it was made on has expired");
+    if (finding === "landed") return this.#landing(newest);
+    // A folder takes a commit only as the very next version, while a catalog may put it on a later one.
+    return finding === "lost" || (!base.inCatalog && newest.file !== base.file) ? "lost" : "open";
+  }
+
+  async #look(context: OpenContext): Promise<[Finding | undefined, TableMetadata]> {
+    const { source, metadata: base } = this.#table;
+    try {
+      const newest = await source.load(context);
+      return [await findCommit(base, this.#commit.updates, newest, context.store), newest];
+    } catch (error) {
+      if (base.isDraft && hasCode(error, "already-exists")) return ["lost", base];
+      throw error;
+    }
+  }
+
+  #landing(newest: TableMetadata, committed?: TableMetadata): Landing {
+    const { metadata: base, snapshotOf, state } = this.#table;
+    const { updates } = this.#commit;
+    const added = this.#isAlteration ? undefined : (addedSnapshotOf(updates)?.["snapshot-id"] as bigint | undefined);
+    return {
+      snapshot: snapshotOf(newest),
+      state: added ?? exactStateOf(committed ?? applyUpdates(base, updates), state.ref ?? "main"),
+    };
+  }
+}

@@ -1,0 +1,127 @@
+import { LakeError } from "../../../base/lake-error.ts";
+import { remember } from "../../../base/remember.ts";
+import { asLong, type Properties } from "../../../base/shape.ts";
+import type { DataLayout } from "../../../engine/write/data-layout.ts";
+import type { Staging } from "../../../engine/write/staging.ts";
+import { encodeAvroFile } from "../../../files/codecs/avro-encoder.ts";
+import type { CheckedStorage } from "../../../storage/checked-storage.ts";
+import { joinPath } from "../../../storage/location.ts";
+import type { PlannedFile } from "../../../table/snapshot.ts";
+import type { Change } from "../../../table/write/table-writer.ts";
+import { listManifests } from "../list-manifests.ts";
+import { loadSchemas } from "../load-schemas.ts";
+import { manifestListSchema } from "../manifest-schema.ts";
+import type { SnapshotEntry, TableMetadata } from "../metadata.ts";
+import type { FileOrigin } from "../plan.ts";
+import { deadDeletes, supersededDeletes } from "./dead-deletes.ts";
+import { addedEntry, type Entry } from "./entry.ts";
+import { fileDescriber } from "./file-metrics.ts";
+import { type Listed, ManifestIo } from "./manifest-io.ts";
+import { ManifestSet } from "./manifest-set.ts";
+import { snapshotSummary } from "./snapshot-summary.ts";
+import { metadataFolderOf } from "./table-properties.ts";
+import { writeDeletes } from "./write-deletes.ts";
+
+const originOf = ({ origin }: PlannedFile): FileOrigin => origin as FileOrigin;
+
+export function newSnapshotId(): bigint {
+  return (crypto.getRandomValues(new BigUint64Array(1))[0]! >> 1n) | 1n;
+}
+
+function addedEntries({ added }: Change, { properties }: TableMetadata): Entry[] {
+  const describers = new Map<DataLayout, ReturnType<typeof fileDescriber>>();
+  return added.map((file) => {
+    const { layout } = file;
+    return addedEntry(
+      layout.specId!,
+      remember(describers, layout, () => fileDescriber(layout.stored, properties))(file),
+    );
+  });
+}
+
+/** Removes the change's data files and the deletes that it supersedes, and gives the entries of its new deletes. */
+async function removeRows(
+  manifests: ManifestSet,
+  { removed, deletes }: Change,
+  metadata: TableMetadata,
+  newest: bigint,
+  staging: Staging,
+): Promise<Entry[]> {
+  const touched = [...removed, ...deletes.map(({ file }) => file)].map(originOf);
+  if (touched.length === 0) return [];
+  const entries = await manifests.entries(false, new Set(touched.map(({ manifest }) => manifest)));
+  const byPath = new Map(entries.map((entry) => [entry.data_file.file_path, entry]));
+  if (!touched.every(({ path }) => byPath.has(path)))
+    throw new LakeError("internal", "a change was planned on another state than it is committed to");
+  const gone = new Set(removed.map((file) => originOf(file).path));
+  manifests.remove(entries.filter(({ data_file }) => gone.has(data_file.file_path)));
+  manifests.remove(await supersededDeletes(manifests, new Set(touched.map(({ path }) => path)), newest));
+  return writeDeletes(
+    metadata,
+    deletes.map(({ file, positions }) => ({ entry: byPath.get(originOf(file).path)!, positions })),
+    staging,
+  );
+}
+
+/** Gives row ids to the data manifests that have none, from `first` on. */
+function numberRows(list: readonly Listed[], first: bigint): { list: Listed[]; rows: bigint } {
+  let rows = 0n;
+  const numbered = list.map((listed) => {
+    if (listed.content !== 0 || listed.first_row_id != null) return listed;
+    const firstRowId = first + rows;
+    rows += BigInt(listed.unnumberedRows ?? Number(listed.added_rows_count) + Number(listed.existing_rows_count));
+    return { ...listed, first_row_id: firstRowId };
+  });
+  return { list: numbered, rows };
+}
+
+/** Writes a snapshot's manifests and gives its JSON, or nothing for a compaction that finds nothing to do. */
+export async function writeSnapshot(
+  metadata: TableMetadata,
+  parent: SnapshotEntry | undefined,
+  change: Change,
+  id: bigint,
+  store: CheckedStorage,
+  staging: Staging,
+): Promise<Properties | undefined> {
+  const { formatVersion, json, currentSchemaId } = metadata;
+  const sequenceNumber =
+    formatVersion > 1 ? asLong(json["last-sequence-number"] ?? 0, "last-sequence-number") + 1n : 0n;
+  const io = new ManifestIo(metadata, loadSchemas(metadata, currentSchemaId).findField, store, staging, {
+    id,
+    sequenceNumber,
+  });
+  const manifests = new ManifestSet(io, parent ? await listManifests(store, parent, (path) => path) : []);
+  const isCompaction = change.operation === "compact";
+  const deletes = await removeRows(manifests, change, metadata, sequenceNumber, staging);
+  if (isCompaction) manifests.remove(await deadDeletes(manifests, metadata));
+  manifests.add([...addedEntries(change, metadata), ...deletes]);
+  const written = await manifests.write(metadata.properties, isCompaction);
+  if (isCompaction && !written.isChanged) return undefined;
+
+  const firstRowId = formatVersion >= 3 ? asLong(json["next-row-id"] ?? 0, "next-row-id") : undefined;
+  const { list, rows } = firstRowId === undefined ? { ...written, rows: 0n } : numberRows(written.list, firstRowId);
+  const identity = {
+    "snapshot-id": id,
+    ...(parent && { "parent-snapshot-id": parent.id }),
+    ...(formatVersion > 1 && { "sequence-number": sequenceNumber }),
+    ...(firstRowId !== undefined && { "first-row-id": firstRowId }),
+  };
+  const header = Object.entries({ ...identity, "format-version": formatVersion }).map(([key, value]) => [
+    key,
+    String(value),
+  ]);
+  const file = joinPath(metadataFolderOf(metadata), `snap-${id}-${crypto.randomUUID()}.avro`);
+  await staging.writeAll(
+    file,
+    await encodeAvroFile(manifestListSchema(formatVersion), Object.fromEntries(header), list),
+  );
+  return {
+    ...identity,
+    ...(firstRowId !== undefined && { "added-rows": rows }),
+    "timestamp-ms": Math.max(Date.now(), Number(json["last-updated-ms"] ?? 0), (parent?.timestamp ?? 0) + 1),
+    "manifest-list": file,
+    "schema-id": currentSchemaId,
+    summary: snapshotSummary(change, manifests.changes, parent),
+  };
+}

@@ -1,0 +1,62 @@
+import type { Field } from "../../base/field.ts";
+import { ColumnBuilder } from "./column-builder.ts";
+import type { InputBatch, InputRequest } from "./input.ts";
+import { locating } from "./misfit.ts";
+import { BATCH_BYTES, type Part } from "./part.ts";
+import { addMissing, membersAdder } from "./value-adder.ts";
+
+type Records = readonly Record<string, unknown>[];
+
+/** Measuring a batch costs as much as adding a row. */
+const ROWS_BETWEEN_MEASURES = 16;
+
+/** A batch of the first records, as many as fit. */
+function buildBatch(
+  records: Records,
+  fields: readonly Field[],
+  { partial }: InputRequest,
+  locate: (row: number) => string,
+): InputBatch {
+  const builders = fields.map(({ type, nullable }) => new ColumnBuilder(type, nullable || Boolean(partial)));
+  const absent = fields.map((): Uint8Array | undefined => undefined);
+  let rows = 0;
+  const add = membersAdder(fields, builders, [], undefined, (at) => {
+    if (!partial) return addMissing([fields[at]!], builders[at]!);
+    absent[at] ??= new Uint8Array(Math.ceil(records.length / 8));
+    absent[at][rows >>> 3]! |= 1 << (rows & 7);
+    builders[at]!.addNull();
+  });
+  const isFull = (): boolean =>
+    rows % ROWS_BETWEEN_MEASURES === 1 && builders.reduce((size, builder) => size + builder.size, 0) > BATCH_BYTES;
+  locating(
+    () => locate(rows),
+    () => {
+      for (; rows < records.length && !isFull(); rows++) add(records[rows]!);
+    },
+  );
+  return { rows, columns: builders.map((builder) => builder.finish()), locate, absent: partial ? absent : undefined };
+}
+
+/** Plain objects, which follow `rowsBefore` other rows of the input. */
+export function objectPart(records: Records, rowsBefore: number): Part {
+  const locateFrom = (start: number) => (row: number) => `row ${rowsBefore + start + row + 1}`;
+  return {
+    heldRows: records.length,
+    survey(survey) {
+      let row = 0;
+      locating(
+        () => locateFrom(0)(row),
+        () => {
+          for (; row < records.length; row++) survey.observe(records[row]);
+        },
+      );
+    },
+    *batches(fields, request) {
+      for (let start = 0; start < records.length; ) {
+        const batch = buildBatch(records.slice(start), fields, request, locateFrom(start));
+        start += batch.rows;
+        yield batch;
+      }
+    },
+  };
+}

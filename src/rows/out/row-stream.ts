@@ -1,0 +1,166 @@
+import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
+import { closeWhenDropped } from "../../base/close-when-dropped.ts";
+import { typeName } from "../../base/data-type.ts";
+import { type Field, withoutPhysicalNames } from "../../base/field.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { MIB } from "../../base/limits.ts";
+import { checkOptionNames } from "../../base/option-names.ts";
+import type { Value } from "../../base/scalar.ts";
+import { buildBatch } from "../../columns/build-column.ts";
+import type { Batch } from "../../columns/column.ts";
+import { freeBatch } from "../../columns/free-batch.ts";
+import type { EncoderResources } from "../../engine/write/parquet-lanes.ts";
+import { END_OF_STREAM, encodeBatch, encodeSchema } from "./arrow-ipc.ts";
+import { type Row, rowReader } from "./object-reader.ts";
+import { rowIterator } from "./row-iterator.ts";
+
+export type EncodeFormat = "arrow" | "csv" | "jsonl" | "parquet";
+
+export interface EncodeOptions {
+  /** In CSV, puts `'` before text that a spreadsheet would run as a formula. */
+  escapeFormulas?: boolean | undefined;
+  /**
+   * Frees a chunk once the next is asked for. It is for the command alone: Node's streams ask ahead of their writes.
+   * @internal
+   */
+  release?: boolean | undefined;
+}
+
+export interface RowOptions {
+  /** Gives only values that survive `JSON.stringify`: longs as strings, binary in hexadecimal, maps as objects. */
+  json?: boolean | undefined;
+}
+
+export interface ColumnInfo {
+  name: string;
+  /** As `lakekit schema` shows it, such as `decimal(10, 2)` or `list<string>`. */
+  type: string;
+  nullable: boolean;
+}
+
+/** A batch whose memory can be given back before the collector finds it, which makes a large scan faster and smaller. */
+export interface ScanBatch extends RecordBatch {
+  /** Empties the batch, and every vector and view that was taken from it. `using` calls this. */
+  release(): void;
+  [Symbol.dispose](): void;
+}
+
+/** Rows with one schema. Nothing is read until one of the methods asks, and each call reads afresh. */
+export interface RowStream extends AsyncIterable<RecordBatch> {
+  /** The top-level columns, known without loading Arrow. */
+  readonly columns: readonly ColumnInfo[];
+  /** The schema of every batch. Each call gives a copy of its own. */
+  schema(): Promise<Schema>;
+  rows(options?: RowOptions): AsyncIterable<Row>;
+  toArrow(): Promise<ArrowTable>;
+  /** The rows as the bytes of an Arrow IPC stream, or of a CSV, JSON Lines or Parquet file. */
+  encode(format: EncodeFormat, options?: EncodeOptions): AsyncIterable<Uint8Array>;
+}
+
+export class BatchStream implements RowStream {
+  readonly columns: readonly ColumnInfo[];
+  /** Whether nothing else holds a batch's buffers, so that its last reader may free them. */
+  protected readonly ownsBatches: boolean = false;
+  readonly #fields: readonly Field[];
+  readonly #largeLists: boolean;
+  readonly #batches: () => AsyncIterable<Batch>;
+
+  constructor(fields: readonly Field[], batches: () => AsyncIterable<Batch>, largeLists = false) {
+    this.columns = fields.map(({ name, type, nullable }) => ({ name, type: typeName(type), nullable }));
+    this.#fields = fields;
+    this.#largeLists = largeLists;
+    this.#batches = () => closeWhenDropped(batches());
+  }
+
+  /** A stream's rows in lakekit's own layout, so that writing them needs no Arrow objects. */
+  static contents(stream: BatchStream): { fields: readonly Field[]; batches(): AsyncIterable<Batch> } {
+    return { fields: stream.#fields, batches: stream.#batches };
+  }
+
+  async schema(options: object = {}): Promise<Schema> {
+    checkOptionNames(options, []);
+    return (await import("./arrow-objects.ts")).toSchema(this.#fields, this.#largeLists);
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<RecordBatch> {
+    // Arrow loads while the first batch is being read.
+    const loading = import("./arrow-objects.ts");
+    loading.catch(() => {});
+    let schema: Schema | undefined;
+    for await (const batch of this.#batches()) {
+      schema ??= await this.schema();
+      const { toRecordBatch, releasable } = await loading;
+      const record = toRecordBatch(schema, batch);
+      yield this.ownsBatches ? releasable(record, batch) : record;
+    }
+  }
+
+  rows(options: RowOptions = {}): AsyncIterable<Row> {
+    checkOptionNames(options, ["json"]);
+    const { json = false } = options;
+    return rowIterator(
+      () => this.#freeingBatches(),
+      (batch) => rowReader(this.#fields, batch, json),
+    );
+  }
+
+  /** For a reader that is done with each batch before it asks for the next. */
+  async *#freeingBatches(): AsyncGenerator<Batch> {
+    for await (const batch of this.#batches()) {
+      yield batch;
+      if (this.ownsBatches) freeBatch(batch);
+    }
+  }
+
+  async toArrow(options: object = {}): Promise<ArrowTable> {
+    checkOptionNames(options, []);
+    const batches: RecordBatch[] = [];
+    for await (const batch of this) batches.push(batch);
+    return (await import("./arrow-objects.ts")).toTable(await this.schema(), batches);
+  }
+
+  /** What encoding may use. A stream that can be large has threads to offer. */
+  protected async resources(): Promise<EncoderResources> {
+    return { threads: 1, memory: 64 * MIB };
+  }
+
+  encode(format: EncodeFormat, options: EncodeOptions = {}): AsyncGenerator<Uint8Array> {
+    // An encoder has work of its own on the workers.
+    return closeWhenDropped(this.#encode(format, options));
+  }
+
+  async *#encode(format: EncodeFormat, options: EncodeOptions): AsyncGenerator<Uint8Array> {
+    checkOptionNames({ ...options, release: undefined }, ["escapeFormulas"]);
+    const { escapeFormulas = false, release = false } = options;
+    const fields = this.#fields;
+    if (format === "parquet") {
+      const { parquetStream } = await import("../../engine/write/parquet-stream.ts");
+      return yield* parquetStream(withoutPhysicalNames(fields), this.#batches(), await this.resources());
+    }
+    if (format === "csv" || format === "jsonl") {
+      const { textStream } = await import("./text-stream.ts");
+      const { threads } = await this.resources();
+      const print = { fields, format, escapeFormulas };
+      return yield* textStream(print, this.#batches(), { threads, ownsBatches: this.ownsBatches, release });
+    }
+    if (format !== "arrow")
+      throw new LakeError("invalid-argument", `the format must be arrow, csv, jsonl or parquet, not ${format}`);
+    // The schema waits for the first batch, so that a table which is refused writes nothing at all.
+    const header = [encodeSchema(fields, this.#largeLists)];
+    for await (const batch of release ? this.#freeingBatches() : this.#batches()) {
+      yield* header.splice(0);
+      yield* encodeBatch(fields, batch, this.#largeLists);
+    }
+    yield* [...header, END_OF_STREAM.slice()];
+  }
+}
+
+/** A stream of a few rows of metadata, which `load` gives in groups. */
+export function listing(
+  fields: readonly Field[],
+  load: () => AsyncIterable<readonly (readonly Value[])[]> | Iterable<readonly (readonly Value[])[]>,
+): RowStream {
+  return new BatchStream(fields, async function* () {
+    for await (const rows of load()) if (rows.length > 0) yield buildBatch(fields, rows);
+  });
+}
