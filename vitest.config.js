@@ -3,8 +3,8 @@ import { defineConfig } from "vitest/config";
 // The limit only catches a hang: no test asserts anything about time.
 export default defineConfig({
   test: {
-    include: ["test/*.test.js"],
-    setupFiles: ["services/support/isolate.js"],
+    include: ["test/{unit,simulation}/**/*.test.js"],
+    setupFiles: ["test/services/support/isolate.js"],
     testTimeout: 120_000,
     maxWorkers: "100%",
   },

@@ -5,8 +5,8 @@ import { Client, Connection } from "@temporalio/client";
 import { connectCluster } from "../dist/cluster/index.js";
 import { copyTable, createTable, openTable } from "../dist/index.js";
 import { ensurePython, ensureSpark, runMain, runStep, StepError } from "../scripts/toolchain.js";
-import { startTemporal, startWorker } from "../services/cluster/temporal.js";
-import { startMinio } from "../services/support/minio.js";
+import { startTemporal, startWorker } from "../test/services/cluster/temporal.js";
+import { startMinio } from "../test/services/support/minio.js";
 import { markdownTable, ratio, whole } from "./report.js";
 import { tablesFolder } from "./workloads.js";
 

@@ -3,9 +3,9 @@
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { ensurePython, ensureSpark, pythonEnv, runMain, runStep, StepError } from "../scripts/toolchain.js";
-import { startMinio } from "../services/support/minio.js";
-import { startProxy } from "../services/support/proxy.js";
-import { installed } from "../services/support/server.js";
+import { startMinio } from "../test/services/support/minio.js";
+import { startProxy } from "../test/services/support/proxy.js";
+import { installed } from "../test/services/support/server.js";
 import { lakekitRunner } from "./entrants.js";
 import { measure } from "./measure.js";
 import { describeSetup, markdownTable, ratio, whole } from "./report.js";

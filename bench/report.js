@@ -14,7 +14,9 @@ export function markdownTable(header, rows) {
 /** The hardware and the versions, without which the figures mean little. */
 export function describeSetup({ rounds = 1, runs }) {
   const read = (file) => readFileSync(join(root, file), "utf8");
-  const pins = read("interop/requirements.txt").match(/^(deltalake|duckdb|polars|pyarrow|pyiceberg|pyspark)==.*/gm);
+  const pins = read("test/interop/requirements.txt").match(
+    /^(deltalake|duckdb|polars|pyarrow|pyiceberg|pyspark)==.*/gm,
+  );
   const versions = [
     `lakekit ${JSON.parse(read("package.json")).version}`,
     ...pins.map((pin) => pin.replace("==", " ")),

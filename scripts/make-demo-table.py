@@ -1,4 +1,4 @@
-"""Makes demo/orders, a small Iceberg table of invented orders. Needs the packages in interop/requirements.txt."""
+"""Makes demo/orders, a small Iceberg table of invented orders. Needs the packages in test/interop/requirements.txt."""
 
 import json
 import random

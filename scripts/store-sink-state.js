@@ -1,7 +1,7 @@
 // Writes what a sink stores into test/fixtures/stored/VERSION, from which every later release must resume. Run it once for a release.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { memoryStorage } from "../dist/index.js";
-import { World, withIds } from "../services/sink/support/world.js";
+import { World, withIds } from "../test/services/sink/support/world.js";
 
 const folder = `test/fixtures/stored/${JSON.parse(readFileSync("package.json", "utf8")).version}`;
 if (existsSync(`${folder}/sink.json`))

@@ -1,7 +1,7 @@
 // The other engines that the benchmark and the interop tests compare lakekit with, installed on first use.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("..", import.meta.url));
@@ -20,10 +20,10 @@ const venv = join(cache, "venv");
 /** A failure whose message says it all, so that no stack trace is wanted. */
 export class StepError extends Error {}
 
-/** The environment for this repository's Python, which imports from the root and finds Spark's jars. */
+/** The environment for this repository's Python, which imports `bench` and `interop`, and finds Spark's jars. */
 export const pythonEnv = {
   ...process.env,
-  PYTHONPATH: root,
+  PYTHONPATH: [root, join(root, "test")].join(delimiter),
   LAKEKIT_JARS: jars,
   LAKEKIT_NODE: process.execPath,
   // Every table is local, so no cloud SDK has a reason to look for credentials.
@@ -52,7 +52,7 @@ export async function runMain(body) {
 
 /** Installs the pinned Python packages if need be, and gives the path of the interpreter that has them. */
 export function ensurePython() {
-  const requirements = join(root, "interop", "requirements.txt");
+  const requirements = join(root, "test", "interop", "requirements.txt");
   const python = join(venv, "bin", "python");
   // A virtual environment holds its own path, so a moved one is made again.
   installOnce(venv, `${venv}\n${readFileSync(requirements, "utf8")}`, () => {

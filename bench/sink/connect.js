@@ -5,9 +5,9 @@ import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openTable } from "../../dist/index.js";
-import { installJars } from "../../services/sink/support/install.js";
-import { until } from "../../services/sink/support/world.js";
-import { freePort } from "../../services/support/server.js";
+import { installJars } from "../../test/services/sink/support/install.js";
+import { until } from "../../test/services/sink/support/world.js";
+import { freePort } from "../../test/services/support/server.js";
 import { watchUsage } from "./usage.js";
 
 const WORKER = ["org.apache.kafka:connect-runtime:4.1.1", "org.slf4j:slf4j-simple:1.7.36"];

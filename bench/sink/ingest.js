@@ -1,6 +1,6 @@
 // Records of ten fields, in JSON and Avro, into each target; and the JSON through Kafka Connect, from the same topic.
 import assert from "node:assert/strict";
-import { avroRecord } from "../../services/sink/support/world.js";
+import { avroRecord } from "../../test/services/sink/support/world.js";
 import { measureConnect } from "./connect.js";
 import { watchUsage } from "./usage.js";
 

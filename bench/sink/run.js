@@ -1,7 +1,7 @@
 // The sink's benchmark: `npm run bench:sink [-- --records N --rows N --only ingest|upsert|lakekit]`. It needs Linux.
 import { parseArgs } from "node:util";
-import "../../services/support/isolate.js";
-import { World } from "../../services/sink/support/world.js";
+import "../../test/services/support/isolate.js";
+import { World } from "../../test/services/sink/support/world.js";
 import { measureIngest } from "./ingest.js";
 import { measureUpserts } from "./upsert.js";
 

@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { makeTable } from "apache-arrow";
 import { createTable } from "../../dist/index.js";
-import { range, until } from "../../services/sink/support/world.js";
-import { freePort } from "../../services/support/server.js";
+import { range, until } from "../../test/services/sink/support/world.js";
+import { freePort } from "../../test/services/support/server.js";
 import { median } from "../measure.js";
 import { watchUsage } from "./usage.js";
 

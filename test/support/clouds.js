@@ -1,7 +1,7 @@
 // Servers on loopback that record what they are sent, and answer just well enough for a write to go through.
 import { buffer } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
-import { serve } from "../../services/support/proxy.js";
+import { serve } from "../services/support/proxy.js";
 
 /** `answer(request)` gives `[status, body, headers]`. */
 export async function recording(answer) {

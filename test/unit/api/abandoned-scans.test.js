@@ -1,0 +1,55 @@
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import { expect, test, vi } from "vitest";
+import { openTable } from "../../../src/api/index.ts";
+import { EVERY_KIND, inMemory, numbered, PLACE } from "../../support/tables.js";
+
+setFlagsFromString("--expose-gc");
+const collect = runInNewContext("gc");
+
+const STREAMS = {
+  batches: (table, options) => table.scan(options),
+  rows: (table, options) => table.scan(options).rows(),
+  sorted: (table, options) => table.scan({ ...options, orderBy: "id", limit: 9 }),
+  changes: (table, options) => table.changes({ ...options, from: "start" }),
+  ...Object.fromEntries(
+    ["arrow", "csv", "parquet"].map((format) => [format, (table, options) => table.scan(options).encode(format)]),
+  ),
+};
+
+/** The signal that a scan gives its store fires when the scan has let go of its work. */
+async function watched(options) {
+  const { storage } = await inMemory(options, numbered(0, 200));
+  const signals = new Set();
+  const read = (file, offset, length, given) => {
+    if (file.endsWith(".parquet")) signals.add(given.signal);
+    return storage.read(file, offset, length, given);
+  };
+  return { signals, table: await openTable(PLACE, { storage: { ...storage, read } }) };
+}
+
+test.each([EVERY_KIND[0], EVERY_KIND.at(-1)])(
+  "a dropped iterator over %s ends its scan, and a kept one does not",
+  async (_, options) => {
+    const { table, signals } = await watched(options);
+    for (const [name, streamOf] of Object.entries(STREAMS)) {
+      signals.clear();
+      let iterator = streamOf(table, { batchSize: 1, threads: 1 })[Symbol.asyncIterator]();
+      while (signals.size === 0) await iterator.next();
+      collect();
+      await new Promise((resolve) => setTimeout(resolve, 10));
+      if (name !== "parquet") expect((await iterator.next()).done, name).toBe(false);
+      iterator = undefined;
+      await vi.waitFor(
+        () => {
+          collect();
+          expect(
+            [...signals].every(({ aborted }) => aborted),
+            name,
+          ).toBe(true);
+        },
+        { timeout: 30_000 },
+      );
+    }
+  },
+);
