@@ -1,9 +1,9 @@
 import { platform } from "#platform";
+import { checkOptionNames } from "../base/option-names.ts";
 import type { Catalog } from "../catalogs/catalog.ts";
 import type { CatalogChoice, CatalogOptions, CatalogProperties } from "../catalogs/connect-catalog.ts";
 import type { NewTable } from "../formats/iceberg/metadata-source.ts";
 import { CheckedStorage } from "../storage/checked-storage.ts";
-import { checkOptionNames } from "../table/scan-options.ts";
 import { OpenTable } from "../table/table.ts";
 
 export type { DropOptions, DropResult } from "../catalogs/drop-table.ts";

@@ -3,6 +3,7 @@ import { INT, LONG, STRING } from "../base/data-type.ts";
 import { field, listOf, mapOf } from "../base/field.ts";
 import { corrupt, inFile } from "../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../base/limits.ts";
+import { checkOptionNames } from "../base/option-names.ts";
 import { buildColumn } from "../columns/build-column.ts";
 import type { Batch } from "../columns/column.ts";
 import { readVector } from "../files/puffin/deletion-vector.ts";
@@ -21,7 +22,6 @@ import { openFile } from "../storage/open-file.ts";
 import { resolveLocation } from "../storage/open-storage.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { StorageProperties } from "../storage/storage-config.ts";
-import { checkOptionNames } from "../table/scan-options.ts";
 
 export interface PuffinOptions {
   storage?: Storage | undefined;

@@ -1,5 +1,6 @@
 import { platform } from "#platform";
 import { LakeError } from "../base/lake-error.ts";
+import { checkOptionNames } from "../base/option-names.ts";
 import { floorDivide } from "../base/scalar.ts";
 import { parseTimestamp } from "../base/temporal.ts";
 import type { FoundTable } from "../catalogs/backend.ts";
@@ -10,7 +11,7 @@ import { resolveLocation } from "../storage/open-storage.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { StorageProperties } from "../storage/storage-config.ts";
 import { checkStorageOptions } from "../storage/storage-keys.ts";
-import { checkOptionNames, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
+import { checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
 import type { OpenContext, StateChoice, TableFormat } from "../table/snapshot.ts";
 import { OpenTable, type Table } from "../table/table.ts";
 

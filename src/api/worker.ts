@@ -5,7 +5,7 @@ import { type FlatBatch, flatten } from "../columns/flat-batch.ts";
 import { adoptKernelModule } from "../columns/kernels/instances.ts";
 import { Executor } from "../engine/scan/executor.ts";
 import type { Host } from "../engine/scan/job.ts";
-import type { WorkerRequest } from "../engine/scan/lanes.ts";
+import type { JobRequest, OpenRequest } from "../engine/scan/job-runner.ts";
 import { Channel, type Reply } from "../engine/scheduler/channel.ts";
 import type { Envelope, Greeting } from "../engine/scheduler/worker-pool.ts";
 import { type EncodeRequest, serveEncoding } from "../engine/write/parquet-job.ts";
@@ -39,7 +39,13 @@ async function serve(message: Envelope | Greeting, channel: Channel<Envelope, En
     return {};
   }
   const { session } = message;
-  const request = message.body as WorkerRequest | EncodeRequest | ParseRequest | PrintRequest;
+  const request = message.body as
+    | OpenRequest
+    | JobRequest
+    | EncodeRequest
+    | ParseRequest
+    | PrintRequest
+    | { close: true };
   if ("encode" in request) return serveEncoding(request);
   if ("parse" in request) return serveParsing(request);
   if ("print" in request) return servePrinting(request);

@@ -1,12 +1,13 @@
 import { STRING } from "../base/data-type.ts";
 import { field } from "../base/field.ts";
 import { LakeError, unsupported } from "../base/lake-error.ts";
+import { checkOptionNames } from "../base/option-names.ts";
 import { prefetch } from "../base/prefetch.ts";
 import type { NewTable } from "../formats/iceberg/metadata-source.ts";
 import { textCell } from "../rows/out/cells.ts";
 import { listing, type RowStream } from "../rows/out/row-stream.ts";
 import { asksForProtection, overlay, pickProperties } from "../storage/storage-keys.ts";
-import { checkOptionNames, invalidArgument } from "../table/scan-options.ts";
+import { invalidArgument } from "../table/scan-options.ts";
 import type { Access, Backend, FoundTable } from "./backend.ts";
 import { type DropOptions, type DropResult, dropTable } from "./drop-table.ts";
 import { formatName, MOST_NAME_LEVELS, type Name, parseName, parseTableName } from "./table-name.ts";

@@ -2,7 +2,7 @@ import type { Client } from "@temporalio/client";
 import { platform } from "#platform";
 import { abortError, LakeError, type LakeErrorCode } from "../base/lake-error.ts";
 import { onAbort } from "../base/on-abort.ts";
-import { checkOptionNames } from "../table/scan-options.ts";
+import { checkOptionNames } from "../base/option-names.ts";
 import { type ClusterJob, toResult, type WaitOptions } from "./cluster-job.ts";
 import { type JobProgress, PROGRESS_QUERY } from "./job.ts";
 import { loadTemporal, type Settings, serverError } from "./temporal.ts";

@@ -1,8 +1,9 @@
 import { platform } from "#platform";
 import { LakeError, messageOf } from "../base/lake-error.ts";
 import { onAbort } from "../base/on-abort.ts";
+import { checkOptionNames } from "../base/option-names.ts";
 import { vectorCache } from "../engine/deletes/vector-cache.ts";
-import { checkOptionNames, checkScanOptions, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
+import { checkScanOptions, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
 import { CLUSTER_OPTIONS, type ClusterOptions } from "./cluster-options.ts";
 import type { Activities, Job } from "./job.ts";
 import { JobSteps } from "./job-steps.ts";

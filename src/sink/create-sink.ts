@@ -1,5 +1,5 @@
 import { MIB } from "../base/limits.ts";
-import { checkOptionNames } from "../table/scan-options.ts";
+import { checkOptionNames } from "../base/option-names.ts";
 import { Config } from "./config/config.ts";
 import { mergeConfigs, type SinkConfig } from "./config/read-config.ts";
 import { refuseUnsafeKeys } from "./config/unsafe-keys.ts";

@@ -1,6 +1,7 @@
 import { LakeError } from "../base/lake-error.ts";
 import { onAbort } from "../base/on-abort.ts";
-import { checkOptionNames, invalidArgument } from "../table/scan-options.ts";
+import { checkOptionNames } from "../base/option-names.ts";
+import { invalidArgument } from "../table/scan-options.ts";
 import { consume, type Parts } from "./consume.ts";
 import { partitionKey } from "./model/record.ts";
 import type { PartitionOffsets, Sink, SinkTotals } from "./sink.ts";

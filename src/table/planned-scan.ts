@@ -8,13 +8,14 @@ import { DeleteLoader } from "../engine/deletes/delete-loader.ts";
 import { emptyReport, type ScanReport } from "../engine/scan/report.ts";
 import { runScan, sizeWork } from "../engine/scan/run-scan.ts";
 import type { Reference } from "../engine/scan/task.ts";
+import { resourcesFor } from "../engine/scheduler/resources.ts";
 import type { BoundFilter } from "../expr/parse-filter.ts";
 import { constantStats, prune } from "../expr/prune.ts";
 import type { Scope } from "../expr/resolve-column.ts";
 import { projectFields } from "../expr/select-fields.ts";
 import { CheckedStorage } from "../storage/checked-storage.ts";
 import type { Storage } from "../storage/storage.ts";
-import { DEFAULT_BATCH_ROWS, resourcesFor, type ScanOptions } from "./scan-options.ts";
+import { DEFAULT_BATCH_ROWS, type ScanOptions } from "./scan-options.ts";
 import type { PlannedFile, PlannedFiles, Snapshot } from "./snapshot.ts";
 
 // Negative keys belong to no schema.

@@ -1,9 +1,7 @@
-import { platform } from "#platform";
 import { LakeError } from "../base/lake-error.ts";
 import { LIMITS, MIB } from "../base/limits.ts";
 import { checkOptionNames } from "../base/option-names.ts";
 import type { ScanReport } from "../engine/scan/report.ts";
-import type { Resources } from "../engine/scan/run-scan.ts";
 import { Sql } from "../expr/sql.ts";
 
 export interface ScanOptions {
@@ -33,10 +31,6 @@ export interface ScanOptions {
 
 export const DEFAULT_BATCH_ROWS = 65_536;
 const MOST_THREADS = 256;
-/** More workers than this outrun the one thread that takes their batches. */
-const DEFAULT_MOST_THREADS = 8;
-/** What a worker needs in all, its share of the batches included. */
-const BYTES_PER_THREAD = 192 * MIB;
 
 export function invalidArgument(reason: string): LakeError {
   return new LakeError("invalid-argument", reason);
@@ -49,8 +43,6 @@ export function checkWholeNumber(name: string, value: unknown, least: number, mo
   const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
   throw invalidArgument(`${name} must be a whole number ${range}, not ${String(value)}`);
 }
-
-export { checkOptionNames };
 
 export const RESOURCE_OPTIONS = [
   "batchSize",
@@ -77,16 +69,4 @@ export function checkScanOptions(options: ScanOptions): void {
   checkWholeNumber("the batch size", options.batchSize, 1, LIMITS.batchRows);
   checkWholeNumber("the number of threads", options.threads, 1, MOST_THREADS);
   checkWholeNumber("the memory in bytes", options.memory, MIB);
-}
-
-let available: Promise<{ cores: number; memory: number }> | undefined;
-
-export async function resourcesFor({ threads, memory }: ScanOptions): Promise<Resources> {
-  available ??= platform.resources();
-  const limits = await available;
-  const affordable = Math.floor(limits.memory / BYTES_PER_THREAD);
-  return {
-    threads: Number(threads ?? Math.max(1, Math.min(limits.cores, affordable, DEFAULT_MOST_THREADS))),
-    memory: Number(memory ?? limits.memory / 8),
-  };
 }

@@ -4,13 +4,14 @@ import type { Batch } from "../columns/column.ts";
 import { freeBatch } from "../columns/free-batch.ts";
 import { keyColumnOf } from "../engine/scan/key-columns.ts";
 import type { ScanReport } from "../engine/scan/report.ts";
-import type { EncoderResources } from "../engine/write/parquet-lanes.ts";
+import { resourcesFor } from "../engine/scheduler/resources.ts";
+import type { EncoderResources } from "../engine/write/encoding-queue.ts";
 import { type BoundFilter, parseFilter } from "../expr/parse-filter.ts";
 import { parseOrdering, type SortKey, selectFields } from "../expr/select-fields.ts";
 import { BatchStream, type RowStream, type ScanBatch } from "../rows/out/row-stream.ts";
 import { countRows } from "./count-rows.ts";
 import { PlannedScan, referenceTo, type Source, scopeOf } from "./planned-scan.ts";
-import { checkScanOptions, DEFAULT_BATCH_ROWS, resourcesFor, type ScanOptions } from "./scan-options.ts";
+import { checkScanOptions, DEFAULT_BATCH_ROWS, type ScanOptions } from "./scan-options.ts";
 
 /** The rows of a table that a filter keeps. Leaving a loop over them stops the work. */
 export interface Scan extends RowStream {

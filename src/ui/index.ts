@@ -1,8 +1,9 @@
 // Everything here is a promise to keep.
 import { LakeError, messageOf } from "../base/lake-error.ts";
+import { checkOptionNames } from "../base/option-names.ts";
 import { type Page, type PageRequest, secretPath, servePages } from "../base/platform/node-server.ts";
 import { VIEWER_FILES } from "../generated/viewer-files.ts";
-import { checkOptionNames, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
+import { checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
 import { OpenTable, type Table } from "../table/table.ts";
 import type { Answers } from "./answers.ts";
 import { tableViewer } from "./table-viewer.ts";

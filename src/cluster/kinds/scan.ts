@@ -1,10 +1,10 @@
 import { LakeError } from "../../base/lake-error.ts";
 import type { Batch } from "../../columns/column.ts";
+import { resourcesFor } from "../../engine/scheduler/resources.ts";
 import { selectFields } from "../../expr/select-fields.ts";
 import { BatchStream } from "../../rows/out/row-stream.ts";
 import { joinPath } from "../../storage/location.ts";
 import { scopeOf } from "../../table/planned-scan.ts";
-import { resourcesFor } from "../../table/scan-options.ts";
 import { makeUnit } from "../unit.ts";
 import { type JobKind, planRows, readRows } from "./job-kind.ts";
 

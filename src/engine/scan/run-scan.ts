@@ -3,10 +3,12 @@ import { KIB, MIB } from "../../base/limits.ts";
 import type { Batch } from "../../columns/column.ts";
 import { headOfBatch } from "../../columns/head-of-batch.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
+import type { Resources } from "../scheduler/resources.ts";
 import { type Outcome, runInOrder } from "../scheduler/run-in-order.ts";
+import { Scheduler, type Turn } from "../scheduler/scheduler.ts";
 import { SMALL_FILE_BYTES } from "./executor.ts";
 import type { Host, Job, JobTask, Part } from "./job.ts";
-import { type Lane, Lanes } from "./lanes.ts";
+import { JobRunner } from "./job-runner.ts";
 import { RemoteFiles } from "./remote-files.ts";
 import { addCounters, type ScanReport } from "./report.ts";
 import type { EqualityDeleteSet, ScanSpec, ScanTask } from "./task.ts";
@@ -19,12 +21,8 @@ const MOST_AHEAD_BYTES = 256 * MIB;
 const ASSUMED_COMPRESSION = 4;
 /** Planning runs this many files ahead, so that progress has a total early. */
 const LOOKAHEAD_FILES = 20_000;
-
-export interface Resources {
-  readonly threads: number;
-  /** For batches being decoded or waiting to be taken. */
-  readonly memory: number;
-}
+/** Jobs on a remote store mostly wait, so several share the calling thread. */
+const REMOTE_JOBS_HERE = 4;
 
 /** Sizes batches and jobs so that three jobs for each thread fit the memory. */
 export function sizeWork({ threads, memory }: Resources): Pick<ScanSpec, "batchBytes" | "jobBytes"> {
@@ -58,7 +56,8 @@ interface Work<T> {
   /** Shared by all the jobs of a file. */
   readonly file: { readonly task: T; readonly id: number; jobs: number };
   readonly opened?: Job["opened"];
-  readonly lane?: Lane | undefined;
+  /** Where the job before it ran, if that thread is best placed to go on. */
+  readonly lane?: number | undefined;
   /** Its share of the file's size, for progress. */
   readonly weight: number;
 }
@@ -110,8 +109,17 @@ export async function* runScan<T extends ScanTask>(
     deletedRows: (task, ...range) => deletes!.deletedRows(started.get(task)!, ...range),
     keySet: (set) => deletes!.keySet(sets.get(set)!),
   };
-  const lanes = new Lanes(spec, host, store.isLocal, threads, (cause) => {
-    run.onWarning?.(`worker threads cannot be started (${messageOf(cause)}); reading on one thread`);
+  if (wanted === 0) return;
+  const opening = { open: spec, isLocal: store.isLocal };
+  const runner = new JobRunner(opening, host);
+  const scheduler = new Scheduler({
+    threads,
+    memory: threads === 1 && store.isLocal ? 0 : spec.jobBytes * (threads * 2 + 0.6),
+    jobsHere: store.isLocal ? 1 : REMOTE_JOBS_HERE,
+    opening,
+    serve: (request) => runner.serve(request),
+    onFallback: (cause) =>
+      run.onWarning?.(`worker threads cannot be started (${messageOf(cause)}); reading on one thread`),
   });
   let planned = 0;
   let planning = true;
@@ -136,20 +144,19 @@ export async function* runScan<T extends ScanTask>(
 
   const execute = async (
     { file, opened, weight }: Work<T>,
-    lane: Lane,
+    turn: Turn,
   ): Promise<Outcome<Work<T>, { task: T; batch: Batch }>> => {
     const { task, id } = file;
     started.set(id, task);
     for (const { set } of task.equalityDeletes ?? []) sets.set(set.id, set);
     if (opened) files?.ahead.start(id, opened.parts);
-    lane.running++;
-    const result = await lane.run({ task: toJobTask(task, id), opened, limit: wanted }).finally(() => lane.running--);
+    const result = await runner.run({ task: toJobTask(task, id), opened, limit: wanted }, turn);
     const { batches, bytes, next, version, resumes } = result;
     const before = opened ? sumBytes(opened.parts) : sumBytes(next.flat());
     const following = next.map((parts) => ({
       file,
       opened: { version, parts },
-      lane: resumes ? lane : undefined,
+      lane: resumes ? turn.lane : undefined,
       weight: weight * Math.min(1, sumBytes(parts) / before),
     }));
     if (opened) files?.ahead.finish(id, opened.parts, next.flat());
@@ -167,20 +174,16 @@ export async function* runScan<T extends ScanTask>(
     return { results: withTask(task, batches), bytes, next: following };
   };
 
-  const results = runInOrder(firstJobs(), {
+  const results = runInOrder(firstJobs(), scheduler, {
+    run: execute,
     bytesOf,
     expands: ({ file, opened }) => !opened && isLarge(file.task),
-    start(work) {
-      const lane = lanes.choose(few && work.file.task.filter === true ? 0 : bytesOf(work), work.lane);
-      return lane && execute(work, lane);
-    },
-    budget: threads === 1 && store.isLocal ? 0 : spec.jobBytes * (threads * 2 + 0.6),
+    turnFor: (work) => scheduler.take(few && work.file.task.filter === true ? 0 : bytesOf(work), work.lane),
     lookahead: few ? threads * 2 : LOOKAHEAD_FILES,
-    ordered: !run.unordered,
-    signal: store.signal ?? new AbortController().signal,
-    close: () => lanes.close(),
+    unordered: run.unordered,
+    signal: store.signal,
+    close: () => runner.close(),
   });
-  if (wanted === 0) return;
   for await (const { task, batch } of results) {
     const head = headOfBatch(spec.fields, batch, wanted);
     wanted -= head.rows;

@@ -1,5 +1,6 @@
 import { abortError } from "../../base/lake-error.ts";
 import { onAbort } from "../../base/on-abort.ts";
+import type { Scheduler, Turn } from "./scheduler.ts";
 
 export interface Outcome<W, R> {
   readonly results: Iterator<R>;
@@ -10,44 +11,46 @@ export interface Outcome<W, R> {
 }
 
 export interface Schedule<W, R> {
-  /** Starts the work if there is a free hand for it. Something must start when nothing is running. */
-  start(work: W): Promise<Outcome<W, R>> | undefined;
+  run(work: W, turn: Turn): Promise<Outcome<W, R>>;
   /** The memory that the work's results are expected to hold. */
   bytesOf(work: W): number;
+  /** Asks the scheduler for a turn, where the work's size alone should not decide which. */
+  turnFor?(work: W): Turn | undefined;
   /** Whether the work is small itself, and expected to name much more. */
-  expands(work: W): boolean;
-  /** How much may be running or waiting for the consumer. */
-  readonly budget: number;
+  expands?(work: W): boolean;
   /** More work is drawn from the source while there is less than this. */
   readonly lookahead: number;
-  readonly ordered: boolean;
-  readonly signal: AbortSignal;
+  /** Gives each result as soon as it is ready. */
+  readonly unordered?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
   /** Called at least once, when no more work will start. */
-  close(): void;
+  close?(): void;
 }
 
 interface Slot<W, R> {
   work: W | undefined;
   bytes: number;
-  expands?: boolean;
+  expands?: boolean | undefined;
   results?: Iterator<R>;
   failure?: { error: unknown };
 }
 
 /**
  * Runs work concurrently and gives its results in order. Only what comes before a piece of work counts against the
- * budget when it is to start, so the head of the line can always run, and a slow consumer stops the rest.
+ * budget when it is to start, so the head of the line can always run, and a slow consumer stops the rest. The
+ * scheduler is closed at the end.
  */
 export async function* runInOrder<W, R>(
   source: AsyncIterator<readonly W[]>,
+  scheduler: Scheduler,
   schedule: Schedule<W, R>,
 ): AsyncGenerator<R> {
-  const { signal, ordered } = schedule;
+  const { signal, unordered } = schedule;
   let slots: Slot<W, R>[] = [];
   let sourceState: "idle" | "drawing" | "done" = "idle";
   let stopped = false;
   let wake = (): void => {};
-  const slotFor = (work: W): Slot<W, R> => ({ work, bytes: schedule.bytesOf(work), expands: schedule.expands(work) });
+  const slotFor = (work: W): Slot<W, R> => ({ work, bytes: schedule.bytesOf(work), expands: schedule.expands?.(work) });
 
   const draw = (): void => {
     sourceState = "drawing";
@@ -67,9 +70,11 @@ export async function* runInOrder<W, R>(
       .then(advance);
   };
 
-  const watch = (slot: Slot<W, R>, running: Promise<Outcome<W, R>>): void => {
+  const start = (slot: Slot<W, R>, turn: Turn): void => {
+    const running = schedule.run(slot.work!, turn);
     slot.work = undefined;
     running
+      .finally(turn.end)
       .then(
         ({ results, bytes, next }) => {
           Object.assign(slot, { results, bytes, expands: false });
@@ -91,10 +96,11 @@ export async function* runInOrder<W, R>(
       if (slot.failure) break;
       if (slot.work !== undefined) {
         // It would hold its memory for as long as everything that is about to be put before it takes.
-        if (behindExpansion && !slot.expands && ordered) break;
-        const running = held === 0 || held + slot.bytes <= schedule.budget ? schedule.start(slot.work) : undefined;
-        if (!running) break;
-        watch(slot, running);
+        if (behindExpansion && !slot.expands && !unordered) break;
+        if (held > 0 && held + slot.bytes > scheduler.budget) break;
+        const turn = schedule.turnFor ? schedule.turnFor(slot.work) : scheduler.take(slot.bytes);
+        if (!turn) break;
+        start(slot, turn);
       }
       held += slot.bytes;
       behindExpansion ||= slot.expands === true;
@@ -106,15 +112,16 @@ export async function* runInOrder<W, R>(
   const isSettled = (slot: Slot<W, R> | undefined): boolean => Boolean(slot?.results ?? slot?.failure);
   const stop = (): void => {
     stopped = true;
-    schedule.close();
+    scheduler.close();
+    schedule.close?.();
     wake();
   };
   // A consumer that never asks again would leave this generator suspended, so an abort stops the work by itself.
-  const stopListening = onAbort(signal, stop);
+  const stopListening = signal && onAbort(signal, stop);
   try {
     for (advance(); ; ) {
-      if (signal.aborted) throw abortError(signal);
-      const at = ordered ? 0 : slots.findIndex(isSettled);
+      if (signal?.aborted) throw abortError(signal);
+      const at = unordered ? slots.findIndex(isSettled) : 0;
       const slot = slots[at];
       if (slot?.failure) throw slot.failure.error;
       const step = slot?.results?.next();
@@ -127,7 +134,7 @@ export async function* runInOrder<W, R>(
     }
   } finally {
     stop();
-    stopListening();
+    stopListening?.();
     source.return?.().catch(() => {});
   }
 }

@@ -19,8 +19,8 @@ export interface Greeting {
 
 export interface Session {
   call(body: unknown, transfer?: object[]): Promise<unknown>;
-  /** Sends a last message, and waits for nothing. */
-  close(body: unknown): void;
+  /** Has the worker drop what it keeps for this session, and waits for nothing. */
+  close(): void;
 }
 
 /** Shared by every scan and write of the process. A slot is emptied when its worker dies or has long been idle. */
@@ -75,10 +75,10 @@ class PooledWorker {
           calls--;
         }
       },
-      close: (body) => {
+      close: () => {
         this.#servers.delete(session);
         this.#await(-calls);
-        this.#channel.call({ session, body }).catch(() => {});
+        this.#channel.call({ session, body: { close: true } }).catch(() => {});
         if (this.#servers.size > 0) return;
         this.#cancelRetirement = platform.later(IDLE_MILLISECONDS, () => {
           this.#leavePool();

@@ -15,9 +15,9 @@ import { FileLayout, MAGIC } from "../../files/parquet/write/file-layout.ts";
 import { type FileSchema, fileSchema, type Leaf } from "../../files/parquet/write/file-schema.ts";
 import { leafPart, sizeOfParts } from "../../files/parquet/write/leaf-part.ts";
 import { truncateLower } from "../../files/parquet/write/truncate-bound.ts";
+import { type EncoderResources, EncodingQueue } from "./encoding-queue.ts";
 import type { FileSummary, LeafSummary, ParquetFile, ParquetOptions } from "./parquet-file.ts";
 import type { EncodeJob } from "./parquet-job.ts";
-import { type EncoderResources, EncodingLanes } from "./parquet-lanes.ts";
 
 const PAGE_ROWS = 20_000;
 const PAGE_BYTES = MIB;
@@ -36,7 +36,7 @@ interface Encoding {
   readonly schema: FileSchema;
   readonly settings: ChunkSettings;
   readonly metadata: ParquetOptions["metadata"];
-  readonly lanes: EncodingLanes;
+  readonly queue: EncodingQueue;
 }
 
 function summarize({ type }: Leaf, bytes: number, { levels, nulls, nans, range }: Bounds): LeafSummary {
@@ -79,26 +79,26 @@ class EncodingFile implements ParquetFile {
   }
 
   async addRowGroup(batches: readonly Batch[]): Promise<void> {
-    const { lanes } = this.#encoding;
+    const { queue } = this.#encoding;
     const filled = batches.filter((batch) => batch.rows > 0);
     if (filled.length === 0) return;
     try {
       const jobs = this.#plan(filled);
       const input = sum(jobs, (job) => job.bytes);
-      await lanes.admit(input);
+      await queue.admit(input);
       const running: Promise<EncodedChunk[]>[] = [];
       // The largest go first, so that the threads finish together.
       for (const [at, job] of [...jobs.entries()].sort(([, a], [, b]) => b.bytes - a.bytes)) {
-        running[at] = (await lanes.start(job)).chunks;
+        running[at] = (await queue.start(job)).chunks;
       }
-      await lanes.until(() => !this.#isWriting);
+      await queue.until(() => !this.#isWriting);
       const { offset } = this.#layout;
       this.bytes = offset + Math.ceil(input * (this.#inputBytes ? offset / this.#inputBytes : LIKELY_RATIO));
       this.#inputBytes += input;
       const rows = sum(filled, (batch) => batch.rows);
       void this.#writeRowGroup(rows, running);
     } catch (error) {
-      lanes.fail(error);
+      queue.fail(error);
       throw error;
     }
   }
@@ -116,7 +116,7 @@ class EncodingFile implements ParquetFile {
   }
 
   async #writeRowGroup(rows: number, running: readonly Promise<EncodedChunk[]>[]): Promise<void> {
-    const { lanes } = this.#encoding;
+    const { queue } = this.#encoding;
     this.#isWriting = true;
     try {
       const results = await Promise.all(running);
@@ -129,23 +129,23 @@ class EncodingFile implements ParquetFile {
       }
       for (const result of results) await this.#write(result.map((chunk) => chunk.bytes));
       this.#isWriting = false;
-      lanes.release(this.#layout.offset - start);
+      queue.release(this.#layout.offset - start);
     } catch (error) {
-      lanes.fail(error);
+      queue.fail(error);
     }
   }
 
   async #write(parts: Uint8Array[]): Promise<void> {
     // After a failure, nothing more reaches any sink.
-    this.#encoding.lanes.check();
+    this.#encoding.queue.check();
     if (!this.#hasStarted) parts.unshift(encodeUtf8(MAGIC));
     this.#hasStarted = true;
     await this.#sink(parts.length === 1 ? parts[0]! : concatBytes(parts));
   }
 
   async finish(): Promise<FileSummary> {
-    const { schema, metadata, lanes } = this.#encoding;
-    await lanes.until(() => !this.#isWriting);
+    const { schema, metadata, queue } = this.#encoding;
+    await queue.until(() => !this.#isWriting);
     const layout = this.#layout;
     const tail = layout.tail(schema, metadata);
     this.bytes = layout.offset + tail.length;
@@ -177,7 +177,7 @@ export class ParquetEncoder {
         dictionaryBytes: Math.min(dictionaryBytes, MOST_BYTES),
       },
       metadata: options.metadata,
-      lanes: new EncodingLanes(resources),
+      queue: new EncodingQueue(resources),
     };
   }
 
@@ -188,6 +188,6 @@ export class ParquetEncoder {
 
   /** Stops whatever is unfinished. */
   close(): void {
-    this.#encoding.lanes.close();
+    this.#encoding.queue.close();
   }
 }

@@ -3,8 +3,8 @@ import { MIB } from "../../base/limits.ts";
 import type { Batch } from "../../columns/column.ts";
 import { fileSchema } from "../../files/parquet/write/file-schema.ts";
 import { leafPart, sizeOfParts } from "../../files/parquet/write/leaf-part.ts";
+import type { EncoderResources } from "./encoding-queue.ts";
 import { ParquetEncoder } from "./parquet-encoder.ts";
-import type { EncoderResources } from "./parquet-lanes.ts";
 
 /** A row group ends with the batch that brings it to either of these. The bytes are as Arrow holds them. */
 const GROUP_ROWS = 2 ** 20;

@@ -9,7 +9,7 @@ import type { Value } from "../../base/scalar.ts";
 import { buildBatch } from "../../columns/build-column.ts";
 import type { Batch } from "../../columns/column.ts";
 import { freeBatch } from "../../columns/free-batch.ts";
-import type { EncoderResources } from "../../engine/write/parquet-lanes.ts";
+import type { EncoderResources } from "../../engine/write/encoding-queue.ts";
 import { END_OF_STREAM, encodeBatch, encodeSchema } from "./arrow-ipc.ts";
 import { type Row, rowReader } from "./object-reader.ts";
 import { rowIterator } from "./row-iterator.ts";

@@ -1,8 +1,8 @@
 import { platform } from "#platform";
 import { encodeUtf8 } from "../../base/bytes.ts";
-import { type Batch, buffersOf } from "../../columns/column.ts";
+import { type Batch, buffersOf, byteSizeOf } from "../../columns/column.ts";
 import { freeBatch } from "../../columns/free-batch.ts";
-import { mapOnWorkers } from "../../engine/scheduler/map-on-workers.ts";
+import { mapInOrder } from "../../engine/scheduler/map-in-order.ts";
 import { csvCell } from "./cell-text.ts";
 import { printBatch, type TextFormat } from "./print-batch.ts";
 
@@ -26,8 +26,9 @@ export async function* textStream(
   const names = print.fields.map((field) => csvCell(field.name, print.escapeFormulas));
   // The header waits for the first batch, so that a table which is refused writes nothing at all.
   const header = print.format === "csv" ? [encodeUtf8(`${names.join(",")}\n`)] : [];
-  const printed = mapOnWorkers(batches, threads, async (batch, lane) => {
-    const session = batch.rows >= WORKER_ROWS && (await lane());
+  const bytesOf = (batch: Batch): number => byteSizeOf(batch.columns);
+  const printed = mapInOrder(batches, threads, bytesOf, async (batch, turn) => {
+    const session = batch.rows >= WORKER_ROWS && (await turn.session());
     if (session)
       return (await session.call(
         { print, batch },

@@ -1,6 +1,6 @@
 import type { Field } from "../../base/field.ts";
 import { LakeError } from "../../base/lake-error.ts";
-import { resourcesFor } from "../../table/scan-options.ts";
+import { resourcesFor } from "../../engine/scheduler/resources.ts";
 import { OpenTable } from "../../table/table.ts";
 import type { Proposal } from "../../table/write/commit-loop.ts";
 import { describeFields } from "../../table/write/read-set.ts";

@@ -4,19 +4,14 @@ import { LakeError, unsupported } from "../../base/lake-error.ts";
 import { onAbort } from "../../base/on-abort.ts";
 import { constantColumn } from "../../columns/build-column.ts";
 import type { Batch } from "../../columns/column.ts";
+import { resourcesFor } from "../../engine/scheduler/resources.ts";
 import { parseFilter } from "../../expr/parse-filter.ts";
 import { selectFields } from "../../expr/select-fields.ts";
 import { integerCell, millisecondsCell } from "../../rows/out/cells.ts";
 import { BatchStream, type RowStream } from "../../rows/out/row-stream.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
 import { PlannedScan, type Source } from "../planned-scan.ts";
-import {
-  checkScanOptions,
-  checkWholeNumber,
-  invalidArgument,
-  resourcesFor,
-  type ScanOptions,
-} from "../scan-options.ts";
+import { checkScanOptions, checkWholeNumber, invalidArgument, type ScanOptions } from "../scan-options.ts";
 import { CHANGE_TYPE, type OpenContext, type Snapshot } from "../snapshot.ts";
 import type { StateName } from "../write/alteration.ts";
 

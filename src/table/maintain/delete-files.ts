@@ -1,10 +1,11 @@
 // `expire` and `clean`. Only a file that was seen in the table's own folder is ever deleted.
 import { abortError, hasCode, unsupported } from "../../base/lake-error.ts";
+import { checkOptionNames } from "../../base/option-names.ts";
 import { prefetch } from "../../base/prefetch.ts";
 import { remember } from "../../base/remember.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
 import { baseName, decodePercent, isInside, joinPath } from "../../storage/location.ts";
-import { checkOptionNames, checkWholeNumber, invalidArgument } from "../scan-options.ts";
+import { checkWholeNumber, invalidArgument } from "../scan-options.ts";
 import type { OpenContext } from "../snapshot.ts";
 import { pauseBeforeRetry, rereading } from "../write/retry.ts";
 import type { WriteTarget } from "../write/transaction.ts";

@@ -1,5 +1,6 @@
+import { checkOptionNames } from "../../base/option-names.ts";
 import { isObject } from "../../base/shape.ts";
-import { checkOptionNames, invalidArgument } from "../scan-options.ts";
+import { invalidArgument } from "../scan-options.ts";
 
 /** Columns are named as in a filter, such as `address.zip` or `"odd name"`, or by a top-level column's exact name. */
 export type ColumnAlteration =

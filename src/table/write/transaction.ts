@@ -1,14 +1,14 @@
 import { abortError, LakeError, unsupported } from "../../base/lake-error.ts";
 import { onAbort } from "../../base/on-abort.ts";
 import type { Batch } from "../../columns/column.ts";
-import type { Resources } from "../../engine/scan/run-scan.ts";
+import type { Resources } from "../../engine/scheduler/resources.ts";
+import { resourcesFor } from "../../engine/scheduler/resources.ts";
 import type { DataLayout, WrittenFile } from "../../engine/write/data-layout.ts";
 import { writeFiles } from "../../engine/write/data-writer.ts";
 import { Staging } from "../../engine/write/staging.ts";
 import type { BoundFilter } from "../../expr/parse-filter.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
 import { PlannedScan, type Source } from "../planned-scan.ts";
-import { resourcesFor } from "../scan-options.ts";
 import type { OpenContext, Snapshot } from "../snapshot.ts";
 import { CommitLoop, type Propose } from "./commit-loop.ts";
 import { rereading } from "./retry.ts";

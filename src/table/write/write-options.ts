@@ -1,5 +1,6 @@
+import { checkOptionNames } from "../../base/option-names.ts";
 import type { Sql } from "../../expr/sql.ts";
-import { checkOptionNames, checkScanOptions, invalidArgument } from "../scan-options.ts";
+import { checkScanOptions, invalidArgument } from "../scan-options.ts";
 import type { Alteration, StateName } from "./alteration.ts";
 
 export interface WriteOptions {

@@ -2,7 +2,7 @@ import { decodeUtf8 } from "../../../base/bytes.ts";
 import { childrenOf, type Field } from "../../../base/field.ts";
 import { LakeError } from "../../../base/lake-error.ts";
 import { MIB } from "../../../base/limits.ts";
-import { mapOnWorkers } from "../../../engine/scheduler/map-on-workers.ts";
+import { mapInOrder } from "../../../engine/scheduler/map-in-order.ts";
 import { isText } from "../exact-scalar.ts";
 import type { InputRequest } from "../input.ts";
 import { headOf, type InputFile } from "../input-file.ts";
@@ -139,8 +139,9 @@ export function textPart(file: InputFile, format: "csv" | "jsonl", options: Inpu
       const plan = { dialect, fields, partial: request.partial === true };
       const place = { file: name, line: dialect.line, spare: [] };
       const cut = blocks("read", dialect, request, place.spare);
-      const early = mapOnWorkers(cut, request.threads ?? 1, async (block, lane) => {
-        const reply = await (await lane())?.call({ parse: plan, block }, [block.bytes.buffer]);
+      const bytesOf = (block: Block): number => block.bytes.length;
+      const early = mapInOrder(cut, request.threads ?? 1, bytesOf, async (block, turn) => {
+        const reply = await (await turn.session())?.call({ parse: plan, block }, [block.bytes.buffer]);
         return (reply ?? block) as Block & { early?: ParsedBlock };
       });
       const handling = isCsv(dialect) ? dialect.emptyRows : "skip";

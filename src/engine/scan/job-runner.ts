@@ -1,0 +1,102 @@
+// The calling thread's side of a scan's jobs: it runs one here or sends it to a worker, and answers what workers ask.
+import { platform } from "#platform";
+import type { Parcel } from "../../base/platform/platform.ts";
+import type { Batch } from "../../columns/column.ts";
+import { type FlatBatch, unflatten } from "../../columns/flat-batch.ts";
+import type { Reply } from "../scheduler/channel.ts";
+import type { Turn } from "../scheduler/scheduler.ts";
+import { Executor } from "./executor.ts";
+import type { Host, Job, JobResult } from "./job.ts";
+import type { ScanSpec } from "./task.ts";
+
+/** What a worker is told before a scan's first job. */
+export interface OpenRequest {
+  readonly open: ScanSpec;
+  readonly isLocal: boolean;
+}
+
+export interface JobRequest {
+  readonly job: Job;
+}
+
+type HostRequest = { [M in keyof Host]: { readonly method: M; readonly args: Parameters<Host[M]> } }[keyof Host];
+
+/** Lets go of each batch as it is taken, so that a promise that has grown old does not keep it alive. */
+function* drain<T>(batches: T[]): Generator<T> {
+  while (batches.length > 0) yield batches.shift()!;
+}
+
+function* unflattened(batches: Iterable<FlatBatch>): Generator<Batch> {
+  for (const batch of batches) yield unflatten(batch);
+}
+
+export class JobRunner {
+  readonly #scan: OpenRequest;
+  readonly #host: Host;
+  readonly #parcels = new Set<Parcel<FlatBatch>>();
+  #executor: Executor | undefined;
+  #closed = false;
+  /** A store's own error keeps its cause, which could not cross to a worker and back. */
+  #hostFailure: unknown;
+
+  constructor(scan: OpenRequest, host: Host) {
+    this.#scan = scan;
+    this.#host = host;
+  }
+
+  /** The result's batches can be taken once. */
+  async run(job: Job, turn: Turn): Promise<JobResult<Iterable<Batch>>> {
+    const session = await turn.session();
+    if (!session) return this.#runHere(job);
+    try {
+      const result = (await session.call({ job } satisfies JobRequest)) as JobResult<FlatBatch[] | Parcel<FlatBatch>>;
+      const { batches } = result;
+      return { ...result, batches: unflattened(Array.isArray(batches) ? drain(batches) : this.#unpack(batches)) };
+    } catch (error) {
+      throw this.#hostFailure instanceof Error && this.#hostFailure.message === (error as Error).message
+        ? this.#hostFailure
+        : error;
+    }
+  }
+
+  async #runHere(job: Job): Promise<JobResult<Iterable<Batch>>> {
+    await platform.nextTurn();
+    if (this.#closed) throw new Error("the scan has ended");
+    this.#executor ??= new Executor(this.#scan.open, this.#host, this.#scan.isLocal);
+    const result = await this.#executor.run(job);
+    return { ...result, batches: drain(result.batches) };
+  }
+
+  #unpack(parcel: Parcel<FlatBatch>): Iterable<FlatBatch> {
+    if (this.#closed) parcel.close();
+    else this.#parcels.add(parcel);
+    return this.#drainParcel(parcel);
+  }
+
+  *#drainParcel(parcel: Parcel<FlatBatch>): Generator<FlatBatch> {
+    for (let batch = platform.parcels!.take(parcel); batch; batch = platform.parcels!.take(parcel)) yield batch;
+    this.#parcels.delete(parcel);
+    parcel.close();
+  }
+
+  async serve(request: unknown): Promise<Reply> {
+    const { method, args } = request as HostRequest;
+    try {
+      const value = await (this.#host[method] as (...given: unknown[]) => Promise<unknown>)(...args);
+      // A key set is sent to every worker, so it alone is copied.
+      return value instanceof Uint8Array && method !== "keySet"
+        ? { value, transfer: [value.buffer as ArrayBuffer] }
+        : { value };
+    } catch (error) {
+      this.#hostFailure ??= error;
+      throw error;
+    }
+  }
+
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    this.#executor?.close();
+    for (const parcel of this.#parcels) parcel.close();
+  }
+}
