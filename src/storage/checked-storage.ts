@@ -1,5 +1,5 @@
 import { concatBytes, decodeUtf8 } from "../base/bytes.ts";
-import { abortError, corrupt, inFile, LakeError, messageOf, unsupported } from "../base/lake-error.ts";
+import { abortError, corrupt, hasCode, inFile, LakeError, messageOf, unsupported } from "../base/lake-error.ts";
 import { checkLimit, LIMITS, MIB } from "../base/limits.ts";
 import { onAbort } from "../base/on-abort.ts";
 import { localStorage } from "./local-storage.ts";
@@ -14,6 +14,11 @@ export function missing(file: string, cause?: unknown): LakeError {
     file,
     cause,
   });
+}
+
+/** For `catch`, where a missing file is an answer and not a failure. */
+export function unlessMissing(error: unknown): undefined {
+  if (!hasCode(error, "not-found")) throw error;
 }
 
 export function changed(file: string): LakeError {
@@ -111,7 +116,9 @@ export class CheckedStorage {
   async findPart(file: string, range: FileRange): Promise<FilePart | undefined> {
     if (!this.storage.readPart) {
       const status = await this.find(file);
-      return status && { status, bytes: await this.read(file, ...within(range, status.size)) };
+      // The file may be deleted between the two requests.
+      const bytes = status && (await this.read(file, ...within(range, status.size)).catch(unlessMissing));
+      return bytes && { status: status!, bytes };
     }
     const part = await this.#call(file, () => this.storage.readPart!(file, range, { signal: this.signal }));
     if (!part) return undefined;

@@ -14,6 +14,12 @@ export function addedSnapshotOf(updates: readonly Update[]): Properties | undefi
   return updates.find(({ action }) => action === "add-snapshot")?.snapshot as Properties | undefined;
 }
 
+/** Whether the table has given out the sequence number of this snapshot, to it or to another. */
+export function isNumberTaken(newest: TableMetadata, added: Properties | undefined): boolean {
+  const number = added?.["sequence-number"] as bigint | undefined;
+  return number !== undefined && asLong(newest.json["last-sequence-number"] ?? 0, "last-sequence-number") >= number;
+}
+
 /** A sequence number is given out once, and manifests keep it, with their snapshot's id, after that has expired. */
 async function bySequenceNumber(
   newest: TableMetadata,
@@ -22,7 +28,7 @@ async function bySequenceNumber(
 ): Promise<Finding | undefined> {
   const number = added["sequence-number"] as bigint | undefined;
   if (number === undefined) return undefined;
-  if (asLong(newest.json["last-sequence-number"] ?? 0, "last-sequence-number") < number) return "absent";
+  if (!isNumberTaken(newest, added)) return "absent";
   const snapshots = [...newest.snapshots.values()];
   if (snapshots.some(({ sequenceNumber }) => sequenceNumber === number)) return "lost";
   const next = snapshots.find(({ sequenceNumber }) => sequenceNumber > number);

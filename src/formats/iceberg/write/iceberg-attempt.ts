@@ -7,7 +7,7 @@ import type { Attempt, Landing } from "../../../table/write/table-writer.ts";
 import type { TableMetadata } from "../metadata.ts";
 import type { OpenedTable, TableCommit } from "../metadata-source.ts";
 import { applyUpdates } from "./apply-updates.ts";
-import { addedSnapshotOf, type Finding, findCommit } from "./commit-outcome.ts";
+import { addedSnapshotOf, type Finding, findCommit, isNumberTaken } from "./commit-outcome.ts";
 import { exactStateOf } from "./state-name.ts";
 
 /** One request to replace a table's metadata. */
@@ -43,10 +43,12 @@ export class IcebergAttempt implements Attempt {
       throw isAlike ? refusal : hasCode(error, "not-a-table") ? error : unknownOutcome(file, error);
     });
     if (finding === "landed") return this.#landing(newest);
+    const added = addedSnapshotOf(this.#commit.updates);
     // Some servers call a sequence number that has been taken a bad request.
-    if (finding === "lost" && hasCode(refusal, "invalid-input")) throw conflict("another commit came first", file);
+    if (finding && isNumberTaken(newest, added) && hasCode(refusal, "invalid-input"))
+      throw conflict("another commit came first", file);
     // Without a snapshot there is no file to lose and no row to repeat.
-    throw finding || !addedSnapshotOf(this.#commit.updates) ? refusal : unknownOutcome(file, refusal);
+    throw finding || !added ? refusal : unknownOutcome(file, refusal);
   }
 
   async outcome(context: OpenContext): Promise<Landing | "lost" | "open"> {

@@ -3,7 +3,7 @@ import { type LakeError, unsupported } from "../../../base/lake-error.ts";
 import { KIB } from "../../../base/limits.ts";
 import { prefetch } from "../../../base/prefetch.ts";
 import { asObjects } from "../../../base/shape.ts";
-import type { CheckedStorage } from "../../../storage/checked-storage.ts";
+import { type CheckedStorage, unlessMissing } from "../../../storage/checked-storage.ts";
 import { baseName, joinPath, parentOf, withoutTrailingSlash } from "../../../storage/location.ts";
 import { fileKey } from "../../../table/maintain/file-key.ts";
 import {
@@ -99,12 +99,11 @@ async function checkUnused(
 ): Promise<void> {
   const isForeign = async (path: string): Promise<[string, boolean]> => {
     const file = joinPath(root, path);
-
     const head = decodeUtf8((await store.findPart(file, { offset: 0, length: KIB }))?.bytes ?? new Uint8Array());
-    return [
-      file,
-      head !== "" && !head.includes(`"${metadata.uuid}"`) && (await readMetadata(store, file)).uuid !== metadata.uuid,
-    ];
+    if (head === "" || head.includes(`"${metadata.uuid}"`)) return [file, false];
+    // Another cleaner may have just deleted it.
+    const other = await readMetadata(store, file).catch(unlessMissing);
+    return [file, other !== undefined && other.uuid !== metadata.uuid];
   };
   for await (const [file, foreign] of prefetch(paths.filter(isMetadataFile), READS_AHEAD, isForeign))
     if (foreign) throw foreignMetadata(file);
