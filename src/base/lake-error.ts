@@ -102,3 +102,8 @@ export function abortError(signal: AbortSignal): LakeError {
   const cause: unknown = signal.reason;
   return cause instanceof LakeError ? cause : new LakeError("aborted", "the operation was aborted", { cause });
 }
+
+/** For a `catch`: what is not there becomes `undefined`. */
+export function unlessMissing(error: unknown): undefined {
+  if (!hasCode(error, "not-found")) throw error;
+}

@@ -1,10 +1,5 @@
-import { hasCode, LakeError } from "../base/lake-error.ts";
+import { LakeError } from "../base/lake-error.ts";
 import { formatName, type Name } from "./table-name.ts";
-
-/** For a `catch`: what is not there becomes `undefined`. */
-export function unlessMissing(error: unknown): undefined {
-  if (!hasCode(error, "not-found")) throw error;
-}
 
 export function taken(name: Name, cause?: unknown): LakeError {
   return new LakeError("already-exists", `the catalog already has ${formatName(name)}`, { cause });

@@ -1,9 +1,9 @@
-import { hasCode } from "../base/lake-error.ts";
+import { hasCode, unlessMissing } from "../base/lake-error.ts";
 import { asArray, asString, own, type Properties } from "../base/shape.ts";
 import type { NewTable } from "../formats/iceberg/metadata-source.ts";
 import { joinPath } from "../storage/location.ts";
 import type { Access, Backend, DropPlan, FoundTable } from "./backend.ts";
-import { taken, unlessMissing } from "./error-codes.ts";
+import { taken } from "./error-codes.ts";
 import type { RestApi } from "./rest-api.ts";
 import { type LoadedTable, loadTable, parseLoadedTable, parseStagedTable, restTable, storageOf } from "./rest-table.ts";
 import { type Name, pathSegment } from "./table-name.ts";

@@ -1,4 +1,4 @@
-import { hasCode, unsupported } from "../base/lake-error.ts";
+import { hasCode, unlessMissing, unsupported } from "../base/lake-error.ts";
 import { asObject, asObjects, asString, own, type Properties } from "../base/shape.ts";
 import { parseMetadata, type TableMetadata } from "../formats/iceberg/metadata.ts";
 import type { MetadataSource } from "../formats/iceberg/metadata-source.ts";
@@ -6,7 +6,7 @@ import { icebergSnapshot } from "../formats/iceberg/open-iceberg.ts";
 import { joinPath } from "../storage/location.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { Access, FoundTable } from "./backend.ts";
-import { replaced, taken, unlessMissing } from "./error-codes.ts";
+import { replaced, taken } from "./error-codes.ts";
 import { type RestApi, settingsIn } from "./rest-api.ts";
 import { creatingCommit } from "./rest-create.ts";
 import type { CatalogSettings } from "./settings.ts";

@@ -1,5 +1,5 @@
 import { concatBytes, decodeUtf8 } from "../base/bytes.ts";
-import { abortError, corrupt, hasCode, inFile, LakeError, messageOf, unsupported } from "../base/lake-error.ts";
+import { abortError, corrupt, inFile, LakeError, messageOf, unlessMissing, unsupported } from "../base/lake-error.ts";
 import { checkLimit, LIMITS, MIB } from "../base/limits.ts";
 import { onAbort } from "../base/on-abort.ts";
 import { localStorage } from "./local-storage.ts";
@@ -14,11 +14,6 @@ export function missing(file: string, cause?: unknown): LakeError {
     file,
     cause,
   });
-}
-
-/** For `catch`, where a missing file is an answer and not a failure. */
-export function unlessMissing(error: unknown): undefined {
-  if (!hasCode(error, "not-found")) throw error;
 }
 
 export function changed(file: string): LakeError {

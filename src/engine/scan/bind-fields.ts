@@ -7,11 +7,9 @@ import { remember } from "../../base/remember.ts";
 import type { Value } from "../../base/scalar.ts";
 import { type Cast, findCast } from "../../columns/cast.ts";
 import type { Conversion } from "../../columns/values.ts";
-import { PhysicalType } from "../../files/parquet/format.ts";
-import { physicalSteps } from "../../files/parquet/leaf-type.ts";
-import { firstSafeValue, rebaseOldValues } from "../../files/parquet/legacy-calendar.ts";
-import { type FileNode, type GroupNode, type LeafNode, leavesOf } from "../../files/parquet/schema.ts";
-import { type DataFile, isParquet } from "./data-file.ts";
+import type { DataFile } from "../../files/reader/data-file.ts";
+import { type FileNode, type GroupNode, type LeafNode, leavesOf } from "../../files/reader/file-node.ts";
+import { PhysicalType, physicalSteps } from "../../files/reader/physical-type.ts";
 import type { JobTask } from "./job.ts";
 import type { FieldMatch, MappedField, Sequence } from "./task.ts";
 
@@ -180,11 +178,10 @@ export class FieldBinder {
       const stored: LeafNode = keepsNanos ? { ...node, type: type as PrimitiveType } : node;
       const cast = findCast(stored.type, type);
       if (cast) {
-        const dated = isParquet(this.#file) && !this.#match.proleptic ? this.#file : undefined;
-        const firstSafe = dated && firstSafeValue(dated, stored);
-        const rebase = firstSafe === undefined ? [] : [rebaseOldValues(dated!, stored, firstSafe)];
-        const steps = [...(stored.steps ?? physicalSteps(stored.physical, stored.type)), ...rebase, ...cast.steps];
-        return { kind: "leaf", field, node: stored, cast, steps, firstSafe };
+        const rebase = this.#match.proleptic ? undefined : this.#file.rebaseOf?.(stored);
+        const decoding = stored.steps ?? physicalSteps(stored.physical, stored.type);
+        const steps = [...decoding, ...(rebase ? [rebase.step] : []), ...cast.steps];
+        return { kind: "leaf", field, node: stored, cast, steps, firstSafe: rebase?.firstSafe };
       }
     }
     throw mismatch(

@@ -3,14 +3,14 @@ import { corrupt } from "../../base/lake-error.ts";
 import type { Value } from "../../base/scalar.ts";
 import { type Filter, keysOf, type Predicate, rewrite } from "../../expr/filter.ts";
 import { constantStats, prune } from "../../expr/prune.ts";
+import type { DataFile } from "../../files/reader/data-file.ts";
 import { type Binding, FieldBinder } from "./bind-fields.ts";
-import type { DataFile } from "./data-file.ts";
 import type { JobTask } from "./job.ts";
 import type { ScanSpec } from "./task.ts";
 
 /** A file with a scan's fields bound to it. */
-export interface BoundFile<File extends DataFile = DataFile> {
-  readonly file: File;
+export interface BoundFile {
+  readonly file: DataFile;
   readonly outputs: readonly Binding[];
   /** The task's filter, without the fields that are constant in this file. */
   readonly filter: Filter;

@@ -4,16 +4,13 @@ import { remember } from "../../base/remember.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
 import { Arena } from "../../columns/kernels/arena.ts";
 import { acquireHeap, releaseHeap } from "../../columns/kernels/instances.ts";
-import type { Filter } from "../../expr/filter.ts";
 import { ValueTester } from "../../expr/value-tester.ts";
-import { loadCompression } from "../../files/codecs/compression.ts";
 import { loadStreamCodecs } from "../../files/codecs/stream-codecs.ts";
 import { type BoundFile, bindFile } from "./bound-file.ts";
-import { isParquet, openDataFile } from "./data-file.ts";
 import { type FileInput, openInput } from "./file-input.ts";
 import { DELETE_BLOCK_ROWS, type Host, type Job, type JobResult, type JobTask, type Part } from "./job.ts";
-import { pruneSourceGroup, splitSourceGroup } from "./plan-source-group.ts";
-import { type BoundParquet, pruneByStatistics, selectRows } from "./prune-row-group.ts";
+import { openDataFile } from "./open-data-file.ts";
+import { pruneByStatistics, selectRows } from "./prune-row-group.ts";
 import { type Counters, emptyReport } from "./report.ts";
 import { type Deletes, RowGroupReader } from "./row-group-reader.ts";
 import { countRows, splitRowGroup } from "./split-row-group.ts";
@@ -109,8 +106,8 @@ export class Executor {
       if (opened || next.length > 0) this.#keep(task, work.bound);
       work.counters.dataBytesRead = input.bytesRead;
       const bytes = batches.reduce((sum, batch) => sum + byteSizeOf(batch.columns) + KIB, KIB);
-      const { file } = work.bound;
-      const version = isParquet(file) ? input.version : { ...input.version, outline: file.outline };
+      const { outline } = work.bound.file;
+      const version = outline ? { ...input.version, outline } : input.version;
       return { batches, bytes, version, next, resumes: !deferred, counters: work.counters };
     } catch (error) {
       this.#reusable = false;
@@ -143,14 +140,10 @@ export class Executor {
       at < 0
         ? new RowGroupReader(bound, rowGroup, this.#spec, this.#tester, this.#heap)
         : this.#idle.splice(at, 1)[0]!.reader;
-    const { chunks } = reader.leaves;
-    for (const compression of new Set(chunks.map(({ chunk }) => chunk.compression)))
-      if (compression) await loadCompression(compression);
+    const { source } = reader.leaves;
+    await source.loadCodecs?.();
     const keep = await use(reader);
-    for (const chunk of chunks) {
-      counters.pagesRead += chunk.pagesRead;
-      chunk.pagesRead = 0;
-    }
+    counters.pagesRead += source.takePagesRead?.() ?? 0;
     if (keep) this.#idle.push({ task: task.id, rowGroup, reader });
     else reader.close();
     if (this.#idle.length > KEPT_READERS) this.#idle.shift()!.reader.close();
@@ -164,34 +157,18 @@ export class Executor {
     for (const [rowGroup, group] of file.rowGroups.entries()) {
       if (group.rows === 0) continue;
       counters.rowGroups++;
-      const undecided = isParquet(file)
-        ? pruneByStatistics(bound as BoundParquet, file.rowGroups[rowGroup]!)
-        : await input.run(pruneSourceGroup(bound, file, rowGroup));
+      const undecided = await input.run(pruneByStatistics(bound, rowGroup));
       if (undecided === false) {
         counters.rowGroupsSkippedByStatistics++;
         continue;
       }
       await this.#withReader(work, rowGroup, async (reader) => {
         const share = Math.min(this.#spec.jobBytes / reader.rowBytes, this.#spec.batchRows * JOB_BATCHES);
-        const note = (ranges: readonly number[], filter: Filter, stored?: Part["stored"]): number =>
-          parts.push({ rowGroup, ranges, filter, stored, bytes: Math.ceil(countRows(ranges) * reader.rowBytes) });
-        const { source } = reader.leaves;
-        if (source) {
-          // Each part of a remote stripe would fetch its streams from their start.
-          const split = await input.run(
-            splitSourceGroup(undecided, bound, source, group.rows, input.isLocal ? share : Infinity),
-          );
-          counters.rowsSkippedByPageIndex += group.rows - countRows(split.flat());
-          for (const ranges of split) note(ranges, undecided);
-          return split.length > 0;
-        }
-        const { filter, selected } = await input.run(selectRows(undecided, bound as BoundParquet, reader, counters));
+        const { filter, selected } = await input.run(selectRows(undecided, bound, reader, counters));
         const isFetchedWhole = !input.isLocal && countRows(selected) === group.rows;
-        const stored = isFetchedWhole
-          ? reader.leaves.chunks.map(({ chunk }) => ({ offset: chunk.start, length: chunk.end - chunk.start }))
-          : undefined;
+        const stored = isFetchedWhole ? reader.leaves.source.storedBytes?.() : undefined;
         for (const ranges of await input.run(splitRowGroup(reader, selected, share, input.isLocal)))
-          note(ranges, filter, stored);
+          parts.push({ rowGroup, ranges, filter, stored, bytes: Math.ceil(countRows(ranges) * reader.rowBytes) });
         return selected.length > 0;
       });
     }
@@ -236,15 +213,12 @@ export class Executor {
     return { batches, rest: wanted > 0 ? rest : [] };
   }
 
-  /** Loads the offset indexes where pages may be skipped, and starts fetching the pages. */
+  /** Loads the indexes where rows may be skipped, and starts fetching the rest. */
   async #prepare(reader: RowGroupReader, { ranges, filter, bytes }: Part, input: FileInput): Promise<void> {
-    const { chunks, source } = reader.leaves;
-    if (source && !input.isLocal) input.expect(await input.run(source.bytes()));
-    if (countRows(ranges) < reader.leaves.group.rows || (filter !== true && input.isLocal)) {
-      input.expect(chunks.flatMap((chunk) => chunk.missingIndex ?? []));
-      for (const chunk of chunks) await input.run(chunk.offsetIndex());
-    }
-    if (!input.isLocal) input.expect(chunks.flatMap((chunk) => chunk.bytesFor(ranges)));
+    const { source, group } = reader.leaves;
+    const maySkip = countRows(ranges) < group.rows || (filter !== true && input.isLocal);
+    if (maySkip && source.loadIndexes) await input.run(source.loadIndexes((indexes) => input.expect(indexes)));
+    if (!input.isLocal) input.expect(await input.run(source.bytesFor(ranges)));
     if (bytes >= NATIVE_CHECKSUM_BYTES) await loadStreamCodecs();
   }
 

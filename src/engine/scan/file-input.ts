@@ -2,7 +2,7 @@ import { corrupt, LakeError } from "../../base/lake-error.ts";
 import { MIB } from "../../base/limits.ts";
 import type { LocalFile } from "../../base/platform/platform.ts";
 import type { Heap } from "../../columns/kernels/heap.ts";
-import type { ByteRange, ByteRequest, Decoding } from "../../files/parquet/decoding.ts";
+import type { ByteRange, ByteRequest, Decoding } from "../../files/reader/decoding.ts";
 import { storageError } from "../../storage/checked-storage.ts";
 import { fileSystem, localPath } from "../../storage/local-storage.ts";
 import type { FileVersion, Host } from "./job.ts";

@@ -1,7 +1,7 @@
 // What passes between the thread that runs a scan and an executor, on that thread or another.
 import type { Batch } from "../../columns/column.ts";
 import type { Filter } from "../../expr/filter.ts";
-import type { ByteRange } from "../../files/parquet/decoding.ts";
+import type { ByteRange } from "../../files/reader/decoding.ts";
 import type { Counters } from "./report.ts";
 import type { Reference, ScanTask } from "./task.ts";
 

@@ -4,16 +4,14 @@ import { BatchBudget } from "../../columns/batch-budget.ts";
 import { Arena } from "../../columns/kernels/arena.ts";
 import type { Heap } from "../../columns/kernels/heap.ts";
 import { convertValues, type Values } from "../../columns/values.ts";
-import { ChunkReader } from "../../files/parquet/chunk-reader.ts";
-import type { Decoding } from "../../files/parquet/decoding.ts";
-import { chunkOf, type RowGroup } from "../../files/parquet/footer.ts";
-import type { Dictionary, LeafBatch, RowMask } from "../../files/parquet/leaf-batch.ts";
-import { LeafBatchPool } from "../../files/parquet/leaf-batch-pool.ts";
-import { type GroupSource, type LeafReader, type RowSpan, TOP_LEVELS } from "../../files/parquet/leaf-source.ts";
-import type { LeafNode } from "../../files/parquet/schema.ts";
+import type { DataFile, GroupReader, LeafReader, RowSpan } from "../../files/reader/data-file.ts";
+import type { Decoding } from "../../files/reader/decoding.ts";
+import type { LeafNode } from "../../files/reader/file-node.ts";
+import { TOP_LEVELS } from "../../files/reader/file-node.ts";
+import type { Dictionary, LeafBatch, RowMask } from "../../files/reader/leaf-batch.ts";
+import { LeafBatchPool } from "../../files/reader/leaf-batch-pool.ts";
 import { BatchMemory } from "./batch-memory.ts";
 import type { Binding, GroupBinding, LeafBinding, SequenceBinding } from "./bind-fields.ts";
-import { type DataFile, isParquet } from "./data-file.ts";
 
 const OFFSET_BYTES = 4;
 
@@ -44,9 +42,7 @@ export class LeafSet {
   /** Lasts as long as the set. */
   readonly arena: Arena;
   readonly group: RowSpan;
-  /** Absent in a Parquet file. */
-  readonly source: GroupSource | undefined;
-  readonly #file: DataFile;
+  readonly source: GroupReader;
   readonly #leaves = new Map<number, Leaf>();
   readonly #pool: LeafBatchPool;
   readonly #dictionaries = new Map<string, Values>();
@@ -56,9 +52,8 @@ export class LeafSet {
     this.group = file.rowGroups[group]!;
     this.arena = new Arena(heap);
     this.output = new BatchMemory(heap);
-    this.#file = file;
     this.#pool = new LeafBatchPool(this.arena);
-    this.source = isParquet(file) ? undefined : file.openGroup(group, this.arena);
+    this.source = file.openGroup(group, this.arena);
     for (const binding of bindings) this.#add(binding);
   }
 
@@ -70,28 +65,13 @@ export class LeafSet {
     return [...this.#leaves.values()];
   }
 
-  /** The readers of a Parquet file's leaves. */
-  get chunks(): ChunkReader[] {
-    return this.source ? [] : this.leaves.map(({ reader }) => reader as ChunkReader);
-  }
-
-  chunk(node: LeafNode): ChunkReader {
-    return this.leaf(node).reader as ChunkReader;
-  }
-
   leaf(node: LeafNode): Leaf {
     return remember(this.#leaves, node.index, () => ({
-      reader: this.#open(node),
+      reader: this.source.leaf(node),
       node,
       values: false,
       levelBytes: node.levels.repetition ? OFFSET_BYTES : 1,
     }));
-  }
-
-  #open(node: LeafNode): LeafReader {
-    const file = this.#file;
-    if (!isParquet(file)) return this.source!.leaf(node);
-    return new ChunkReader(chunkOf(file, this.group as RowGroup, node), file.size, this.arena);
   }
 
   #add(binding: Binding): void {

@@ -1,4 +1,5 @@
-// The levels of pruning inside a file: statistics, bloom filters, dictionaries and the page index.
+// The levels of pruning inside a file: statistics, bloom filters, dictionaries and the statistics of slices.
+
 import type { Scalar } from "../../base/scalar.ts";
 import {
   EQUAL,
@@ -10,51 +11,42 @@ import {
   type ValueTest,
 } from "../../expr/filter.ts";
 import { type ColumnStats, prune } from "../../expr/prune.ts";
-import { bloomMayContain } from "../../files/parquet/bloom-filter.ts";
-import type { Decoding } from "../../files/parquet/decoding.ts";
-import { chunkOf, type ParquetFile, type RowGroup } from "../../files/parquet/footer.ts";
-import {
-  type ColumnMetaData,
-  Encoding,
-  isDictionaryEncoding,
-  type PageLocation,
-  PageType,
-} from "../../files/parquet/format.ts";
-import { findPage, readPageStats } from "../../files/parquet/page-index.ts";
-import { type StatsReader, statsReader } from "../../files/parquet/statistics.ts";
+import { type SliceStats, sliceAt } from "../../files/reader/data-file.ts";
+import type { Decoding } from "../../files/reader/decoding.ts";
 import type { LeafBinding } from "./bind-fields.ts";
 import type { BoundFile } from "./bound-file.ts";
 import type { Counters } from "./report.ts";
 import type { RowGroupReader } from "./row-group-reader.ts";
 import { countRows } from "./split-row-group.ts";
 
-export type BoundParquet = BoundFile<ParquetFile>;
-
-function statsOf({ file }: BoundParquet, { node, cast, firstSafe }: LeafBinding): StatsReader {
-  const read = statsReader(file, node, cast);
-  if (firstSafe === undefined) return read;
+/** From the leaf's own type to the field's. */
+function castStats(stats: ColumnStats | undefined, { cast, firstSafe }: LeafBinding): ColumnStats | undefined {
+  if (stats?.min === undefined) return stats;
+  const { nulls, min, max, noNaN } = stats;
   // Bounds in the old calendar are not those of the rebased values.
-  return (statistics, rows) => {
-    const stats = read(statistics, rows);
-    return stats.min !== undefined && stats.min >= cast.scalar(firstSafe) ? stats : { nulls: stats.nulls };
-  };
+  if (firstSafe !== undefined && (min as bigint) < firstSafe) return { nulls };
+  return { nulls, min: cast.scalar(min), max: cast.scalar(max!), noNaN };
 }
 
-export function pruneByStatistics(bound: BoundParquet, group: RowGroup): Filter {
-  return prune(bound.filter, (key) => {
-    const binding = bound.probes.get(key)!;
-    if (binding.kind === "leaf")
-      return statsOf(bound, binding)(chunkOf(bound.file, group, binding.node).meta.statistics ?? {}, group.rows);
-    if (binding.kind !== "sequence" || binding.stored) return undefined;
-    const at = (row: number): bigint => binding.sequence.first + binding.sequence.step * BigInt(group.firstRow + row);
-    return { min: at(0), max: at(group.rows - 1), nulls: "none" };
-  });
+/** The part of the filter that the group's statistics leave undecided. */
+export function* pruneByStatistics({ file, filter, probes }: BoundFile, group: number): Decoding<Filter> {
+  const { firstRow, rows } = file.rowGroups[group]!;
+  const known = new Map<number, ColumnStats | undefined>();
+  for (const key of keysOf(filter)) {
+    const binding = probes.get(key)!;
+    if (binding.kind === "leaf" && file.groupStats)
+      known.set(key, castStats(yield* file.groupStats(group, binding.node), binding));
+    if (binding.kind !== "sequence" || binding.stored) continue;
+    const at = (row: number): bigint => binding.sequence.first + binding.sequence.step * BigInt(firstRow + row);
+    known.set(key, { min: at(0), max: at(rows - 1), nulls: "none" });
+  }
+  return prune(filter, (key) => known.get(key));
 }
 
 /** Replaces by `false` the tests of leaves for which `mayPass` says so. */
 function* ruleOut(
   filter: Filter,
-  bound: BoundParquet,
+  bound: BoundFile,
   mayPass: (test: ValueTest, binding: LeafBinding) => Decoding<boolean>,
 ): Decoding<Filter> {
   let rest = filter;
@@ -75,54 +67,43 @@ function soughtValues(test: ValueTest): readonly Scalar[] | undefined {
 function* mayBeInBloomFilter(
   test: ValueTest,
   { node, cast, firstSafe }: LeafBinding,
-  { file }: BoundParquet,
   { leaves }: RowGroupReader,
 ): Decoding<boolean> {
   const values = soughtValues(test);
-  if (!values || !cast.invert || firstSafe !== undefined) return true;
-  return yield* bloomMayContain(file, leaves.chunk(node).chunk, values.map(cast.invert), leaves.arena);
-}
-
-function isWhollyCoded({ encodingStats, encodings }: ColumnMetaData): boolean {
-  if (encodingStats?.length) {
-    return encodingStats.every(
-      ({ pageType, encoding }) => pageType === PageType.DICTIONARY_PAGE || isDictionaryEncoding(encoding),
-    );
-  }
-  // With the newer name, PLAIN is listed for the dictionary itself, and so a fallback cannot be told.
-  const levels = [Encoding.RLE, Encoding.BIT_PACKED];
-  return (
-    encodings.includes(Encoding.PLAIN_DICTIONARY) &&
-    encodings.every((used) => used === Encoding.PLAIN_DICTIONARY || levels.includes(used))
-  );
+  const { reader } = leaves.leaf(node);
+  if (!values || !reader.mayContain || !cast.invert || firstSafe !== undefined) return true;
+  return yield* reader.mayContain(values.map(cast.invert));
 }
 
 function* mayBeInDictionary(test: ValueTest, binding: LeafBinding, reader: RowGroupReader): Decoding<boolean> {
-  const chunk = reader.leaves.chunk(binding.node);
+  const leaf = reader.leaves.leaf(binding.node).reader;
   // Whether an open range is empty was already settled by the bounds.
-  if ((test.op === "compare" && test.accept !== EQUAL) || !isWhollyCoded(chunk.chunk.meta)) return true;
-  const dictionary = yield* chunk.dictionary();
+  if ((test.op === "compare" && test.accept !== EQUAL) || !leaf.wholeDictionary) return true;
+  const dictionary = yield* leaf.wholeDictionary();
   return !dictionary || reader.filter.testEntries(test, binding, dictionary).passing > 0;
 }
 
-/** The row ranges that may pass. The row group is cut wherever a filtered column starts a page, and each piece is judged. */
-function* pruneByPageIndex(filter: Filter, bound: BoundParquet, { leaves }: RowGroupReader): Decoding<number[]> {
-  const columns = new Map<number, { pages: readonly PageLocation[]; stats: ColumnStats[] }>();
+/** The row ranges that may pass. The group is cut wherever a filtered column starts a slice, and each piece is judged. */
+function* pruneBySlices(filter: Filter, bound: BoundFile, { leaves }: RowGroupReader): Decoding<number[]> {
+  const columns = new Map<number, SliceStats[]>();
   for (const key of keysOf(filter)) {
     const binding = bound.probes.get(key)!;
     if (binding.kind !== "leaf") continue;
-    const reader = leaves.chunk(binding.node);
-    const pages = reader.chunk.columnIndex && (yield* reader.offsetIndex());
-    const stats = pages && pages.length > 1 && (yield* readPageStats(reader.chunk, pages, statsOf(bound, binding)));
-    if (stats) columns.set(key, { pages, stats });
+    const { reader } = leaves.leaf(binding.node);
+    const slices = reader.sliceStats && (yield* reader.sliceStats());
+    if (slices)
+      columns.set(
+        key,
+        slices.map(({ firstRow, stats }) => ({ firstRow, stats: castStats(stats, binding) })),
+      );
   }
-  const starts = new Set([0, ...[...columns.values()].flatMap(({ pages }) => pages.map((page) => page.firstRow))]);
+  const starts = new Set([0, ...[...columns.values()].flat().map((slice) => slice.firstRow)]);
   const cuts = [...[...starts].sort((left, right) => left - right), leaves.group.rows];
   const ranges: number[] = [];
   for (const [at, start] of cuts.slice(0, -1).entries()) {
     const verdict = prune(filter, (key) => {
-      const column = columns.get(key);
-      return column?.stats[findPage(column.pages, start)];
+      const slices = columns.get(key);
+      return slices?.[sliceAt(slices, start)]?.stats;
     });
     if (verdict === false) continue;
     if (ranges.at(-1) === start) ranges.pop();
@@ -135,19 +116,17 @@ function* pruneByPageIndex(filter: Filter, bound: BoundParquet, { leaves }: RowG
 /** The levels that must read more than the footer, cheapest first. Gives the filter that is left, and the rows to try it on. */
 export function* selectRows(
   undecided: Filter,
-  bound: BoundParquet,
+  bound: BoundFile,
   reader: RowGroupReader,
   counters: Counters,
 ): Decoding<{ filter: Filter; selected: number[] }> {
-  const afterBloom = yield* ruleOut(undecided, bound, (test, binding) =>
-    mayBeInBloomFilter(test, binding, bound, reader),
-  );
+  const afterBloom = yield* ruleOut(undecided, bound, (test, binding) => mayBeInBloomFilter(test, binding, reader));
   const filter = yield* ruleOut(afterBloom, bound, (test, binding) => mayBeInDictionary(test, binding, reader));
   if (filter === false) {
     counters[afterBloom === false ? "rowGroupsSkippedByBloomFilter" : "rowGroupsSkippedByDictionary"]++;
     return { filter, selected: [] };
   }
-  const selected = yield* pruneByPageIndex(filter, bound, reader);
+  const selected = yield* pruneBySlices(filter, bound, reader);
   counters.rowsSkippedByPageIndex += reader.leaves.group.rows - countRows(selected);
   return { filter, selected };
 }

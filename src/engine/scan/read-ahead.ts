@@ -1,6 +1,6 @@
 import { concatBytes } from "../../base/bytes.ts";
 import { KIB, MIB } from "../../base/limits.ts";
-import type { ByteRange } from "../../files/parquet/decoding.ts";
+import type { ByteRange } from "../../files/reader/decoding.ts";
 import type { Part } from "./job.ts";
 
 /** Ranges this close are fetched together, since a request costs more than the bytes between them. */

@@ -3,8 +3,8 @@ import type { Arena } from "../../columns/kernels/arena.ts";
 import { convertValues } from "../../columns/values.ts";
 import type { Filter, Predicate, ValueTest } from "../../expr/filter.ts";
 import type { ValueTester } from "../../expr/value-tester.ts";
-import type { Decoding } from "../../files/parquet/decoding.ts";
-import type { Dictionary } from "../../files/parquet/leaf-batch.ts";
+import type { Decoding } from "../../files/reader/decoding.ts";
+import type { Dictionary } from "../../files/reader/leaf-batch.ts";
 import type { Binding, LeafBinding } from "./bind-fields.ts";
 import type { LeafSet } from "./leaf-set.ts";
 

@@ -5,9 +5,8 @@ import type { Heap } from "../../columns/kernels/heap.ts";
 import { encodeKeys } from "../../columns/key-set.ts";
 import type { Filter } from "../../expr/filter.ts";
 import type { ValueTester } from "../../expr/value-tester.ts";
-import { ChunkReader } from "../../files/parquet/chunk-reader.ts";
-import type { Decoding } from "../../files/parquet/decoding.ts";
-import { type RowMask, rowMask } from "../../files/parquet/leaf-batch.ts";
+import type { Decoding } from "../../files/reader/decoding.ts";
+import { type RowMask, rowMask } from "../../files/reader/leaf-batch.ts";
 import { assemble } from "./assemble.ts";
 import type { BoundFile } from "./bound-file.ts";
 import { keyColumnOf } from "./key-columns.ts";
@@ -56,13 +55,8 @@ export class RowGroupReader {
     );
     this.filter = new RowFilter(this.leaves, bound.probes, tester, this.#scratch);
     const bytes = this.leaves.leaves.reduce((sum, { reader, node, levelBytes, values }) => {
-      if (!(reader instanceof ChunkReader))
-        return sum + group.rows * (levelBytes + (values && !node.width ? LIKELY_TEXT_BYTES : 0));
-      const { chunk } = reader;
-      const { numValues, totalUncompressedSize, sizeStatistics } = chunk.meta;
-      const data =
-        values && !chunk.leaf.width ? (sizeStatistics?.unencodedByteArrayDataBytes ?? totalUncompressedSize) : 0;
-      return sum + Math.max(0, numValues * levelBytes + data);
+      const { levels, bytes } = reader.size ?? { levels: group.rows, bytes: group.rows * LIKELY_TEXT_BYTES };
+      return sum + Math.max(0, levels * levelBytes + (values && !node.width ? bytes : 0));
     }, 0);
     this.rowBytes = Math.max(1, bytes / Math.max(1, group.rows));
   }

@@ -3,8 +3,9 @@ import { checkLimit, KIB, LIMITS, MIB } from "../../base/limits.ts";
 import type { Arena } from "../../columns/kernels/arena.ts";
 import { type AvroHeader, avroBlocks, parseAvroHeader, SYNC_BYTES } from "../codecs/avro-file.ts";
 import { ByteCursor, EndOfInput } from "../codecs/byte-cursor.ts";
-import type { ByteRange, Decoding } from "../parquet/decoding.ts";
-import { type GroupSource, type SourceFile, toSpans } from "../parquet/leaf-source.ts";
+import { type DataFile, type GroupReader, toSpans } from "../reader/data-file.ts";
+import type { ByteRange, Decoding } from "../reader/decoding.ts";
+import { known } from "../reader/decoding.ts";
 import { LeafStore } from "./leaf-store.ts";
 import { recordSplitter } from "./record-splitter.ts";
 import { type AvroNode, avroNodes } from "./schema.ts";
@@ -59,7 +60,7 @@ function openGroup(
   header: AvroHeader,
   fields: readonly AvroNode[],
   arena: Arena,
-): GroupSource {
+): GroupReader {
   const stores = new Map<number, LeafStore>();
   let isDecoded = false;
   const decode = (bytes: Uint8Array): void => {
@@ -73,11 +74,7 @@ function openGroup(
     isDecoded = true;
   };
   return {
-    stride: rows,
-    // biome-ignore lint/correctness/useYield: where the blocks lie is known without reading.
-    *bytes() {
-      return isDecoded || stores.size === 0 ? [] : [range];
-    },
+    bytesFor: () => known(isDecoded || stores.size === 0 ? [] : [range]),
     leaf(node) {
       const store = new LeafStore(node);
       stores.set(node.index, store);
@@ -92,11 +89,11 @@ function openGroup(
   };
 }
 
-/** `known` is the outline that an earlier opening of the file gave. */
-export function* readAvroFile(size: number, known: readonly number[] | undefined): Decoding<SourceFile> {
+/** `earlier` is the outline that an earlier opening of the file gave. */
+export function* readAvroFile(size: number, earlier: readonly number[] | undefined): Decoding<DataFile> {
   const header = yield* readHeader(size);
   const fields = avroNodes(header.schema);
-  const outline = known ?? (yield* walkBlocks(size, header.length));
+  const outline = earlier ?? (yield* walkBlocks(size, header.length));
   return {
     ...toSpans(outline.filter((_, at) => at % 2 === 1)),
     nodes: fields.map(({ node }) => node),

@@ -3,8 +3,8 @@ import { corrupt } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
 import type { Arena } from "../../columns/kernels/arena.ts";
 import { type ByteCursor, EndOfInput } from "../codecs/byte-cursor.ts";
-import type { ReadTarget } from "../parquet/chunk-reader.ts";
-import type { LeafNode } from "../parquet/schema.ts";
+import type { ReadTarget } from "../reader/data-file.ts";
+import type { LeafNode } from "../reader/file-node.ts";
 
 /** From this length on, `set` beats a loop. */
 const LONG_VALUE = 48;

@@ -5,7 +5,7 @@ import { corrupt } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
 import { type AvroType, avroSkipper } from "../codecs/avro-decoder.ts";
 import { ByteCursor } from "../codecs/byte-cursor.ts";
-import { leavesOf } from "../parquet/schema.ts";
+import { leavesOf } from "../reader/file-node.ts";
 import type { LeafStore } from "./leaf-store.ts";
 import type { AvroNode } from "./schema.ts";
 

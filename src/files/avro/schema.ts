@@ -2,9 +2,9 @@ import * as types from "../../base/data-type.ts";
 import { corrupt } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
 import type { AvroType } from "../codecs/avro-decoder.ts";
-import { PhysicalType } from "../parquet/format.ts";
-import { itemLevels, type LeafForm, optionalLevels, TOP_LEVELS } from "../parquet/leaf-source.ts";
-import type { FileNode, Levels } from "../parquet/schema.ts";
+import type { FileNode, Levels } from "../reader/file-node.ts";
+import { itemLevels, type LeafForm, optionalLevels, TOP_LEVELS } from "../reader/file-node.ts";
+import { PhysicalType } from "../reader/physical-type.ts";
 
 const { BOOLEAN, INT32, INT64, FLOAT, DOUBLE, BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY } = PhysicalType;
 const UNITS = { millis: "ms", micros: "us", nanos: "ns" } as const;

@@ -3,7 +3,7 @@ import { checkLimit, KIB, LIMITS } from "../../base/limits.ts";
 import { Arena, type Region } from "../../columns/kernels/arena.ts";
 import type { Heap } from "../../columns/kernels/heap.ts";
 import { type Compression, decompress } from "../codecs/compression.ts";
-import type { ByteRange, Decoding } from "../parquet/decoding.ts";
+import type { ByteRange, Decoding } from "../reader/decoding.ts";
 import { Message } from "./message.ts";
 
 const HEADER_BYTES = 3;

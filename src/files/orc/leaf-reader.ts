@@ -1,11 +1,10 @@
 import { corrupt, LakeError } from "../../base/lake-error.ts";
 import { BatchBudget } from "../../columns/batch-budget.ts";
 import { Arena } from "../../columns/kernels/arena.ts";
-import type { ReadTarget } from "../parquet/chunk-reader.ts";
-import type { Decoding } from "../parquet/decoding.ts";
-import { LeafBatch } from "../parquet/leaf-batch.ts";
-import type { LeafReader } from "../parquet/leaf-source.ts";
-import type { LeafNode } from "../parquet/schema.ts";
+import type { LeafReader, ReadTarget, SliceStats } from "../reader/data-file.ts";
+import type { Decoding } from "../reader/decoding.ts";
+import type { LeafNode } from "../reader/file-node.ts";
+import { LeafBatch } from "../reader/leaf-batch.ts";
 import type { Positions } from "./byte-stream.ts";
 import type { Message } from "./message.ts";
 import type { RunReader } from "./run-reader.ts";
@@ -48,6 +47,10 @@ export class OrcLeafReader implements LeafReader {
     this.#chain = chain;
     this.#node = node;
     this.#scratch = new Arena(stripe.arena.heap);
+  }
+
+  sliceStats(): Decoding<SliceStats[] | undefined> {
+    return this.#stripe.strideStats(this.#node);
   }
 
   close(): void {

@@ -1,12 +1,16 @@
+// ORC as a `DataFile`. The specification is "ORC Specification v1", at orc.apache.org.
+
 import { hasMagic } from "../../base/bytes.ts";
 import { corrupt, unsupported } from "../../base/lake-error.ts";
 import { checkLimit, KIB, MIB } from "../../base/limits.ts";
 import type { Heap } from "../../columns/kernels/heap.ts";
-import type { ByteRange, Decoding } from "../parquet/decoding.ts";
-import { type SourceFile, toSpans } from "../parquet/leaf-source.ts";
+import { type DataFile, type GroupReader, toSpans } from "../reader/data-file.ts";
+import type { ByteRange, Decoding } from "../reader/decoding.ts";
+import { known } from "../reader/decoding.ts";
 import { type Codec, readMessage } from "./byte-stream.ts";
+import { OrcLeafReader } from "./leaf-reader.ts";
 import { Message } from "./message.ts";
-import { parseOrcSchema } from "./schema.ts";
+import { type OrcSchema, parseOrcSchema } from "./schema.ts";
 import { orcStats } from "./statistics.ts";
 import { Stripe } from "./stripe.ts";
 
@@ -15,6 +19,8 @@ const MAGIC_FIELD = 8000;
 const POSTSCRIPT_BYTES = 256;
 /** A chunk's header cannot give a larger size. */
 const MOST_CHUNK_BYTES = 8 * MIB;
+/** However many rows a footer claims. */
+const MOST_STRIDES = 65_536;
 
 function parsePostscript(tail: Uint8Array): Message | undefined {
   try {
@@ -33,8 +39,27 @@ function codecOf(postscript: Message): Codec {
   return { compression: name === "none" ? undefined : name, chunkBytes };
 }
 
+function openStripe(stripe: Stripe, rows: number, chains: OrcSchema["chains"]): GroupReader {
+  const { stride } = stripe;
+  const columns = new Set<number>();
+  return {
+    leaf(node) {
+      const chain = chains.get(node.index)!;
+      for (const { id } of chain) columns.add(id);
+      return new OrcLeafReader(stripe, chain, node);
+    },
+    entryPoints(isLocal) {
+      const length = Math.ceil(rows / stride);
+      // Each part of a remote stripe would fetch its streams from their start.
+      const isWorthSplitting = isLocal && length > 1 && length <= MOST_STRIDES;
+      return known(isWorthSplitting ? Array.from({ length }, (_, at) => ({ firstRow: at * stride })) : undefined);
+    },
+    bytesFor: () => stripe.bytesOf(columns),
+  };
+}
+
 /** Dates and times are taken as stored, whatever calendar the file names, as Iceberg's writers mean them. */
-export function* readOrcFile(size: number, heap: Heap): Decoding<SourceFile> {
+export function* readOrcFile(size: number, heap: Heap): Decoding<DataFile> {
   const tail =
     size > 0
       ? yield { offset: Math.max(0, size - POSTSCRIPT_BYTES), length: Math.min(size, POSTSCRIPT_BYTES) }
@@ -81,6 +106,6 @@ export function* readOrcFile(size: number, heap: Heap): Decoding<SourceFile> {
       const bytes = stripeStats.length === stripes.length ? stripeStats[group]![index] : undefined;
       return orcStats(bytes && new Message(bytes), stripes[group]!.rows, chains.get(index)!.at(-1)!.kind, type, writer);
     },
-    openGroup: (group, arena) => new Stripe(stripes[group]!, layout, arena),
+    openGroup: (group, arena) => openStripe(new Stripe(stripes[group]!, layout, arena), stripes[group]!.rows, chains),
   };
 }

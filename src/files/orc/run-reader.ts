@@ -1,6 +1,6 @@
 import { corrupt } from "../../base/lake-error.ts";
 import type { Arena, Region } from "../../columns/kernels/arena.ts";
-import type { Decoding } from "../parquet/decoding.ts";
+import type { Decoding } from "../reader/decoding.ts";
 import type { ByteStream, Positions } from "./byte-stream.ts";
 
 /** No run takes more bytes, or gives more values. */

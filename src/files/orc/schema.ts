@@ -4,9 +4,9 @@ import { corrupt } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
 import { ValueBuffer } from "../../columns/value-buffer.ts";
 import type { Conversion } from "../../columns/values.ts";
-import { PhysicalType } from "../parquet/format.ts";
-import { itemLevels, type LeafForm, optionalLevels, TOP_LEVELS } from "../parquet/leaf-source.ts";
-import type { FileNode, Levels } from "../parquet/schema.ts";
+import type { FileNode, Levels } from "../reader/file-node.ts";
+import { itemLevels, type LeafForm, optionalLevels, TOP_LEVELS } from "../reader/file-node.ts";
+import { PhysicalType } from "../reader/physical-type.ts";
 import type { Message } from "./message.ts";
 
 /** In the order of their numbers. */

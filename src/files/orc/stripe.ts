@@ -1,11 +1,9 @@
 import { corrupt } from "../../base/lake-error.ts";
 import type { Arena } from "../../columns/kernels/arena.ts";
-import type { ColumnStats } from "../../expr/prune.ts";
-import type { ByteRange, Decoding } from "../parquet/decoding.ts";
-import type { GroupSource, LeafReader } from "../parquet/leaf-source.ts";
-import type { LeafNode } from "../parquet/schema.ts";
+import type { SliceStats } from "../reader/data-file.ts";
+import type { ByteRange, Decoding } from "../reader/decoding.ts";
+import type { LeafNode } from "../reader/file-node.ts";
 import { ByteStream, type Codec, readMessage } from "./byte-stream.ts";
-import { OrcLeafReader } from "./leaf-reader.ts";
 import type { Message } from "./message.ts";
 import { type RunKind, RunReader } from "./run-reader.ts";
 import type { OrcSchema } from "./schema.ts";
@@ -31,12 +29,12 @@ interface Layout {
   readonly stride: number;
 }
 
-export class Stripe implements GroupSource {
+/** The streams and indexes of one stripe. */
+export class Stripe {
   readonly stride: number;
   readonly arena: Arena;
   readonly #place: Place;
   readonly #layout: Layout;
-  readonly #wanted = new Set<number>();
   readonly #streams = new Map<string, ByteRange>();
   readonly #indexes = new Map<number, Message[] | undefined>();
   #footer: Message | undefined;
@@ -47,12 +45,6 @@ export class Stripe implements GroupSource {
     this.arena = arena;
     this.#place = place;
     this.#layout = layout;
-  }
-
-  leaf(node: LeafNode): LeafReader {
-    const chain = this.#layout.chains.get(node.index)!;
-    for (const { id } of chain) this.#wanted.add(id);
-    return new OrcLeafReader(this, chain, node);
   }
 
   /** Must come before anything is asked about a column. */
@@ -70,10 +62,10 @@ export class Stripe implements GroupSource {
     this.#footer = footer;
   }
 
-  *bytes(): Decoding<ByteRange[]> {
+  *bytesOf(columns: Iterable<number>): Decoding<ByteRange[]> {
     yield* this.open();
     const kinds = Object.keys(STREAMS) as StreamKind[];
-    return [...this.#wanted].flatMap((column) => kinds.flatMap((kind) => this.#find(column, kind) ?? []));
+    return [...columns].flatMap((column) => kinds.flatMap((kind) => this.#find(column, kind) ?? []));
   }
 
   #find(column: number, kind: StreamKind): ByteRange | undefined {
@@ -113,12 +105,13 @@ export class Stripe implements GroupSource {
     return this.#indexes.get(column);
   }
 
-  *strideStats({ index, type }: LeafNode): Decoding<ColumnStats[] | undefined> {
+  *strideStats({ index, type }: LeafNode): Decoding<SliceStats[] | undefined> {
     yield* this.open();
     const { chains, writer } = this.#layout;
     const { kind } = chains.get(index)!.at(-1)!;
-    return (yield* this.index(index))?.map((entry, at) =>
-      orcStats(entry.message(2), Math.min(this.stride, this.#place.rows - at * this.stride), kind, type, writer),
-    );
+    return (yield* this.index(index))?.map((entry, at) => ({
+      firstRow: at * this.stride,
+      stats: orcStats(entry.message(2), Math.min(this.stride, this.#place.rows - at * this.stride), kind, type, writer),
+    }));
   }
 }

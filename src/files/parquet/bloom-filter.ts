@@ -4,10 +4,11 @@ import type { Scalar } from "../../base/scalar.ts";
 import { scalarBytes } from "../../columns/build-column.ts";
 import type { Arena } from "../../columns/kernels/arena.ts";
 import { ByteCursor } from "../codecs/byte-cursor.ts";
-import type { Decoding } from "./decoding.ts";
+import type { Decoding } from "../reader/decoding.ts";
+import type { LeafNode } from "../reader/file-node.ts";
+import { PhysicalType } from "../reader/physical-type.ts";
 import { type Chunk, checkRange, type ParquetFile } from "./footer.ts";
-import { bloomFilterHeader, PhysicalType } from "./format.ts";
-import type { LeafNode } from "./schema.ts";
+import { bloomFilterHeader } from "./format.ts";
 
 const HEADER_GUESS = 64;
 const BLOCK_BYTES = 32;

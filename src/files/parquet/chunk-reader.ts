@@ -1,22 +1,32 @@
 import { corrupt, LakeError, unsupported } from "../../base/lake-error.ts";
+import type { Scalar } from "../../base/scalar.ts";
 import { BatchBudget } from "../../columns/batch-budget.ts";
 import { Arena } from "../../columns/kernels/arena.ts";
 import { ValueBuffer } from "../../columns/value-buffer.ts";
+import { type LeafReader, type ReadTarget, type SliceStats, sliceAt } from "../reader/data-file.ts";
+import type { ByteRange, Decoding } from "../reader/decoding.ts";
+import type { Dictionary } from "../reader/leaf-batch.ts";
+import { bloomMayContain } from "./bloom-filter.ts";
 import { DataPage } from "./data-page.ts";
-import type { ByteRange, Decoding } from "./decoding.ts";
-import type { Chunk } from "./footer.ts";
-import { Encoding, isDictionaryEncoding, type PageLocation, PageType } from "./format.ts";
-import type { Dictionary, LeafBatch } from "./leaf-batch.ts";
-import { findPage, readOffsetIndex } from "./page-index.ts";
+import type { Chunk, ParquetFile } from "./footer.ts";
+import { type ColumnMetaData, Encoding, isDictionaryEncoding, type PageLocation, PageType } from "./format.ts";
+import { readOffsetIndex, readPageStats } from "./page-index.ts";
 import { HEADER_GUESS, type Page, PageReader, SMALL_CHUNK } from "./page-reader.ts";
+import { statsReader } from "./statistics.ts";
 import { createValueDecoder } from "./value-decoders.ts";
 
-/** What reading rows adds to, and what each level costs the batch. Without `values`, only levels are decoded. */
-export interface ReadTarget {
-  readonly batch: LeafBatch;
-  readonly budget: BatchBudget;
-  readonly levelBytes: number;
-  readonly values: boolean;
+function isWhollyCoded({ encodingStats, encodings }: ColumnMetaData): boolean {
+  if (encodingStats?.length) {
+    return encodingStats.every(
+      ({ pageType, encoding }) => pageType === PageType.DICTIONARY_PAGE || isDictionaryEncoding(encoding),
+    );
+  }
+  // With the newer name, PLAIN is listed for the dictionary itself, and so a fallback cannot be told.
+  const levels = [Encoding.RLE, Encoding.BIT_PACKED];
+  return (
+    encodings.includes(Encoding.PLAIN_DICTIONARY) &&
+    encodings.every((used) => used === Encoding.PLAIN_DICTIONARY || levels.includes(used))
+  );
 }
 
 function valuesOf({ header }: Page): { numValues: number; encoding: Encoding } | undefined {
@@ -27,9 +37,10 @@ function valuesOf({ header }: Page): { numValues: number; encoding: Encoding } |
 }
 
 /** Reads any rows of one column chunk. Going forward is cheapest, and pages that are passed over are not decompressed. */
-export class ChunkReader {
+export class ChunkReader implements LeafReader {
   pagesRead = 0;
   readonly chunk: Chunk;
+  readonly #file: ParquetFile;
   readonly #arena: Arena;
   readonly #pageArena: Arena;
   readonly #pages: PageReader;
@@ -42,13 +53,34 @@ export class ChunkReader {
   /** How many rows have been started. NaN after a read that was cut off. */
   #row = 0;
 
-  constructor(chunk: Chunk, fileSize: number, arena: Arena) {
+  constructor(chunk: Chunk, file: ParquetFile, arena: Arena) {
+    this.#file = file;
     this.chunk = chunk;
     this.#arena = arena;
     this.#pageArena = new Arena(arena.heap);
-    this.#pages = new PageReader(chunk, fileSize, arena);
+    this.#pages = new PageReader(chunk, file.size, arena);
     this.#known = [{ offset: chunk.start, size: 0, firstRow: 0 }];
     this.#nextPage = chunk.start;
+  }
+
+  get size(): { levels: number; bytes: number } {
+    const { numValues, totalUncompressedSize, sizeStatistics } = this.chunk.meta;
+    return { levels: numValues, bytes: sizeStatistics?.unencodedByteArrayDataBytes ?? totalUncompressedSize };
+  }
+
+  *sliceStats(): Decoding<SliceStats[] | undefined> {
+    const { chunk } = this;
+    const pages = chunk.columnIndex && (yield* this.offsetIndex());
+    if (pages && pages.length > 1) return yield* readPageStats(chunk, pages, statsReader(this.#file, chunk.leaf));
+    return undefined;
+  }
+
+  mayContain(values: readonly Scalar[]): Decoding<boolean> {
+    return bloomMayContain(this.#file, this.chunk, values, this.#arena);
+  }
+
+  *wholeDictionary(): Decoding<Dictionary | null> {
+    return isWhollyCoded(this.chunk.meta) ? yield* this.dictionary() : null;
   }
 
   /** Where the offset index is, unless there is none or it is loaded. */
@@ -79,8 +111,8 @@ export class ChunkReader {
         ? [between(start, known[0]!.offset)]
         : [];
     for (let at = 0; at < ranges.length; at += 2) {
-      const from = ranges[at] === this.#row ? this.#nextPage : known[findPage(known, ranges[at]!)]!.offset;
-      needed.push(between(from, known[findPage(known, ranges[at + 1]! - 1) + 1]?.offset ?? end));
+      const from = ranges[at] === this.#row ? this.#nextPage : known[sliceAt(known, ranges[at]!)]!.offset;
+      needed.push(between(from, known[sliceAt(known, ranges[at + 1]! - 1) + 1]?.offset ?? end));
     }
     return end - start <= SMALL_CHUNK ? [between(start, end)] : needed;
   }
@@ -121,10 +153,9 @@ export class ChunkReader {
     return this.#known;
   }
 
-  /** Appends `rows` rows, from `first` on. */
   *read(first: number, rows: number, target: ReadTarget): Decoding<void> {
     try {
-      const known = this.#known[findPage(this.#known, first)]!;
+      const known = this.#known[sliceAt(this.#known, first)]!;
       if (!(this.#row <= first) || known.firstRow > this.#row) {
         this.#page = undefined;
         this.#nextPage = known.offset;
@@ -191,7 +222,7 @@ export class ChunkReader {
   /** Remembers where the page is, or checks that the offset index agrees, since a wrong one would misplace rows. */
   #notePage(offset: number, startsRow: boolean): void {
     const firstRow = this.#row;
-    const known = this.#known[findPage(this.#known, firstRow)]!;
+    const known = this.#known[sliceAt(this.#known, firstRow)]!;
     if (!startsRow && firstRow === 0) throw corrupt("the first page starts in the middle of a row");
     if (this.#indexed) {
       if (!startsRow || known.firstRow !== firstRow) throw corrupt("the offset index does not agree with the pages");

@@ -1,10 +1,10 @@
 import { corrupt, unsupported } from "../../base/lake-error.ts";
 import type { BatchBudget } from "../../columns/batch-budget.ts";
 import type { Arena } from "../../columns/kernels/arena.ts";
+import type { LeafNode } from "../reader/file-node.ts";
+import type { Dictionary, LeafBatch } from "../reader/leaf-batch.ts";
 import { Encoding, isDictionaryEncoding, type PageHeader } from "./format.ts";
-import type { Dictionary, LeafBatch } from "./leaf-batch.ts";
 import type { PageBytes } from "./page-reader.ts";
-import type { LeafNode } from "./schema.ts";
 import {
   createValueDecoder,
   type EncodedValues,

@@ -4,19 +4,18 @@ import { checkLimit, KIB, LIMITS } from "../../base/limits.ts";
 import { ByteCursor, EndOfInput } from "../codecs/byte-cursor.ts";
 import type { Compression } from "../codecs/compression.ts";
 import type { Thrift } from "../codecs/thrift.ts";
-import type { ByteRange, Decoding } from "./decoding.ts";
+import type { RowSpan } from "../reader/data-file.ts";
+import type { ByteRange, Decoding } from "../reader/decoding.ts";
+import type { FileNode, LeafNode } from "../reader/file-node.ts";
 import { type ColumnChunk, type ColumnMetaData, type FileMetaData, fileMetaData } from "./format.ts";
-import { buildSchema, type FileNode, type LeafNode } from "./schema.ts";
+import { buildSchema } from "./schema.ts";
 
 /** The footer's length and the magic. */
 const TRAILER_BYTES = 8;
 const MAGIC_BYTES = 4;
 const CODECS = ["none", "snappy", "gzip", "LZO", "brotli", "lz4-legacy", "zstd", "lz4-raw"] as const;
 
-export interface RowGroup {
-  readonly rows: number;
-  /** The position of its first row in the file. */
-  readonly firstRow: number;
+export interface RowGroup extends RowSpan {
   readonly columns: readonly (() => ColumnChunk)[];
 }
 

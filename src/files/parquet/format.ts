@@ -1,4 +1,3 @@
-// The parts of parquet.thrift that lakekit reads or writes.
 import {
   binary,
   bool,
@@ -12,17 +11,6 @@ import {
   struct,
   unread,
 } from "../codecs/thrift.ts";
-
-export enum PhysicalType {
-  BOOLEAN,
-  INT32,
-  INT64,
-  INT96,
-  FLOAT,
-  DOUBLE,
-  BYTE_ARRAY,
-  FIXED_LEN_BYTE_ARRAY,
-}
 
 export enum ConvertedType {
   UTF8,

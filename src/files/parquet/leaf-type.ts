@@ -6,7 +6,6 @@ import {
   DOUBLE,
   FLOAT,
   INT,
-  isSigned,
   LONG,
   NULL,
   type PrimitiveType,
@@ -17,11 +16,10 @@ import {
 } from "../../base/data-type.ts";
 import { corrupt } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
-import { type Conversion, resizeIntegers, toWidth } from "../../columns/values.ts";
-import { ConvertedType, PhysicalType, type SchemaElement } from "./format.ts";
+import { PHYSICAL_WIDTHS, PhysicalType } from "../reader/physical-type.ts";
+import { ConvertedType, type SchemaElement } from "./format.ts";
 
 const UNANNOTATED = [BOOLEAN, INT, LONG, TIMESTAMP, FLOAT, DOUBLE, BINARY];
-const PHYSICAL_WIDTHS = [1, 4, 8, 12, 4, 8, 0];
 /** As the format numbers them. */
 export const EDGES = ["spherical", "vincenty", "thomas", "andoyer", "karney"];
 const INTEGER_BYTES = [1, 2, 4, 8] as const;
@@ -110,22 +108,4 @@ export function leafType(element: SchemaElement): PrimitiveType {
   const annotated = fromLogicalType(element) ?? fromConvertedType(element);
   if (annotated && canAnnotate(annotated, element)) return annotated;
   return UNANNOTATED[element.type ?? -1] ?? { kind: "fixed", bytes: physicalWidth(element) };
-}
-
-/** The steps from decoded physical values to values of the logical type. */
-export function physicalSteps(physical: PhysicalType, type: PrimitiveType): Conversion[] {
-  const width = widthOf(type);
-  if (physical === PhysicalType.INT96) {
-    const nanoseconds = "unit" in type && type.unit === "ns";
-    return [toWidth(8, ({ data, count }, to, { heap }) => heap.kernels.readInt96(data, count, to, nanoseconds))];
-  }
-  if (physical === PhysicalType.INT32 || physical === PhysicalType.INT64) {
-    return width === PHYSICAL_WIDTHS[physical] ? [] : [resizeIntegers(isSigned(type), width, isSigned(type))];
-  }
-  if (type.kind !== "decimal") return [];
-  return [
-    toWidth(width, (values, to, { heap }) => {
-      heap.kernels.readBigEndian(values.data, values.offsets, values.width, values.count, to, width);
-    }),
-  ];
 }

@@ -6,9 +6,9 @@ import { floorDivide } from "../../base/scalar.ts";
 import { NANOS_PER_DAY, NANOS_PER_UNIT, toEpochDay } from "../../base/temporal.ts";
 import { type Conversion, toWidth } from "../../columns/values.ts";
 import { TimeZone } from "../codecs/time-zone.ts";
+import type { LeafNode } from "../reader/file-node.ts";
+import { PhysicalType } from "../reader/physical-type.ts";
 import type { ParquetFile } from "./footer.ts";
-import { PhysicalType } from "./format.ts";
-import type { LeafNode } from "./schema.ts";
 
 /** From these days on, the old calendar and time zone rules agree with today's. */
 const FIRST_SAFE_DATE = toEpochDay(1582, 10, 15);

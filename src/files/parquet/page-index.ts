@@ -1,15 +1,9 @@
-import { firstIndex } from "../../base/first-index.ts";
 import { corrupt } from "../../base/lake-error.ts";
-import type { ColumnStats } from "../../expr/prune.ts";
-import type { Decoding } from "./decoding.ts";
+import type { SliceStats } from "../reader/data-file.ts";
+import type { Decoding } from "../reader/decoding.ts";
 import { type Chunk, decodeThrift } from "./footer.ts";
 import { columnIndex, offsetIndex, type PageLocation } from "./format.ts";
 import type { StatsReader } from "./statistics.ts";
-
-/** The index of the last page that starts at or before `row`. */
-export function findPage(pages: readonly PageLocation[], row: number): number {
-  return firstIndex(pages.length - 1, (at) => pages[at + 1]!.firstRow > row);
-}
 
 export function* readOffsetIndex(chunk: Chunk): Decoding<PageLocation[] | undefined> {
   if (!chunk.offsetIndex) return undefined;
@@ -32,7 +26,7 @@ export function* readPageStats(
   chunk: Chunk,
   pages: readonly PageLocation[],
   reader: StatsReader,
-): Decoding<ColumnStats[] | undefined> {
+): Decoding<SliceStats[] | undefined> {
   if (!chunk.columnIndex) return undefined;
   const { nullPages, minValues, maxValues, nullCounts, nanCounts } = decodeThrift(
     columnIndex,
@@ -45,6 +39,6 @@ export function* readPageStats(
     const nullCount = nullCounts?.[at];
     // A writer with statistics switched off marks every page as null, so only the count is believed.
     const bounds = nullPages[at] ? {} : { minValue: minValues[at]!, maxValue: maxValues[at]! };
-    return reader({ ...bounds, nullCount, nanCount: nanCounts?.[at] }, rows);
+    return { firstRow: page.firstRow, stats: reader({ ...bounds, nullCount, nanCount: nanCounts?.[at] }, rows) };
   });
 }

@@ -5,7 +5,7 @@ import type { Heap } from "../../columns/kernels/heap.ts";
 import { ByteCursor, EndOfInput } from "../codecs/byte-cursor.ts";
 import { crc32At } from "../codecs/checksum.ts";
 import { decompress } from "../codecs/compression.ts";
-import type { Decoding } from "./decoding.ts";
+import type { Decoding } from "../reader/decoding.ts";
 import type { Chunk } from "./footer.ts";
 import { type PageHeader, pageHeader } from "./format.ts";
 

@@ -1,48 +1,8 @@
-import { type DataType, type PrimitiveType, VARIANT } from "../../base/data-type.ts";
-import type { Field } from "../../base/field.ts";
 import { corrupt } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
-import type { Conversion } from "../../columns/values.ts";
-import { ConvertedType, type PhysicalType, Repetition, type SchemaElement } from "./format.ts";
+import { type FileNode, type Levels, type NodeBase, TOP_LEVELS } from "../reader/file-node.ts";
+import { ConvertedType, Repetition, type SchemaElement } from "./format.ts";
 import { leafType, physicalWidth } from "./leaf-type.ts";
-
-/** Where a node stands in the levels of any leaf under it. */
-export interface Levels {
-  /** A level is a slot of the node if its definition is at least `slot` and its repetition at most `repetition`. */
-  readonly slot: number;
-  readonly repetition: number;
-  /** From this definition on, the node is not null. */
-  readonly definition: number;
-}
-
-interface Node {
-  readonly name: string;
-  readonly id: number | undefined;
-  readonly nullable: boolean;
-  readonly levels: Levels;
-}
-
-export interface LeafNode extends Node {
-  readonly kind: "leaf";
-  /** Which column chunk of each row group holds it. */
-  readonly index: number;
-  readonly path: string;
-  readonly physical: PhysicalType;
-  readonly width: number;
-  readonly type: PrimitiveType;
-  /** It is Parquet's own kind of duration, which is read as its twelve bytes. */
-  readonly isInterval?: boolean | undefined;
-  /** From decoded values to those of `type`, where `physical` does not say. */
-  readonly steps?: readonly Conversion[] | undefined;
-}
-
-export interface GroupNode extends Node {
-  readonly kind: "struct" | "list" | "map" | "variant";
-  readonly children: readonly FileNode[];
-}
-
-/** A file's schema with every legacy layout resolved: a list has one child, and a map two. */
-export type FileNode = LeafNode | GroupNode;
 
 interface Element extends SchemaElement {
   readonly children: readonly Element[];
@@ -60,7 +20,7 @@ function nest(flat: readonly SchemaElement[]): { root: Element; leafCount: numbe
     if (!element) throw corrupt("the schema in the footer ends early");
     const path = depth === 0 ? "" : prefix + element.name;
     if (depth > 0 && !element.numChildren && element.type !== undefined) {
-      // Here and for leaves below, a spread with further properties is several times slower on Node 20.
+      // Here and for leaves below, a spread with further properties is several times slower on NodeBase 20.
       return Object.assign({ path, children: [], index: leafCount++ }, element);
     }
     const children: Element[] = [];
@@ -86,7 +46,7 @@ function toNode(element: Element, parent: Levels): FileNode {
   return toPresentNode(element, { ...parent, definition: parent.definition + Number(nullable) }, nullable);
 }
 
-function identify({ name, fieldId }: Element, levels: Levels, nullable: boolean): Node {
+function identify({ name, fieldId }: Element, levels: Levels, nullable: boolean): NodeBase {
   // Some writers put -1 for no id.
   return { name, id: fieldId !== undefined && fieldId >= 0 ? fieldId : undefined, nullable, levels };
 }
@@ -152,23 +112,5 @@ function toPresentNode(element: Element, levels: Levels, nullable: boolean): Fil
 
 export function buildSchema(elements: readonly SchemaElement[]): { nodes: FileNode[]; leafCount: number } {
   const { root, leafCount } = nest(elements);
-  return { nodes: root.children.map((child) => toNode(child, { slot: 0, repetition: 0, definition: 0 })), leafCount };
-}
-
-export function leavesOf(node: FileNode): LeafNode[] {
-  return node.kind === "leaf" ? [node] : node.children.flatMap(leavesOf);
-}
-
-/** The schema of a bare file. */
-export function fieldsOf(nodes: readonly FileNode[]): Field[] {
-  let key = 0;
-  const toField = (node: FileNode): Field => {
-    const own = { key: key++, name: node.name, id: node.id };
-    let type: DataType;
-    if (node.kind === "leaf") type = node.type;
-    else type = node.kind === "variant" ? VARIANT : { kind: node.kind, children: node.children.map(toField) };
-    const interval = node.kind === "leaf" && node.isInterval && { durationIn: "months, days and milliseconds" };
-    return { ...own, ...interval, type, nullable: node.nullable || type.kind === "null" };
-  };
-  return nodes.map(toField);
+  return { nodes: root.children.map((child) => toNode(child, TOP_LEVELS)), leafCount };
 }

@@ -1,12 +1,11 @@
 import { readBigEndian, viewOf } from "../../base/bytes.ts";
 import { familyOf, isSigned } from "../../base/data-type.ts";
 import type { Scalar } from "../../base/scalar.ts";
-import type { Cast } from "../../columns/cast.ts";
 import { numberReader } from "../../columns/read-value.ts";
 import { type ColumnStats, nullsFromCounts } from "../../expr/prune.ts";
+import type { LeafNode } from "../reader/file-node.ts";
+import { PhysicalType } from "../reader/physical-type.ts";
 import type { ParquetFile } from "./footer.ts";
-import { PhysicalType } from "./format.ts";
-import type { LeafNode } from "./schema.ts";
 
 interface Statistics {
   readonly min?: Uint8Array | undefined;
@@ -17,7 +16,7 @@ interface Statistics {
   readonly nanCount?: number | undefined;
 }
 
-/** What a chunk's or a page's statistics prove, in the table's type. */
+/** What a chunk's or a page's statistics prove, in the leaf's own type. */
 export type StatsReader = (statistics: Statistics, rows: number) => ColumnStats;
 
 /** Before Arrow 4, its writer compared the bytes of a decimal as signed. */
@@ -34,7 +33,7 @@ function decodeBound(bytes: Uint8Array | undefined, { type, physical, width }: L
   return isSigned(type) ? value : BigInt.asUintN(width * 8, value);
 }
 
-export function statsReader(file: ParquetFile, leaf: LeafNode, cast: Cast): StatsReader {
+export function statsReader(file: ParquetFile, leaf: LeafNode): StatsReader {
   const { type, physical } = leaf;
   const order = file.columnOrders?.[leaf.index];
   const isBytes = physical >= PhysicalType.BYTE_ARRAY;
@@ -54,6 +53,6 @@ export function statsReader(file: ParquetFile, leaf: LeafNode, cast: Cast): Stat
     const max = decodeBound(modern ? statistics.maxValue : statistics.max, leaf);
     // A NaN in either bound means that the writer let it into its comparisons, which spoils both.
     if (min === undefined || max === undefined || Number.isNaN(min) || Number.isNaN(max)) return { nulls };
-    return { nulls, min: cast.scalar(min), max: cast.scalar(max), noNaN: statistics.nanCount === 0 };
+    return { nulls, min, max, noNaN: statistics.nanCount === 0 };
   };
 }

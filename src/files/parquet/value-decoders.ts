@@ -3,8 +3,9 @@ import type { BatchBudget } from "../../columns/batch-budget.ts";
 import type { Arena } from "../../columns/kernels/arena.ts";
 import type { Heap } from "../../columns/kernels/heap.ts";
 import type { ValueBuffer } from "../../columns/value-buffer.ts";
-import { Encoding, PhysicalType } from "./format.ts";
-import type { LeafNode } from "./schema.ts";
+import type { LeafNode } from "../reader/file-node.ts";
+import { PhysicalType } from "../reader/physical-type.ts";
+import { Encoding } from "./format.ts";
 
 export const HYBRID_STATE_BYTES = 32;
 /** Values decoded at a time only to be thrown away. */

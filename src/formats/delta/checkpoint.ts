@@ -3,7 +3,7 @@ import { decodingFile } from "../../base/lake-error.ts";
 import { asObject, asString, type Properties } from "../../base/shape.ts";
 import { openParquet, readParquet } from "../../engine/scan/read-file.ts";
 import { projectFields } from "../../expr/select-fields.ts";
-import { fieldsOf } from "../../files/parquet/schema.ts";
+import { fieldsOf } from "../../files/reader/file-node.ts";
 import { type Row, rowReader } from "../../rows/out/object-reader.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { joinPath, parentOf } from "../../storage/location.ts";

@@ -2,7 +2,7 @@
 import { isNested, LONG } from "../../base/data-type.ts";
 import { type Field, walkFields } from "../../base/field.ts";
 import type { ParquetFile } from "../../files/parquet/footer.ts";
-import { fieldsOf } from "../../files/parquet/schema.ts";
+import { fieldsOf } from "../../files/reader/file-node.ts";
 import { PANDAS_KEY, PERIOD_EXTENSION, pandasNotes, type RangeIndex } from "./pandas.ts";
 import { type StoredField, storedSchema } from "./stored-schema.ts";
 

@@ -1,7 +1,7 @@
 import { isNested } from "../../base/data-type.ts";
 import { type Field, type FieldPath, findByName, pathName } from "../../base/field.ts";
 import { openParquet } from "../../engine/scan/read-file.ts";
-import type { FileNode } from "../../files/parquet/schema.ts";
+import type { FileNode } from "../../files/reader/file-node.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import type { PlannedFile, Snapshot } from "../snapshot.ts";
 import { type Finding, finding } from "./finding.ts";

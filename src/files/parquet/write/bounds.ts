@@ -5,7 +5,7 @@ import { compareScalars, type Scalar } from "../../../base/scalar.ts";
 import type { Arena } from "../../../columns/kernels/arena.ts";
 import { scalarReader } from "../../../columns/read-value.ts";
 import type { Values } from "../../../columns/values.ts";
-import { PhysicalType } from "../format.ts";
+import { PhysicalType } from "../../reader/physical-type.ts";
 import type { Leaf } from "./file-schema.ts";
 import { tooManyDigits } from "./physical-values.ts";
 

@@ -2,7 +2,8 @@ import { DEFAULT_CRS, isNested, type PrimitiveType, typeName, widthOf } from "..
 import { childrenOf, type Field, type FieldPath, leafOf, pathName } from "../../../base/field.ts";
 import { unsupported } from "../../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../../base/limits.ts";
-import { ConvertedType, PhysicalType, Repetition, type SchemaElement } from "../format.ts";
+import { PhysicalType } from "../../reader/physical-type.ts";
+import { ConvertedType, Repetition, type SchemaElement } from "../format.ts";
 import { EDGES, physicalWidth } from "../leaf-type.ts";
 
 /** A field on the way to a leaf. Each of `optional` and `repeated` adds a definition level. */

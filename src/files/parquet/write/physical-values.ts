@@ -2,7 +2,7 @@ import { typeName } from "../../../base/data-type.ts";
 import { LakeError } from "../../../base/lake-error.ts";
 import type { Arena } from "../../../columns/kernels/arena.ts";
 import { type Conversion, dataSizeOf, resizeIntegers, toWidth, type Values } from "../../../columns/values.ts";
-import { PhysicalType } from "../format.ts";
+import { PhysicalType } from "../../reader/physical-type.ts";
 import type { Leaf } from "./file-schema.ts";
 
 export function tooManyDigits({ steps, type }: Leaf): LakeError {

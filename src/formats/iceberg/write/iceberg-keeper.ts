@@ -1,9 +1,9 @@
 import { decodeUtf8 } from "../../../base/bytes.ts";
-import { type LakeError, unsupported } from "../../../base/lake-error.ts";
+import { type LakeError, unlessMissing, unsupported } from "../../../base/lake-error.ts";
 import { KIB } from "../../../base/limits.ts";
 import { prefetch } from "../../../base/prefetch.ts";
 import { asObjects } from "../../../base/shape.ts";
-import { type CheckedStorage, unlessMissing } from "../../../storage/checked-storage.ts";
+import type { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { baseName, joinPath, parentOf, withoutTrailingSlash } from "../../../storage/location.ts";
 import { fileKey } from "../../../table/maintain/file-key.ts";
 import {

@@ -10,3 +10,9 @@ export interface ByteRequest extends ByteRange {
 
 /** A decoder does no I/O. It yields the ranges it needs, and whoever drives it supplies them, at once or later. */
 export type Decoding<T> = Generator<ByteRequest, T, Uint8Array>;
+
+/** An answer that needs no bytes. */
+// biome-ignore lint/correctness/useYield: it stands in for a decoder that would read.
+export function* known<T>(answer: T): Decoding<T> {
+  return answer;
+}

@@ -3,17 +3,11 @@ import type { Heap } from "../../columns/kernels/heap.ts";
 import { readAvroFile } from "../../files/avro/avro-data-file.ts";
 import { loadStreamCodecs } from "../../files/codecs/stream-codecs.ts";
 import { readOrcFile } from "../../files/orc/orc-file.ts";
-import { type ParquetFile, readFooter } from "../../files/parquet/footer.ts";
-import type { SourceFile } from "../../files/parquet/leaf-source.ts";
+import { readParquetFile } from "../../files/parquet/parquet-file.ts";
+import type { DataFile } from "../../files/reader/data-file.ts";
 import type { FileInput } from "./file-input.ts";
 
 const REMOTE_TAIL_BYTES = 64 * KIB;
-
-export type DataFile = ParquetFile | SourceFile;
-
-export function isParquet(file: DataFile): file is ParquetFile {
-  return !("openGroup" in file);
-}
 
 export async function openDataFile(
   format: string | undefined,
@@ -23,7 +17,7 @@ export async function openDataFile(
 ): Promise<DataFile> {
   const { size } = input.version;
   if (format !== "orc" && format !== "avro")
-    return input.run(readFooter(size, input.isLocal ? 8 * KIB : REMOTE_TAIL_BYTES));
+    return input.run(readParquetFile(size, input.isLocal ? 8 * KIB : REMOTE_TAIL_BYTES));
   // Which codec these need is known only in the middle of decoding.
   await loadStreamCodecs();
   const offset = format === "orc" ? Math.max(0, size - REMOTE_TAIL_BYTES) : 0;

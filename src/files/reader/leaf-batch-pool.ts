@@ -1,7 +1,7 @@
 import { remember } from "../../base/remember.ts";
 import type { Arena } from "../../columns/kernels/arena.ts";
+import type { Levels } from "./file-node.ts";
 import { LeafBatch } from "./leaf-batch.ts";
-import type { Levels } from "./schema.ts";
 
 /** Levels fit a byte. */
 function shapeOf(definition: number, repetition: number, width: number): number {

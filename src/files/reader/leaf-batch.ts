@@ -2,7 +2,7 @@ import type { BatchBudget } from "../../columns/batch-budget.ts";
 import type { Arena } from "../../columns/kernels/arena.ts";
 import { ValueBuffer } from "../../columns/value-buffer.ts";
 import type { Values } from "../../columns/values.ts";
-import type { Levels } from "./schema.ts";
+import type { Levels } from "./file-node.ts";
 
 /** A chunk's dictionary, in physical values. */
 export interface Dictionary {
