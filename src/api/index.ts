@@ -8,14 +8,8 @@ export type { FileInput } from "../rows/in/part.ts";
 export { readInput } from "../rows/in/read-input.ts";
 export type { WriteData } from "../rows/in/to-input.ts";
 export type { Row } from "../rows/out/object-reader.ts";
-export type {
-  ColumnInfo,
-  EncodeFormat,
-  EncodeOptions,
-  RowOptions,
-  RowStream,
-  ScanBatch,
-} from "../rows/out/row-stream.ts";
+export type { ColumnInfo, EncodeFormat, EncodeOptions, RowOptions, RowStream } from "../rows/out/row-stream.ts";
+export type { ScanBatch } from "../rows/out/scan-batch.ts";
 export { memoryStorage } from "../storage/memory-storage.ts";
 export type {
   FilePart,
@@ -32,6 +26,7 @@ export type { ChangesOptions } from "../table/changes/changes.ts";
 export type { CheckOptions, CheckResult } from "../table/check/check.ts";
 export type { Finding, FindingKind } from "../table/check/finding.ts";
 export type { ColumnStatsOptions, FilesOptions, PartitionStatsOptions, TableInfo } from "../table/describe.ts";
+export type { TableFormat } from "../table/format.ts";
 export type {
   CleanOptions,
   CleanResult,
@@ -41,7 +36,6 @@ export type {
 } from "../table/maintain/maintenance-options.ts";
 export type { Scan } from "../table/scan.ts";
 export type { ScanOptions } from "../table/scan-options.ts";
-export type { TableFormat } from "../table/snapshot.ts";
 export type { Table } from "../table/table.ts";
 export type { Alteration, StateName } from "../table/write/alteration.ts";
 export type {

@@ -11,8 +11,8 @@ import { resolveLocation } from "../storage/open-storage.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { StorageProperties } from "../storage/storage-config.ts";
 import { checkStorageOptions } from "../storage/storage-keys.ts";
+import type { OpenContext, StateChoice, TableFormat } from "../table/format.ts";
 import { checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
-import type { OpenContext, StateChoice, TableFormat } from "../table/snapshot.ts";
 import { OpenTable, type Table } from "../table/table.ts";
 
 export interface OpenOptions {

@@ -1,4 +1,4 @@
-import type { Field } from "./field.ts";
+import type { Value } from "./scalar.ts";
 
 export type TimeUnit = "ms" | "us" | "ns";
 
@@ -24,6 +24,25 @@ export interface NestedType {
 }
 
 export type DataType = PrimitiveType | NestedType;
+
+export interface Field {
+  /** Unique in its schema at every depth. Filters, statistics and constants refer to a field by it. */
+  readonly key: number;
+  readonly name: string;
+  readonly type: DataType;
+  readonly nullable: boolean;
+  /** Iceberg's field id, Delta's column mapping id, or a Parquet file's own. */
+  readonly id?: number | undefined;
+  /** The name in data files and statistics, where that is not `name`. */
+  readonly physicalName?: string | undefined;
+  /** What the field holds in a file that lacks it. */
+  readonly initialDefault?: Value | undefined;
+  /** What the field is given when an input lacks it. */
+  readonly writeDefault?: Value | undefined;
+  /** In a Parquet file outside any table: the unit, such as `seconds`, of a duration that is stored as a plain number. */
+  readonly durationIn?: string | undefined;
+  readonly doc?: string | undefined;
+}
 
 export const NULL: PrimitiveType = { kind: "null" };
 export const BOOLEAN: PrimitiveType = { kind: "boolean" };

@@ -1,24 +1,7 @@
-import { type DataType, isNested } from "./data-type.ts";
-import type { Value } from "./scalar.ts";
+import { type DataType, type Field, isNested } from "./data-type.ts";
 
-export interface Field {
-  /** Unique in its schema at every depth. Filters, statistics and constants refer to a field by it. */
-  readonly key: number;
-  readonly name: string;
-  readonly type: DataType;
-  readonly nullable: boolean;
-  /** Iceberg's field id, Delta's column mapping id, or a Parquet file's own. */
-  readonly id?: number | undefined;
-  /** The name in data files and statistics, where that is not `name`. */
-  readonly physicalName?: string | undefined;
-  /** What the field holds in a file that lacks it. */
-  readonly initialDefault?: Value | undefined;
-  /** What the field is given when an input lacks it. */
-  readonly writeDefault?: Value | undefined;
-  /** In a Parquet file outside any table: the unit, such as `seconds`, of a duration that is stored as a plain number. */
-  readonly durationIn?: string | undefined;
-  readonly doc?: string | undefined;
-}
+// A type may hold fields and a field has a type, so the two are declared together.
+export type { Field };
 
 /** A field after its ancestors, from the top level down. */
 export type FieldPath = readonly Field[];

@@ -2,7 +2,7 @@ import type { TableMetadata } from "../formats/iceberg/metadata.ts";
 import type { NewTable } from "../formats/iceberg/metadata-source.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { StorageProperties } from "../storage/storage-config.ts";
-import type { OpenContext, Snapshot, TableFormat } from "../table/snapshot.ts";
+import type { OpenContext, Snapshot, TableFormat } from "../table/format.ts";
 import type { Name } from "./table-name.ts";
 
 /** What the caller brings to one operation. */

@@ -3,8 +3,8 @@ import { prefetch } from "../base/prefetch.ts";
 import { openParquet } from "../engine/scan/read-file.ts";
 import { combine, EQUAL, GREATER, LESS, predicatesOf } from "../expr/filter.ts";
 import type { CheckedStorage } from "../storage/checked-storage.ts";
+import type { PlannedFile } from "../table/plannable.ts";
 import { POSITION } from "../table/planned-scan.ts";
-import type { PlannedFile } from "../table/snapshot.ts";
 
 const FOOTERS_AHEAD = 16;
 const MOST_TASKS = 500;

@@ -1,4 +1,7 @@
 // Workers write with their own storage options, so what a client asks for the files' protection travels with the job.
+
+import type { OpenOptions } from "../api/open-table.ts";
+import type { CatalogProperties } from "../catalogs/connect-catalog.ts";
 import { flattenSettings } from "../catalogs/settings.ts";
 import type { StorageProperties } from "../storage/storage-config.ts";
 import {
@@ -9,12 +12,13 @@ import {
   pickProperties,
 } from "../storage/storage-keys.ts";
 import { invalidArgument } from "../table/scan-options.ts";
-import type { SourceOptions } from "./define-job.ts";
 import type { Job } from "./job.ts";
-import type { SiteOptions } from "./site.ts";
 
 /** A key of the user's own is a secret, and stays out of the job's history. The job only demands that there be one. */
-export function protectionOf({ storageOptions = {}, catalogProperties = {} }: SourceOptions): Job["protection"] {
+export function protectionOf({
+  storageOptions = {},
+  catalogProperties = {},
+}: Pick<OpenOptions, "storageOptions"> & { catalogProperties?: CatalogProperties | undefined }): Job["protection"] {
   const asked = pickProperties(overlay(flattenSettings(catalogProperties), storageOptions), asksForProtection);
   const needsKey = hasCustomerKey(asked);
   return { options: pickProperties(asked, (key) => !(needsKey && isEncryptionKey(key))), needsKey };
@@ -22,7 +26,10 @@ export function protectionOf({ storageOptions = {}, catalogProperties = {} }: So
 
 export function storageOptionsFor(
   { protection }: Job,
-  { storageOptions = {}, catalogs = {} }: SiteOptions,
+  {
+    storageOptions = {},
+    catalogs = {},
+  }: Pick<OpenOptions, "storageOptions"> & { catalogs?: Readonly<Record<string, CatalogProperties>> | undefined },
 ): StorageProperties {
   if (protection?.needsKey && ![storageOptions, ...Object.values(catalogs).map(flattenSettings)].some(hasCustomerKey))
     throw invalidArgument(

@@ -5,8 +5,8 @@ import type { CatalogChoice, CatalogProperties } from "../catalogs/connect-catal
 import { CheckedStorage } from "../storage/checked-storage.ts";
 import { resolveLocation } from "../storage/open-storage.ts";
 import type { StorageProperties } from "../storage/storage-config.ts";
-import { PlannedScan, type Source } from "../table/planned-scan.ts";
-import type { Snapshot } from "../table/snapshot.ts";
+import type { Snapshot, Source } from "../table/format.ts";
+import { PlannedScan } from "../table/planned-scan.ts";
 import { OpenTable } from "../table/table.ts";
 import type { WriteTarget } from "../table/write/transaction.ts";
 import type { Job, SourceName, TableName } from "./job.ts";

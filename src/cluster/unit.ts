@@ -3,7 +3,7 @@ import { type Field, type FieldPath, leafOf, walkFields } from "../base/field.ts
 import { unsupported } from "../base/lake-error.ts";
 import { remember } from "../base/remember.ts";
 import type { EqualityDeleteSet, FieldMatch, ScanTask } from "../engine/scan/task.ts";
-import type { PlannedFile } from "../table/snapshot.ts";
+import type { PlannedFile } from "../table/plannable.ts";
 import { JOB_VERSION } from "./job.ts";
 
 /** All that a worker needs to read some rows, deletes included. */

@@ -3,7 +3,7 @@ import type { CheckedStorage } from "../storage/checked-storage.ts";
 import { baseName, joinPath, parentOf } from "../storage/location.ts";
 import { unlessDenied } from "../storage/probe.ts";
 import type { FolderEntry } from "../storage/storage.ts";
-import type { OpenContext, Snapshot, StateChoice, TableFormat } from "../table/snapshot.ts";
+import type { OpenContext, Snapshot, StateChoice, TableFormat } from "../table/format.ts";
 import { listLog } from "./delta/log-listing.ts";
 import { LOG_FOLDER, openDelta } from "./delta/open-delta.ts";
 import { isMetadataFile, listMetadata } from "./iceberg/find-metadata.ts";

@@ -1,6 +1,6 @@
 import { prefetch } from "../base/prefetch.ts";
+import type { PlannedFile, PlannedFiles } from "./plannable.ts";
 import type { PlannedScan } from "./planned-scan.ts";
-import type { PlannedFile, PlannedFiles } from "./snapshot.ts";
 
 const VECTORS_AHEAD = 16;
 

@@ -11,11 +11,12 @@ import { integerCell, textCell, textMapCell } from "../rows/out/cells.ts";
 import { listing, type RowStream } from "../rows/out/row-stream.ts";
 import { COLUMN_STATS_FIELDS, ColumnStatistics } from "./column-stats.ts";
 import { countRows } from "./count-rows.ts";
+import type { Source, TableFormat } from "./format.ts";
 import { CompactionNeed } from "./maintain/compaction-need.ts";
 import { hasDeletes } from "./maintain/pack-files.ts";
-import { PlannedScan, type Source, scopeOf } from "./planned-scan.ts";
+import type { PlannedFile } from "./plannable.ts";
+import { PlannedScan, scopeOf } from "./planned-scan.ts";
 import { checkScanOptions, RESOURCE_OPTIONS, type ScanOptions } from "./scan-options.ts";
-import type { PlannedFile, TableFormat } from "./snapshot.ts";
 
 export type FilesOptions = Pick<ScanOptions, "where" | "signal">;
 export type PartitionStatsOptions = Pick<ScanOptions, "where" | (typeof RESOURCE_OPTIONS)[number]>;

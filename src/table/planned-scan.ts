@@ -15,16 +15,16 @@ import type { Scope } from "../expr/resolve-column.ts";
 import { projectFields } from "../expr/select-fields.ts";
 import { CheckedStorage } from "../storage/checked-storage.ts";
 import type { Storage } from "../storage/storage.ts";
+import type { Plannable, PlannedFile, PlannedFiles } from "./plannable.ts";
 import { DEFAULT_BATCH_ROWS, type ScanOptions } from "./scan-options.ts";
-import type { PlannedFile, PlannedFiles, Snapshot } from "./snapshot.ts";
 
 // Negative keys belong to no schema.
 const FILE: Field = { key: -1, name: "_file", type: STRING, nullable: false };
 export const POSITION: Field = { key: -2, name: "_pos", type: LONG, nullable: false };
 
 /** What a scan needs of its table. It keeps its snapshot when the table moves on. */
-export interface Source {
-  readonly snapshot: Snapshot;
+export interface ScanSource {
+  readonly snapshot: Plannable;
   readonly storage: Storage;
   /** Aborted when the table is closed. */
   readonly closed: AbortSignal;
@@ -33,7 +33,7 @@ export interface Source {
   readonly bytesRead: number;
 }
 
-export function scopeOf({ scope }: Snapshot): Scope {
+export function scopeOf({ scope }: Plannable): Scope {
   return { fields: scope.fields, hidden: [...scope.hidden, FILE, POSITION] };
 }
 
@@ -45,7 +45,7 @@ export function referenceTo(path: FieldPath): Reference {
 export class PlannedScan {
   readonly deletes: DeleteLoader;
   readonly #report = emptyReport();
-  readonly #source: Source;
+  readonly #source: ScanSource;
   readonly #where: BoundFilter;
   readonly #options: ScanOptions;
   readonly #controller = new AbortController();
@@ -53,7 +53,7 @@ export class PlannedScan {
   readonly #metadataStore: CheckedStorage;
   readonly #deleteStore: CheckedStorage;
 
-  constructor(source: Source, where: BoundFilter, options: ScanOptions) {
+  constructor(source: ScanSource, where: BoundFilter, options: ScanOptions) {
     this.#source = source;
     this.#where = where;
     this.#options = options;

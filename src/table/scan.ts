@@ -8,9 +8,11 @@ import { resourcesFor } from "../engine/scheduler/resources.ts";
 import type { EncoderResources } from "../engine/write/encoding-queue.ts";
 import { type BoundFilter, parseFilter } from "../expr/parse-filter.ts";
 import { parseOrdering, type SortKey, selectFields } from "../expr/select-fields.ts";
-import { BatchStream, type RowStream, type ScanBatch } from "../rows/out/row-stream.ts";
+import { BatchStream, type RowStream } from "../rows/out/row-stream.ts";
+import type { ScanBatch } from "../rows/out/scan-batch.ts";
 import { countRows } from "./count-rows.ts";
-import { PlannedScan, referenceTo, type Source, scopeOf } from "./planned-scan.ts";
+import type { Source } from "./format.ts";
+import { PlannedScan, referenceTo, scopeOf } from "./planned-scan.ts";
 import { checkScanOptions, DEFAULT_BATCH_ROWS, type ScanOptions } from "./scan-options.ts";
 
 /** The rows of a table that a filter keeps. Leaving a loop over them stops the work. */

@@ -16,6 +16,7 @@ import {
   summarise,
   type TableInfo,
 } from "./describe.ts";
+import type { OpenContext, Snapshot, Source, TableFormat } from "./format.ts";
 import type {
   CleanOptions,
   CleanResult,
@@ -23,10 +24,8 @@ import type {
   ExpireOptions,
   ExpireResult,
 } from "./maintain/maintenance-options.ts";
-import type { Source } from "./planned-scan.ts";
 import { openScan, type Scan } from "./scan.ts";
 import type { ScanOptions } from "./scan-options.ts";
-import type { OpenContext, Snapshot, TableFormat } from "./snapshot.ts";
 import type { Alteration } from "./write/alteration.ts";
 import type { WriteTarget } from "./write/transaction.ts";
 import type {

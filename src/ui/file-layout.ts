@@ -1,7 +1,8 @@
 import { remember } from "../base/remember.ts";
 import { countRows } from "../table/count-rows.ts";
-import { PlannedScan, type Source } from "../table/planned-scan.ts";
-import type { PlannedFile } from "../table/snapshot.ts";
+import type { Source } from "../table/format.ts";
+import type { PlannedFile } from "../table/plannable.ts";
+import { PlannedScan } from "../table/planned-scan.ts";
 import type { Answers, PartitionRow } from "./answers.ts";
 
 const SHOWN_PARTITIONS = 20;

@@ -9,13 +9,10 @@ import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { joinPath, parentOf } from "../../storage/location.ts";
 import { readActions, resolvePath } from "./actions.ts";
 import type { Checkpoint } from "./log-listing.ts";
-import { withPickedStats } from "./picked-stats.ts";
+import { type Wanted, withPickedStats } from "./picked-stats.ts";
 
 /** Few enough that most are garbage before the collector has moved them. */
 const GROUP_ACTIONS = 1024;
-
-/** Columns of a checkpoint, each as the names that lead to it. */
-export type Wanted = readonly (readonly string[])[];
 
 export interface ActionGroup {
   readonly source: string;

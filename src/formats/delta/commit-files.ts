@@ -1,7 +1,8 @@
 import { decodingFile, LakeError, unsupported } from "../../base/lake-error.ts";
 import { asObject, type Properties } from "../../base/shape.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
-import type { CommitFiles, PlannedFile } from "../../table/snapshot.ts";
+import type { CommitFiles } from "../../table/format.ts";
+import type { PlannedFile } from "../../table/plannable.ts";
 import { type AddFile, asMap, fileOf, identityOf, readActions } from "./actions.ts";
 import { type Definition, definitionOf } from "./definition.ts";
 import { commitTimes } from "./history.ts";

@@ -1,32 +1,20 @@
 import { pathName } from "../../base/field.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
-import type { OpenContext, Snapshot } from "../../table/snapshot.ts";
+import type { Snapshot } from "../../table/format.ts";
 import { commitsAfter } from "./commit-files.ts";
 import { definitionOf } from "./definition.ts";
 import { HISTORY_FIELDS, historyOf } from "./history.ts";
-import type { LogListing } from "./log-listing.ts";
+import { commitsOf, type Log } from "./log.ts";
 import type { LogState } from "./log-state.ts";
 import { planSnapshot } from "./plan.ts";
-
-export interface Log {
-  readonly root: string;
-  readonly listing: LogListing;
-  /** By version, the commit that this process made after the listing. */
-  readonly written?: readonly [number, string] | undefined;
-  readonly isRatified: boolean;
-  reopen(context: OpenContext, previous: LogState): Promise<Snapshot>;
-}
-
-export function commitsOf({ listing, written }: Log): ReadonlyMap<number, string> {
-  return written ? new Map([...listing.commits, written]) : listing.commits;
-}
 
 async function withHistory(log: Log, store: CheckedStorage): Promise<Log> {
   return { ...log, listing: await log.listing.withHistory(store) };
 }
 
-/** With `isWhole`, each planned file has its whole `add` action as its origin. */
-export function toSnapshot(log: Log, state: LogState, isWhole = false): Snapshot {
+/** Every `Log` has this as its `snapshotOf`. */
+export function snapshotOf(this: Log, state: LogState, isWhole = false): Snapshot {
+  const log = this;
   const definition = definitionOf(state, log.isRatified);
   const { protocol, properties, mode, fields, partitionFields, lineage } = definition;
   const source = { root: log.root, state, definition, isWhole };

@@ -2,10 +2,11 @@ import { LakeError } from "../../base/lake-error.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { baseName, joinPath } from "../../storage/location.ts";
 import type { FolderEntry } from "../../storage/storage.ts";
-import type { OpenContext, Snapshot } from "../../table/snapshot.ts";
+import type { OpenContext, Snapshot } from "../../table/format.ts";
 import { configurationOf } from "./definition.ts";
-import { type Log, toSnapshot } from "./delta-snapshot.ts";
+import { snapshotOf } from "./delta-snapshot.ts";
 import { versionAsOf } from "./history.ts";
+import type { Log } from "./log.ts";
 import { LogListing, listLog } from "./log-listing.ts";
 import { type LogState, loadState } from "./log-state.ts";
 
@@ -61,7 +62,7 @@ async function openLog(
       await versionAsOf(store, listing, configurationOf(state), asOf),
       state,
     );
-  return toSnapshot(log, state);
+  return log.snapshotOf(state);
 }
 
 /** `entries` are those of the log's folder. */
@@ -86,7 +87,7 @@ export async function openDelta(
       stamp === undefined || stamp === (await stampOf(later.store, now, newest)),
     );
   };
-  return openLog({ root, listing, isRatified: false, reopen }, context, previous, areKept);
+  return openLog({ root, listing, isRatified: false, snapshotOf, reopen }, context, previous, areKept);
 }
 
 /** A staged commit wins over its published copy, and whatever is newer than the catalog's latest does not count. */
@@ -120,5 +121,5 @@ export async function openCatalogDelta(
   const entries = await context.store.list(folder);
   const listing = ratified ? ratifiedListing(folder, entries, ratified) : new LogListing(folder, entries);
   const reopen: Log["reopen"] = (later, state) => openCatalogDelta(root, ask, later, state);
-  return openLog({ root, listing, isRatified: ratified !== undefined, reopen }, context, previous);
+  return openLog({ root, listing, isRatified: ratified !== undefined, snapshotOf, reopen }, context, previous);
 }

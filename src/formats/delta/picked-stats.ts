@@ -3,7 +3,9 @@
 import { LONG, type NestedType, STRING } from "../../base/data-type.ts";
 import { childrenOf, type Field, field } from "../../base/field.ts";
 import type { Batch } from "../../columns/column.ts";
-import type { Wanted } from "./checkpoint.ts";
+
+/** Columns of a checkpoint, each as the names that lead to it. */
+export type Wanted = readonly (readonly string[])[];
 
 /** Fewer are parsed sooner than the code for this is loaded. */
 const FEWEST_ROWS = 1000;

@@ -9,13 +9,14 @@ import type { Sequence } from "../../engine/scan/task.ts";
 import { type Filter, keysOf } from "../../expr/filter.ts";
 import { constantStats, prune } from "../../expr/prune.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
-import type { PlannedFile, PlanRequest } from "../../table/snapshot.ts";
+import type { PlannedFile, PlanRequest } from "../../table/plannable.ts";
 import { type AddFile, asMap, fileOf, identityOf, vectorOf } from "./actions.ts";
-import { readWithSidecars, type Wanted } from "./checkpoint.ts";
+import { readWithSidecars } from "./checkpoint.ts";
 import type { Definition } from "./definition.ts";
 import { columnStatsOf, parseStats, physicalPath, rowCountOf } from "./file-stats.ts";
 import type { LogState } from "./log-state.ts";
 import { hasSpellings, SPELLING, spellingOf } from "./partition-spelling.ts";
+import type { Wanted } from "./picked-stats.ts";
 
 const GROUP_FILES = 4096;
 const HIVE_NULL = "__HIVE_DEFAULT_PARTITION__";

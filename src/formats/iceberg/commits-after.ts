@@ -1,7 +1,8 @@
 import { own } from "../../base/shape.ts";
 import { emptyReport } from "../../engine/scan/report.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
-import type { CommitFiles, PlannedFile } from "../../table/snapshot.ts";
+import type { CommitFiles } from "../../table/format.ts";
+import type { PlannedFile } from "../../table/plannable.ts";
 import type { StateName } from "../../table/write/alteration.ts";
 import { ancestryOf, resolveState } from "./history.ts";
 import { listManifests } from "./list-manifests.ts";

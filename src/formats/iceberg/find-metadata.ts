@@ -9,7 +9,7 @@ import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { baseName, joinPath, parentOf } from "../../storage/location.ts";
 import { probeNames, probeVersions, unlessDenied } from "../../storage/probe.ts";
 import type { FolderEntry } from "../../storage/storage.ts";
-import type { OpenContext } from "../../table/snapshot.ts";
+import type { OpenContext } from "../../table/format.ts";
 import { readMetadata, type TableMetadata } from "./metadata.ts";
 import { HINT } from "./path-version.ts";
 

@@ -1,5 +1,5 @@
 import type { Properties } from "../../base/shape.ts";
-import type { OpenContext, Snapshot, StateChoice } from "../../table/snapshot.ts";
+import type { OpenContext, Snapshot, StateChoice } from "../../table/format.ts";
 import type { TableMetadata } from "./metadata.ts";
 
 /** A change to a table, as the REST catalog's specification spells it. Longs are bigints. */

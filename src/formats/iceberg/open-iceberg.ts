@@ -2,7 +2,7 @@ import { decodingFile, LakeError } from "../../base/lake-error.ts";
 import { formatTimestamp } from "../../base/temporal.ts";
 import { joinPath } from "../../storage/location.ts";
 import type { FolderEntry } from "../../storage/storage.ts";
-import type { OpenContext, Snapshot, StateChoice } from "../../table/snapshot.ts";
+import type { OpenContext, Snapshot, StateChoice } from "../../table/format.ts";
 import { findMetadata } from "./find-metadata.ts";
 import { ancestryOf, HISTORY_FIELDS, historyOf, resolveState } from "./history.ts";
 import { loadSchemas } from "./load-schemas.ts";

@@ -9,7 +9,7 @@ import { FILE_PATH_ID } from "../../engine/deletes/position-deletes.ts";
 import type { MappedField, Sequence } from "../../engine/scan/task.ts";
 import { type Filter, keysOf } from "../../expr/filter.ts";
 import { type ColumnStats, nullsFromCounts, prune } from "../../expr/prune.ts";
-import type { PlannedFile, PlanRequest } from "../../table/snapshot.ts";
+import type { PlannedFile, PlanRequest } from "../../table/plannable.ts";
 import { DeleteIndex, refusalOf } from "./delete-index.ts";
 import { listManifests } from "./list-manifests.ts";
 import { type ContentFile, type Manifest, type ManifestFile, openManifest } from "./manifest.ts";

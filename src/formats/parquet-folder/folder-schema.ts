@@ -9,7 +9,7 @@ import { folderColumns } from "../../rows/in/hive-folders.ts";
 import { parquetFields } from "../../rows/in/parquet-fields.ts";
 import { parseValue } from "../../rows/in/parse-value.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
-import type { PlannedFile } from "../../table/snapshot.ts";
+import type { PlannedFile } from "../../table/plannable.ts";
 import { FILES_AHEAD, type ListedFile } from "./list-parquet.ts";
 import { hasTwins, mergeFields, renumber } from "./merge-fields.ts";
 

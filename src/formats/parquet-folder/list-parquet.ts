@@ -6,7 +6,7 @@ import { type FolderValue, folderValue } from "../../rows/in/hive-folders.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { baseName, joinPath } from "../../storage/location.ts";
 import type { FolderEntry } from "../../storage/storage.ts";
-import type { OpenContext } from "../../table/snapshot.ts";
+import type { OpenContext } from "../../table/format.ts";
 
 const PARQUET_NAME = /\.(parquet|parq|pqt|pq)$/i;
 /** Hive and Trino give their files no extension. */

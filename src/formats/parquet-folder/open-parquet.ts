@@ -3,7 +3,8 @@ import { leafOf, pathName, walkFields } from "../../base/field.ts";
 import { LakeError } from "../../base/lake-error.ts";
 import { constantStats, prune } from "../../expr/prune.ts";
 import type { FolderEntry } from "../../storage/storage.ts";
-import type { OpenContext, PlannedFile, Snapshot } from "../../table/snapshot.ts";
+import type { OpenContext, Snapshot } from "../../table/format.ts";
+import type { PlannedFile } from "../../table/plannable.ts";
 import { folderSchema } from "./folder-schema.ts";
 import { listParquet } from "./list-parquet.ts";
 

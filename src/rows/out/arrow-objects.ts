@@ -11,7 +11,7 @@ import { LakeError } from "../../base/lake-error.ts";
 import type { Batch, Column } from "../../columns/column.ts";
 import { freeBatch } from "../../columns/free-batch.ts";
 import { ARROW_TIME_UNITS, arrowChildren, arrowMetadata, widenOffsets } from "./arrow-field.ts";
-import type { ScanBatch } from "./row-stream.ts";
+import type { ScanBatch } from "./scan-batch.ts";
 
 const SIGNED = { 1: arrow.Int8, 2: arrow.Int16, 4: arrow.Int32, 8: arrow.Int64 };
 const UNSIGNED = { 1: arrow.Uint8, 2: arrow.Uint16, 4: arrow.Uint32, 8: arrow.Uint64 };

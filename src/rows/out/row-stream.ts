@@ -38,13 +38,6 @@ export interface ColumnInfo {
   nullable: boolean;
 }
 
-/** A batch whose memory can be given back before the collector finds it, which makes a large scan faster and smaller. */
-export interface ScanBatch extends RecordBatch {
-  /** Empties the batch, and every vector and view that was taken from it. `using` calls this. */
-  release(): void;
-  [Symbol.dispose](): void;
-}
-
 /** Rows with one schema. Nothing is read until one of the methods asks, and each call reads afresh. */
 export interface RowStream extends AsyncIterable<RecordBatch> {
   /** The top-level columns, known without loading Arrow. */

@@ -4,9 +4,7 @@ import { LakeError, messageOf } from "../../base/lake-error.ts";
 import { agentWith, requireOptional, streamOf, withTemporaryFile } from "../../base/platform/node-sink.ts";
 import type { Config } from "../config/config.ts";
 import { translate } from "./server-error.ts";
-import type { ClickHouseSettings } from "./settings.ts";
-
-export type Settings = Readonly<Record<string, string>>;
+import type { ClickHouseSettings, Settings } from "./settings.ts";
 
 export interface Connection {
   rows<Row>(select: string): Promise<Row[]>;

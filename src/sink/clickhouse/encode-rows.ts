@@ -4,9 +4,10 @@ import { badRecord, type SinkRecord } from "../model/record.ts";
 import { type Datum, perSchema, type Schema } from "../model/schema.ts";
 import { fieldOf, partOf } from "../transform/transform.ts";
 import { parseType } from "./column-type.ts";
-import { quoteName, type Settings } from "./connection.ts";
+import { quoteName } from "./connection.ts";
 import { RowBuffer } from "./row-buffer.ts";
 import { type ServerColumn, TYPED_FORMAT } from "./server.ts";
+import type { Settings } from "./settings.ts";
 import { holdsNull, type Write, type WriterContext, writerOf } from "./value-writer.ts";
 
 /** How one insert's rows are written. */

@@ -1,6 +1,6 @@
 import type { TargetContext } from "../model/target.ts";
-import { type Connection, quoteName, quoteText, type Settings } from "./connection.ts";
-import type { ClickHouseSettings, TableName } from "./settings.ts";
+import { type Connection, quoteName, quoteText } from "./connection.ts";
+import type { ClickHouseSettings, Settings, TableName } from "./settings.ts";
 
 export interface ServerColumn {
   readonly name: string;

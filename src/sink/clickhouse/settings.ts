@@ -1,13 +1,15 @@
 import type { Config } from "../config/config.ts";
 import { type DatePattern, parseDatePattern } from "../model/date-pattern.ts";
 import { pairsOf } from "../transform/transform.ts";
-import type { Settings } from "./connection.ts";
 import { type Endpoint, readEndpoint } from "./endpoint.ts";
 
 export interface TableName {
   readonly database: string;
   readonly table: string;
 }
+
+/** ClickHouse's own settings, as they are sent with a query. */
+export type Settings = Readonly<Record<string, string>>;
 
 /** The keys of ClickHouse's connector. */
 export interface ClickHouseSettings {

@@ -2,9 +2,9 @@
 // and the others hold their upserts back. The lease only saves work: no row depends on it, nor on the clocks.
 import { LakeError } from "../../base/lake-error.ts";
 import { pause } from "../../storage/http/send.ts";
+import type { TableWriter } from "../../table/format.ts";
 import { OpenTable } from "../../table/table.ts";
 import type { Proposal } from "../../table/write/commit-loop.ts";
-import type { TableWriter } from "../../table/write/table-writer.ts";
 import { type Transaction, transact } from "../../table/write/transaction.ts";
 import type { WriteResult } from "../../table/write/write-options.ts";
 

@@ -18,8 +18,8 @@ import {
 import { childrenOf, type Field, findByName } from "../../base/field.ts";
 import { CHANGE_COLUMNS } from "../../formats/delta/write/alter-metadata.ts";
 import { METADATA_COLUMNS } from "../../formats/iceberg/write/schema-updates.ts";
+import type { TypeRules } from "../../table/write/change.ts";
 import { NEW_KEY, withChildren } from "../../table/write/new-fields.ts";
-import type { TypeRules } from "../../table/write/table-writer.ts";
 import { meaningOf, UUID_TEXT } from "../decode/logical-types.ts";
 import { badRecord } from "../model/record.ts";
 import { optionalOf, type Schema, type SchemaField } from "../model/schema.ts";

@@ -6,8 +6,8 @@ import type { Field } from "../../base/field.ts";
 import { type Batch, isValid } from "../../columns/column.ts";
 import { ByteWriter } from "../../files/codecs/byte-writer.ts";
 import { murmur3 } from "../../files/codecs/murmur3.ts";
+import type { PlannedFile } from "../../table/plannable.ts";
 import type { PlannedScan } from "../../table/planned-scan.ts";
-import type { PlannedFile } from "../../table/snapshot.ts";
 import { describeFields } from "../../table/write/read-set.ts";
 
 /** A file that no flush has needed for so long has most likely been compacted away. */

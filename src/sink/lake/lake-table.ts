@@ -1,10 +1,10 @@
 import type { Field } from "../../base/field.ts";
 import { LakeError } from "../../base/lake-error.ts";
 import { resourcesFor } from "../../engine/scheduler/resources.ts";
+import type { TableWriter } from "../../table/format.ts";
 import { OpenTable } from "../../table/table.ts";
 import type { Proposal } from "../../table/write/commit-loop.ts";
 import { describeFields } from "../../table/write/read-set.ts";
-import type { TableWriter } from "../../table/write/table-writer.ts";
 import { Transaction, transact } from "../../table/write/transaction.ts";
 import type { DroppedFields } from "../model/dropped-fields.ts";
 import { badRecord, isRow, type Position, partitionKey, type SinkRecord } from "../model/record.ts";

@@ -5,10 +5,11 @@ import type { Batch } from "../../columns/column.ts";
 import { valueReader } from "../../columns/read-value.ts";
 import { BLOCK_BYTES, BLOCK_VALUES } from "../../files/codecs/roaring.ts";
 import { encodeRoaring } from "../../files/codecs/roaring-encoder.ts";
+import type { TableWriter } from "../../table/format.ts";
+import type { PlannedFile } from "../../table/plannable.ts";
 import { type PlannedScan, POSITION } from "../../table/planned-scan.ts";
-import type { PlannedFile } from "../../table/snapshot.ts";
+import type { RowDeletes } from "../../table/write/change.ts";
 import { headOfBits, positionReader, withoutPositions } from "../../table/write/row-removal.ts";
-import type { RowDeletes, TableWriter } from "../../table/write/table-writer.ts";
 import type { FileMatches } from "./key-index.ts";
 import type { Stored } from "./row-converter.ts";
 

@@ -6,8 +6,7 @@ import { remember } from "../../base/remember.ts";
 import { asInteger, asObject, optional, own, type Properties } from "../../base/shape.ts";
 import { murmur3 } from "../../files/codecs/murmur3.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
-import type { Snapshot } from "../../table/snapshot.ts";
-import type { TableWriter } from "../../table/write/table-writer.ts";
+import type { Snapshot, TableWriter } from "../../table/format.ts";
 import type { Position, TopicPartition } from "../model/record.ts";
 import { type AssignedPartition, unsafeToResume } from "../model/target.ts";
 

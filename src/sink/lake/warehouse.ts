@@ -9,7 +9,7 @@ import { icebergTypes } from "../../formats/iceberg/write/iceberg-types.ts";
 import { joinPath } from "../../storage/location.ts";
 import { asksForProtection, isStorageKey } from "../../storage/storage-keys.ts";
 import type { OpenTable } from "../../table/table.ts";
-import type { TypeRules } from "../../table/write/table-writer.ts";
+import type { TypeRules } from "../../table/write/change.ts";
 import type { Config } from "../config/config.ts";
 import type { TargetContext } from "../model/target.ts";
 import type { LakeSettings, TableSettings } from "./settings.ts";

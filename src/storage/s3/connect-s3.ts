@@ -1,12 +1,11 @@
 import { platform } from "#platform";
 import { LakeError } from "../../base/lake-error.ts";
-import { type AwsCredentials, awsCredentials, awsRegion } from "../http/aws-credentials.ts";
+import { awsCredentials, awsRegion } from "../http/aws-credentials.ts";
 import { readAwsProfile } from "../http/aws-profile.ts";
-import type { Expiring } from "../http/expiring.ts";
 import type { Connect } from "../object-service.ts";
 import { parseEndpoint, type Settings } from "../settings.ts";
-import { S3Bucket } from "./s3-bucket.ts";
-import { protectionOf, type S3Protection } from "./s3-protection.ts";
+import { type S3Access, S3Bucket } from "./s3-bucket.ts";
+import { protectionOf } from "./s3-protection.ts";
 
 const DEFAULT_REGION = "us-east-1";
 const BUCKET = /^[a-z0-9][\w.-]{0,254}$/i;
@@ -16,16 +15,6 @@ const LOCAL_HOST = /^(localhost|[\d.]+|\[.*\])$/;
 
 /** Where buckets have said that they are, by endpoint and name. */
 const bucketRegions = new Map<string, string>();
-
-/** How one bucket is addressed and signed for. */
-export interface S3Access {
-  readonly credentials: Expiring<AwsCredentials> | undefined;
-  readonly isAws: boolean;
-  readonly protection: S3Protection;
-  region: string;
-  /** The bucket's URL in `region`, with no slash at its end. */
-  base(): string;
-}
 
 function profileOf(settings: Settings): string | undefined {
   return settings.text("s3.profile-name", "client.profile-name");

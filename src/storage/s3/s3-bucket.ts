@@ -1,8 +1,9 @@
 import { platform } from "#platform";
 import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
 import { LakeError, unsupported } from "../../base/lake-error.ts";
-import { isAwsRegion } from "../http/aws-credentials.ts";
+import { type AwsCredentials, isAwsRegion } from "../http/aws-credentials.ts";
 import { md5Of, sha256, toBase64 } from "../http/digest.ts";
+import type { Expiring } from "../http/expiring.ts";
 import { httpError } from "../http/http-error.ts";
 import { formatQuery, type HttpRequest, type HttpResponse, isOk } from "../http/message.ts";
 import { signV4 } from "../http/sign-v4.ts";
@@ -11,7 +12,7 @@ import type { Bucket, Call, ListPage, Upload } from "../object-service.ts";
 import { encodeKey, sizeOf, statusFromHeaders, timeOf } from "../remote-file.ts";
 import type { FileRange, FileStatus } from "../storage.ts";
 import { describeXmlError, elementsOf, escapeXml, textOf } from "../xml.ts";
-import type { S3Access } from "./connect-s3.ts";
+import type { S3Protection } from "./s3-protection.ts";
 
 /** A request is made against this, and gets its real host when it is signed, by when the region may be known. */
 const UNPLACED = "http://bucket.invalid";
@@ -30,6 +31,16 @@ async function checksumOf(bytes: Uint8Array): Promise<Record<string, string>> {
 
 function codeOf(response: HttpResponse): string | undefined {
   return isOk(response) ? undefined : textOf(decodeUtf8(response.body), "Code");
+}
+
+/** How one bucket is addressed and signed for. */
+export interface S3Access {
+  readonly credentials: Expiring<AwsCredentials> | undefined;
+  readonly isAws: boolean;
+  readonly protection: S3Protection;
+  region: string;
+  /** The bucket's URL in `region`, with no slash at its end. */
+  base(): string;
 }
 
 export class S3Bucket implements Bucket {

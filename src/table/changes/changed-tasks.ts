@@ -1,7 +1,8 @@
 import { remember } from "../../base/remember.ts";
 import { encodeRoaring } from "../../files/codecs/roaring-encoder.ts";
+import type { CommitFiles } from "../format.ts";
+import type { PlannedFile } from "../plannable.ts";
 import { type PlannedScan, POSITION } from "../planned-scan.ts";
-import type { CommitFiles, PlannedFile } from "../snapshot.ts";
 import { describeFile } from "../write/read-set.ts";
 import { countFileRows, headOfBits, positionReader, withoutPositions } from "../write/row-removal.ts";
 import { Bits } from "./bits.ts";

@@ -10,9 +10,9 @@ import { selectFields } from "../../expr/select-fields.ts";
 import { integerCell, millisecondsCell } from "../../rows/out/cells.ts";
 import { BatchStream, type RowStream } from "../../rows/out/row-stream.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
-import { PlannedScan, type Source } from "../planned-scan.ts";
+import { CHANGE_TYPE, type OpenContext, type Snapshot, type Source } from "../format.ts";
+import { PlannedScan } from "../planned-scan.ts";
 import { checkScanOptions, checkWholeNumber, invalidArgument, type ScanOptions } from "../scan-options.ts";
-import { CHANGE_TYPE, type OpenContext, type Snapshot } from "../snapshot.ts";
 import type { StateName } from "../write/alteration.ts";
 
 const POLL_MILLISECONDS = 1000;

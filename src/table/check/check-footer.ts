@@ -3,7 +3,8 @@ import { type Field, type FieldPath, findByName, pathName } from "../../base/fie
 import { openParquet } from "../../engine/scan/read-file.ts";
 import type { FileNode } from "../../files/reader/file-node.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
-import type { PlannedFile, Snapshot } from "../snapshot.ts";
+import type { Snapshot } from "../format.ts";
+import type { PlannedFile } from "../plannable.ts";
 import { type Finding, finding } from "./finding.ts";
 
 /** The optional containers that a file holds as REQUIRED groups. */

@@ -4,7 +4,7 @@ import type { Scalar } from "../../base/scalar.ts";
 import { formatScalar } from "../../base/scalar-text.ts";
 import { EQUAL, type Filter, GREATER } from "../../expr/filter.ts";
 import type { ColumnStatistics, Totals } from "../column-stats.ts";
-import type { PlannedFile } from "../snapshot.ts";
+import type { PlannedFile } from "../plannable.ts";
 import { type Finding, finding } from "./finding.ts";
 
 const SHOWN_CHARACTERS = 60;

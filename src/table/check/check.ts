@@ -1,8 +1,8 @@
 import { LakeError } from "../../base/lake-error.ts";
 import { checkOptionNames } from "../../base/option-names.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
+import type { Snapshot, StateChoice } from "../format.ts";
 import { checkScanOptions, type ScanOptions } from "../scan-options.ts";
-import type { Snapshot, StateChoice } from "../snapshot.ts";
 import type { WriteTarget } from "../write/transaction.ts";
 import { StateChecker, type StateReport } from "./check-state.ts";
 import type { Finding } from "./finding.ts";

@@ -1,5 +1,5 @@
 import { prefetch } from "../../base/prefetch.ts";
-import type { PlannedFile } from "../snapshot.ts";
+import type { PlannedFile } from "../plannable.ts";
 import { readSetOf } from "../write/read-set.ts";
 import { transact, type WriteTarget } from "../write/transaction.ts";
 import { checkWriteOptions, type WriteOptions, type WriteResult } from "../write/write-options.ts";

@@ -1,5 +1,5 @@
 import { MIB } from "../../base/limits.ts";
-import type { PlannedFile } from "../snapshot.ts";
+import type { PlannedFile } from "../plannable.ts";
 import { hasDeletes } from "./pack-files.ts";
 
 const SMALL_FILE_BYTES = 16 * MIB;

@@ -1,6 +1,6 @@
 import { MIB } from "../../base/limits.ts";
 import { remember } from "../../base/remember.ts";
-import type { PlannedFile } from "../snapshot.ts";
+import type { PlannedFile } from "../plannable.ts";
 
 /** A file above this share of the target is left as it is. */
 const FULL = 0.75;

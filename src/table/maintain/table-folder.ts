@@ -4,7 +4,7 @@ import { prefetch } from "../../base/prefetch.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { baseName, joinPath, parentOf } from "../../storage/location.ts";
 import type { FolderEntry } from "../../storage/storage.ts";
-import type { TableFormat } from "../snapshot.ts";
+import type { TableFormat } from "../format.ts";
 
 const LISTINGS_AHEAD = 16;
 /** What a table's writers leave behind. Anything else was put there by someone, and stays. */

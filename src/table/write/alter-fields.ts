@@ -5,8 +5,8 @@ import { resolveColumn } from "../../expr/resolve-column.ts";
 import { Tokens } from "../../expr/tokens.ts";
 import { invalidArgument } from "../scan-options.ts";
 import type { ColumnAlteration } from "./alteration.ts";
+import type { TypeRules } from "./change.ts";
 import { namedChildrenOf, toNewField, withChildren } from "./new-fields.ts";
-import type { TypeRules } from "./table-writer.ts";
 
 export interface AlteredFields {
   readonly fields: readonly Field[];

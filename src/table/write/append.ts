@@ -4,12 +4,11 @@ import { findRow } from "../../expr/filter-batch.ts";
 import { type BoundFilter, parseFilter } from "../../expr/parse-filter.ts";
 import type { Input, InputBatch } from "../../rows/in/input.ts";
 import { optionName } from "../../rows/in/misfit.ts";
-import type { Snapshot } from "../snapshot.ts";
+import type { Snapshot, TableWriter } from "../format.ts";
 import { deleteRows } from "./delete.ts";
 import { beginIntake, type Intake } from "./intake.ts";
 import { hasSameFiles, type ReadSet, readSetOf, reusable } from "./read-set.ts";
 import { conflict } from "./retry.ts";
-import type { TableWriter } from "./table-writer.ts";
 import { transact, type WriteTarget } from "./transaction.ts";
 import { type AppendOptions, checkWriteOptions, type OverwriteOptions, type WriteResult } from "./write-options.ts";
 

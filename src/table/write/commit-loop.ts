@@ -1,14 +1,14 @@
 // Tries a commit until it lands. Two rules hold whatever the store, the catalog or the network does:
 // - a file is discarded only once every attempt that refers to it is known to have failed;
 // - a further attempt is made only on a state that is known not to hold an earlier one, so at most one can land.
+
 import { abortError, hasCode, LakeError, messageOf } from "../../base/lake-error.ts";
 import type { Staging } from "../../engine/write/staging.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
-import type { OpenContext, Snapshot } from "../snapshot.ts";
+import type { Attempt, CommitWork, Landing, OpenContext, Snapshot, TableWriter } from "../format.ts";
 import type { Alteration } from "./alteration.ts";
+import type { Change, Operation } from "./change.ts";
 import { conflict, MissingFiles, pauseBeforeRetry, rereading } from "./retry.ts";
-import type { Attempt, Change, Landing, TableWriter } from "./table-writer.ts";
-import type { Transaction } from "./transaction.ts";
 import type { WriteResult } from "./write-options.ts";
 
 const DEFAULT_RETRIES = 100;
@@ -23,6 +23,16 @@ export interface Proposal extends Partial<Omit<Change, "operation" | "isGuarded"
 }
 
 export type Propose = (writer: TableWriter) => Proposal | Promise<Proposal>;
+
+/** The operation whose commit it is. */
+interface Committer extends CommitWork {
+  readonly operation: Operation;
+  readonly staging: Staging;
+  readonly signal: AbortSignal;
+  readonly target: { readonly location: string; moveTo(snapshot: Snapshot): void };
+  newestWriter(): Promise<TableWriter>;
+  checkState(writer: TableWriter): boolean;
+}
 
 interface Prepared {
   /** Absent where there is nothing to commit. */
@@ -44,13 +54,13 @@ function tell({ warn }: OpenContext, message: string): void {
 }
 
 export class CommitLoop {
-  readonly #transaction: Transaction;
+  readonly #transaction: Committer;
   readonly #propose: Propose;
   /** Attempts that may have been applied, or may yet be. */
   readonly #doubts = new Set<Prepared>();
   #unknownOutcomes = 0;
 
-  constructor(transaction: Transaction, propose: Propose) {
+  constructor(transaction: Committer, propose: Propose) {
     this.#transaction = transaction;
     this.#propose = propose;
   }

@@ -1,9 +1,10 @@
 import { isNested, typeName } from "../../base/data-type.ts";
 import { type Field, leafOf, pathName, pathsByKey } from "../../base/field.ts";
 import type { Input, InputBatch } from "../../rows/in/input.ts";
+import type { TableWriter } from "../format.ts";
+import type { TypeRules } from "./change.ts";
 import { mergeFields } from "./new-fields.ts";
 import { conflict } from "./retry.ts";
-import type { TableWriter, TypeRules } from "./table-writer.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** An input, bound to the table's schema as it was when the write began. */

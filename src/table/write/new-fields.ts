@@ -1,7 +1,7 @@
 import { isNested, type PrimitiveType } from "../../base/data-type.ts";
 import { childrenOf, type Field, type FieldPath, findByName, pathName } from "../../base/field.ts";
 import { invalidArgument } from "../scan-options.ts";
-import type { TypeRules } from "./table-writer.ts";
+import type { TypeRules } from "./change.ts";
 
 /** The key of a field that the format has yet to number. */
 export const NEW_KEY = -100;

@@ -8,10 +8,10 @@ import type { WrittenFile } from "../../engine/write/data-layout.ts";
 import type { Staging } from "../../engine/write/staging.ts";
 import type { BoundFilter } from "../../expr/parse-filter.ts";
 import type { RoaringBitmap } from "../../files/codecs/roaring.ts";
+import type { TableWriter } from "../format.ts";
+import type { PlannedFile } from "../plannable.ts";
 import { type PlannedScan, POSITION } from "../planned-scan.ts";
-import type { PlannedFile } from "../snapshot.ts";
 import type { Proposal } from "./commit-loop.ts";
-import type { TableWriter } from "./table-writer.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** The files that may hold rows that pass a filter. */

@@ -3,8 +3,8 @@ import type { Batch, Column } from "../../columns/column.ts";
 import { BLOCK_BYTES, BLOCK_VALUES, type RoaringBitmap } from "../../files/codecs/roaring.ts";
 import { encodeRoaring } from "../../files/codecs/roaring-encoder.ts";
 import { encodeVector } from "../../files/puffin/deletion-vector.ts";
+import type { PlannedFile } from "../plannable.ts";
 import type { PlannedScan } from "../planned-scan.ts";
-import type { PlannedFile } from "../snapshot.ts";
 import type { ReadSet, RowChanges } from "./read-set.ts";
 
 export function positionReader(positions: Column): (row: number) => number {

@@ -8,11 +8,11 @@ import { writeFiles } from "../../engine/write/data-writer.ts";
 import { Staging } from "../../engine/write/staging.ts";
 import type { BoundFilter } from "../../expr/parse-filter.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
-import { PlannedScan, type Source } from "../planned-scan.ts";
-import type { OpenContext, Snapshot } from "../snapshot.ts";
+import type { OpenContext, Snapshot, Source, TableWriter } from "../format.ts";
+import { PlannedScan } from "../planned-scan.ts";
+import type { Operation } from "./change.ts";
 import { CommitLoop, type Propose } from "./commit-loop.ts";
 import { rereading } from "./retry.ts";
-import type { Operation, TableWriter } from "./table-writer.ts";
 import type { WriteOptions, WriteResult } from "./write-options.ts";
 
 /** A table's handle, as a write sees it. */

@@ -11,10 +11,11 @@ import type { WrittenFile } from "../../../engine/write/data-layout.ts";
 import { BLOCK_VALUES } from "../../../files/codecs/roaring.ts";
 import { encodeRoaring } from "../../../files/codecs/roaring-encoder.ts";
 import type { CheckedStorage } from "../../../storage/checked-storage.ts";
+import { CHANGE_TYPE } from "../../../table/format.ts";
+import type { PlannedFile } from "../../../table/plannable.ts";
 import type { PlannedScan } from "../../../table/planned-scan.ts";
-import { CHANGE_TYPE, type PlannedFile } from "../../../table/snapshot.ts";
+import type { Change, RowDeletes } from "../../../table/write/change.ts";
 import { deletedBits, headOfBits, withoutPositions } from "../../../table/write/row-removal.ts";
-import type { Change, RowDeletes } from "../../../table/write/table-writer.ts";
 import type { AddFile } from "../actions.ts";
 
 /** Otherwise readers take the added and removed files themselves as the changes. */

@@ -6,12 +6,11 @@ import { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { holdsCommit, putCommit, unknownOutcome } from "../../../storage/commit-file.ts";
 import { joinPath } from "../../../storage/location.ts";
 import type { FileStatus } from "../../../storage/storage.ts";
-import type { OpenContext } from "../../../table/snapshot.ts";
+import type { Attempt, Landing, OpenContext } from "../../../table/format.ts";
 import { conflict } from "../../../table/write/retry.ts";
-import type { Attempt, Landing } from "../../../table/write/table-writer.ts";
 import { configurationOf, isOn } from "../definition.ts";
-import { commitsOf, type Log, toSnapshot } from "../delta-snapshot.ts";
 import { readCommitInfo } from "../history.ts";
+import { commitsOf, type Log } from "../log.ts";
 import { listLog } from "../log-listing.ts";
 import { advanceState, type LogState } from "../log-state.ts";
 import { padVersion } from "../probe-log.ts";
@@ -98,7 +97,7 @@ export class Commit implements Attempt {
   #landing(): Landing & { log: Log; after: LogState } {
     const log = { ...this.#log, written: [this.#version, this.#file] as const };
     const after = advanceState(this.#base, log.root, this.#lines, this.#file);
-    return { log, after, snapshot: toSnapshot(log, after), state: this.#version };
+    return { log, after, snapshot: log.snapshotOf(after), state: this.#version };
   }
 
   /**

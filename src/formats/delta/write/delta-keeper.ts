@@ -3,6 +3,7 @@ import { prefetch } from "../../../base/prefetch.ts";
 import { asObject, asString, own, type Properties } from "../../../base/shape.ts";
 import type { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { baseName, joinPath } from "../../../storage/location.ts";
+import type { OpenContext } from "../../../table/format.ts";
 import { fileKey } from "../../../table/maintain/file-key.ts";
 import {
   type Expiry,
@@ -11,12 +12,11 @@ import {
   type Retention,
   type TableKeeper,
 } from "../../../table/maintain/table-keeper.ts";
-import type { OpenContext } from "../../../table/snapshot.ts";
 import { fileOf, resolvePath, vectorOf } from "../actions.ts";
 import { readCheckpoint } from "../checkpoint.ts";
 import { type Definition, definitionOf } from "../definition.ts";
-import type { Log } from "../delta-snapshot.ts";
 import { commitTimes } from "../history.ts";
+import type { Log } from "../log.ts";
 import { LogListing } from "../log-listing.ts";
 import { type LogState, loadState } from "../log-state.ts";
 import { liveFiles } from "../plan.ts";

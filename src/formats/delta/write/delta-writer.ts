@@ -3,14 +3,13 @@ import { LakeError, unsupported } from "../../../base/lake-error.ts";
 import type { DataLayout } from "../../../engine/write/data-layout.ts";
 import type { Staging } from "../../../engine/write/staging.ts";
 import type { CheckedStorage } from "../../../storage/checked-storage.ts";
+import type { Attempt, CommitWork, OpenContext, Snapshot, TableWriter } from "../../../table/format.ts";
 import { invalidArgument } from "../../../table/scan-options.ts";
-import type { OpenContext, Snapshot } from "../../../table/snapshot.ts";
 import type { Alteration, StateName, TableAlteration } from "../../../table/write/alteration.ts";
+import type { Change, Operation, TypeRules } from "../../../table/write/change.ts";
 import { describeFields } from "../../../table/write/read-set.ts";
-import type { Attempt, Change, Operation, TableWriter, TypeRules } from "../../../table/write/table-writer.ts";
-import type { Transaction } from "../../../table/write/transaction.ts";
 import { type Definition, definitionOf } from "../definition.ts";
-import { type Log, toSnapshot } from "../delta-snapshot.ts";
+import type { Log } from "../log.ts";
 import type { LogState } from "../log-state.ts";
 import { withFields, withProperty } from "./alter-metadata.ts";
 import { deltaLayout, rewritingLayout } from "./delta-layout.ts";
@@ -38,7 +37,7 @@ class DeltaWriter implements TableWriter {
     this.#pending = pending;
     this.#definition = definitionOf(pending.state, pending.log.isRatified);
     checkWritable(this.#definition, pending.log.root);
-    this.snapshot = toSnapshot(pending.log, pending.state, true);
+    this.snapshot = pending.log.snapshotOf(pending.state, true);
     this.types = typeRules(isActive(this.#definition, "typeWidening"));
     this.lineage = this.#definition.lineage;
   }
@@ -128,8 +127,8 @@ class DeltaWriter implements TableWriter {
     return new DeltaWriter({ ...this.#pending, restored: Number(name) });
   }
 
-  prepare(change: Change, staging: Staging, transaction: Transaction): Promise<Attempt | undefined> {
-    return prepareCommit(this.#pending, change, staging, transaction);
+  prepare(change: Change, staging: Staging, work: CommitWork): Promise<Attempt | undefined> {
+    return prepareCommit(this.#pending, change, staging, work);
   }
 }
 

@@ -2,14 +2,15 @@ import { LakeError } from "../../../base/lake-error.ts";
 import type { Properties } from "../../../base/shape.ts";
 import type { Staging } from "../../../engine/write/staging.ts";
 import { joinPath } from "../../../storage/location.ts";
+import type { Attempt } from "../../../table/format.ts";
+import { CHANGE_TYPE, type CommitWork } from "../../../table/format.ts";
+import type { PlannedFile } from "../../../table/plannable.ts";
 import { invalidArgument } from "../../../table/scan-options.ts";
-import { CHANGE_TYPE, type PlannedFile } from "../../../table/snapshot.ts";
+import type { Change, Operation } from "../../../table/write/change.ts";
 import { conflict } from "../../../table/write/retry.ts";
-import type { Attempt, Change, Operation } from "../../../table/write/table-writer.ts";
-import type { Transaction } from "../../../table/write/transaction.ts";
 import type { AddFile } from "../actions.ts";
 import { type Definition, definitionOf } from "../definition.ts";
-import { type Log, toSnapshot } from "../delta-snapshot.ts";
+import type { Log } from "../log.ts";
 import { type LogState, loadState } from "../log-state.ts";
 import { liveFiles } from "../plan.ts";
 import { conditionOf } from "../spark-sql.ts";
@@ -78,7 +79,7 @@ function markLines({ marks = new Map() }: Change): Properties[] {
 async function checkNewConditions(
   { log, base, state }: Pending,
   definition: Definition,
-  transaction: Transaction,
+  work: CommitWork,
 ): Promise<void> {
   const known = base.version < 0 ? [] : conditionsOf(definitionOf(base, false)).map(({ sql }) => sql);
   for (const { name, sql } of conditionsOf(definition).filter((condition) => !known.includes(condition.sql))) {
@@ -86,7 +87,7 @@ async function checkNewConditions(
     if (!where) throw invalidArgument(`${name} cannot be added: it must be a filter on the table's columns`);
     const fields = definition.fields.filter((field) => where.paths.some(([top]) => top === field));
     const check = rowChecker(fields, [{ name, sql }]);
-    const run = transaction.scan(toSnapshot(log, state), EVERY_ROW);
+    const run = work.scan(log.snapshotOf(state), EVERY_ROW);
     for await (const { batch } of run.read(fields, run.plan(fields), {})) check(batch);
   }
 }
@@ -97,7 +98,7 @@ async function noteFiles(
   definition: Definition,
   change: Change,
   staging: Staging,
-  transaction: Transaction,
+  work: CommitWork,
 ): Promise<void> {
   const { operation, added, removed, deletes } = change;
   const terms = termsOf(definition);
@@ -111,7 +112,7 @@ async function noteFiles(
   actions.addWritten(added, dataChange);
   if (!dataChange || !needsChangeData(change)) return;
 
-  const run = transaction.scan(toSnapshot(log, state), EVERY_ROW);
+  const run = work.scan(log.snapshotOf(state), EVERY_ROW);
   if (isActive(definition, "deletionVectors")) {
     await actions.addVectors(
       deletes.map(({ file, positions }) => [originOf(file), positions]),
@@ -119,30 +120,24 @@ async function noteFiles(
     );
   } else if (deletes.length > 0) {
     const layout = rewritingLayout(definition, log.root);
-    actions.addWritten(await transaction.write(survivingRows(run, layout.fields, change), layout, staging), true);
+    actions.addWritten(await work.write(survivingRows(run, layout.fields, change), layout, staging), true);
     for (const { file } of deletes) actions.remove(originOf(file), true);
   }
   if (!isActive(definition, "changeDataFeed")) return;
   const extra = [...spellingFields(definition), CHANGE_TYPE];
   const layout = { ...deltaLayout(definition, joinPath(log.root, CHANGE_FOLDER), extra), check() {} };
-  const rows = changedRows(
-    run,
-    transaction.context.store,
-    layout.fields.slice(0, -1),
-    change,
-    staging.isDryRun ? [] : added,
-  );
-  actions.addChangeData(await transaction.write(rows, layout, staging));
+  const rows = changedRows(run, work.context.store, layout.fields.slice(0, -1), change, staging.isDryRun ? [] : added);
+  actions.addChangeData(await work.write(rows, layout, staging));
 }
 
 export async function prepareCommit(
   pending: Pending,
   change: Change,
   staging: Staging,
-  transaction: Transaction,
+  work: CommitWork,
 ): Promise<Attempt | undefined> {
   const { log, base, ledger, restored } = pending;
-  const { store } = transaction.context;
+  const { store } = work.context;
   const listing = restored === undefined ? log.listing : await log.listing.withHistory(store);
   const earlier = restored === undefined ? undefined : await loadState(store, log.root, listing, restored);
   const [inCommitTimestamp, state] = await stampCommit(
@@ -166,8 +161,8 @@ export async function prepareCommit(
     if (clustering !== ledger.domain(CLUSTERING_DOMAIN) && (clustering || ledger.clustering.length > 0))
       lines.push(domainLine(CLUSTERING_DOMAIN, clustering ?? '{"clusteringColumns":[]}'));
   } else {
-    if (isAltered) await checkNewConditions(pending, definition, transaction);
-    await noteFiles(actions, pending, definition, change, staging, transaction);
+    if (isAltered) await checkNewConditions(pending, definition, work);
+    await noteFiles(actions, pending, definition, change, staging, work);
   }
   // Row tracking promises an id for every row from the commit that turns it on.
   if (!earlier && isAltered && definition.lineage && !definitionOf(base, false).lineage) {

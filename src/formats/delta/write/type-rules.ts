@@ -1,6 +1,6 @@
 import { BINARY, DOUBLE, FLOAT, type PrimitiveType, STRING, typeName } from "../../../base/data-type.ts";
 import { unsupported } from "../../../base/lake-error.ts";
-import type { TypeRules } from "../../../table/write/table-writer.ts";
+import type { TypeRules } from "../../../table/write/change.ts";
 
 function adapt(type: PrimitiveType, isInferred: boolean): PrimitiveType {
   switch (type.kind) {

@@ -2,7 +2,7 @@
 import { own } from "../../../base/shape.ts";
 import type { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { readActions } from "../actions.ts";
-import { commitsOf, type Log } from "../delta-snapshot.ts";
+import { commitsOf, type Log } from "../log.ts";
 
 /** A restore that names a time, in a zone that the log does not record, may have gone back to any version. */
 const ANY_VERSION = -1;

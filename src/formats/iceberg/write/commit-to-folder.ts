@@ -9,7 +9,7 @@ import { asObjects, asStrings, type Properties } from "../../../base/shape.ts";
 import { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { putCommit, unknownOutcome } from "../../../storage/commit-file.ts";
 import { baseName, isAbsolute, joinPath, parentOf, schemeOf, withoutTrailingSlash } from "../../../storage/location.ts";
-import type { OpenContext } from "../../../table/snapshot.ts";
+import type { OpenContext } from "../../../table/format.ts";
 import { conflict } from "../../../table/write/retry.ts";
 import { listMetadata } from "../find-metadata.ts";
 import { parseMetadata, readMetadata, type TableMetadata } from "../metadata.ts";

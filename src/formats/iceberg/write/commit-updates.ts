@@ -1,5 +1,5 @@
 import { unsupported } from "../../../base/lake-error.ts";
-import type { OpenContext } from "../../../table/snapshot.ts";
+import type { OpenContext } from "../../../table/format.ts";
 import type { TableMetadata } from "../metadata.ts";
 import type { OpenedTable, TableCommit } from "../metadata-source.ts";
 import { lastPartitionId, type Update } from "./apply-updates.ts";

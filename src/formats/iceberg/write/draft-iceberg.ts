@@ -1,9 +1,8 @@
 import { leafOf, walkFields } from "../../../base/field.ts";
 import { joinPath } from "../../../storage/location.ts";
+import type { DraftTable, OpenContext, Snapshot, TableDefinition } from "../../../table/format.ts";
 import { invalidArgument } from "../../../table/scan-options.ts";
-import type { OpenContext, Snapshot } from "../../../table/snapshot.ts";
 import { alreadyExists } from "../../../table/write/retry.ts";
-import type { DraftTable, TableDefinition } from "../../../table/write/table-writer.ts";
 import { isMetadataFile } from "../find-metadata.ts";
 import { FIRST_PARTITION_FIELD_ID, parseMetadata, type TableMetadata } from "../metadata.ts";
 import type { MetadataSource, NewTable } from "../metadata-source.ts";

@@ -1,9 +1,8 @@
 import { hasCode } from "../../../base/lake-error.ts";
 import { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { unknownOutcome } from "../../../storage/commit-file.ts";
-import type { OpenContext } from "../../../table/snapshot.ts";
+import type { Attempt, Landing, OpenContext } from "../../../table/format.ts";
 import { conflict, rereading } from "../../../table/write/retry.ts";
-import type { Attempt, Landing } from "../../../table/write/table-writer.ts";
 import type { TableMetadata } from "../metadata.ts";
 import type { OpenedTable, TableCommit } from "../metadata-source.ts";
 import { applyUpdates } from "./apply-updates.ts";

@@ -5,6 +5,7 @@ import { prefetch } from "../../../base/prefetch.ts";
 import { asObjects } from "../../../base/shape.ts";
 import type { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { baseName, joinPath, parentOf, withoutTrailingSlash } from "../../../storage/location.ts";
+import type { OpenContext } from "../../../table/format.ts";
 import { fileKey } from "../../../table/maintain/file-key.ts";
 import {
   type Expiry,
@@ -13,7 +14,6 @@ import {
   type Retention,
   type TableKeeper,
 } from "../../../table/maintain/table-keeper.ts";
-import type { OpenContext } from "../../../table/snapshot.ts";
 import { FileWalker } from "../file-walker.ts";
 import { isMetadataFile } from "../find-metadata.ts";
 import { readMetadata, type TableMetadata } from "../metadata.ts";

@@ -10,7 +10,7 @@ import {
   STRING,
   typeName,
 } from "../../../base/data-type.ts";
-import type { TypeRules } from "../../../table/write/table-writer.ts";
+import type { TypeRules } from "../../../table/write/change.ts";
 
 function adapt(type: PrimitiveType, isCoarse: boolean, isInferred: boolean): PrimitiveType {
   switch (type.kind) {

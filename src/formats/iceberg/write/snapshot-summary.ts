@@ -1,5 +1,5 @@
 import { asStrings } from "../../../base/shape.ts";
-import type { Change } from "../../../table/write/table-writer.ts";
+import type { Change } from "../../../table/write/change.ts";
 import { Content, Status } from "../manifest.ts";
 import type { SnapshotEntry } from "../metadata.ts";
 import { type Entry, partitionKeyOf } from "./entry.ts";

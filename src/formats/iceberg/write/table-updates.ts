@@ -1,8 +1,8 @@
 // Alterations of anything but columns, as updates.
 import { LakeError, unsupported } from "../../../base/lake-error.ts";
 import { own, type Properties } from "../../../base/shape.ts";
+import type { Snapshot } from "../../../table/format.ts";
 import { invalidArgument } from "../../../table/scan-options.ts";
-import type { Snapshot } from "../../../table/snapshot.ts";
 import type { Alteration, TableAlteration } from "../../../table/write/alteration.ts";
 import { resolveState } from "../history.ts";
 import type { TableMetadata } from "../metadata.ts";
