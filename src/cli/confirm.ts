@@ -1,5 +1,5 @@
 import { LakeError } from "../api/index.ts";
-import { writeError } from "../base/platform/node-process.ts";
+import { writeError } from "./process.ts";
 import { clearProgress, harmless } from "./messages.ts";
 
 /** Asks on a terminal, unless `yes` has answered already, and throws unless the answer is yes. A script is not asked. */

@@ -1,7 +1,7 @@
 // The options of the commands that take rows from files.
 import { type Command, Option } from "commander";
 import { type FileInput, type InputOptions, readInput } from "../api/index.ts";
-import { standardInput } from "../base/platform/node-process.ts";
+import { standardInput } from "./process.ts";
 import { collect, type StorageFlags, storageOptionsOf, wholeNumber } from "./flags.ts";
 import { UsageError } from "./messages.ts";
 

@@ -1,6 +1,6 @@
 import { Command, CommanderError } from "commander";
 import { LakeError } from "../api/index.ts";
-import { errorCodeOf } from "../base/platform/node-process.ts";
+import { errorCodeOf } from "./process.ts";
 import { addCatalogCommands } from "./catalog-commands.ts";
 import { addChangesCommand } from "./changes-command.ts";
 import { addCheckCommand } from "./check-command.ts";

@@ -1,4 +1,4 @@
-import { terminalWidth, writeError } from "../base/platform/node-process.ts";
+import { terminalWidth, writeError } from "./process.ts";
 
 /** Control characters, and the invisible ones that reorder or break the text around them. */
 const HARMFUL = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;

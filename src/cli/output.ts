@@ -1,5 +1,5 @@
 import { type EncodeFormat, LakeError, type Row, type RowStream } from "../api/index.ts";
-import { errorCodeOf, fileOutput, type Sink, standardOutput, terminalWidth } from "../base/platform/node-process.ts";
+import { errorCodeOf, fileOutput, type Sink, standardOutput, terminalWidth } from "./process.ts";
 import { clearProgress, formatCount, harmless, UsageError, writeNote } from "./messages.ts";
 
 export const FORMATS = ["table", "csv", "jsonl", "arrow", "parquet"] as const;

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { openPuffin, type ScanOptions, type ScanReport } from "../api/index.ts";
-import { standardInput } from "../base/platform/node-process.ts";
+import { standardInput } from "./process.ts";
 import { type ClusterFlags, describeJob, runJob, withCluster } from "./cluster-commands.ts";
 import {
   open,

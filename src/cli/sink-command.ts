@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { LakeError } from "../api/index.ts";
-import { standardInput, terminalWidth } from "../base/platform/node-process.ts";
+import { standardInput, terminalWidth } from "./process.ts";
 import type { LogEntry, Sink } from "../sink/index.ts";
 import { UsageError, writeNote } from "./messages.ts";
 import { writeText } from "./output.ts";

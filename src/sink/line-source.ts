@@ -1,7 +1,7 @@
 import { concatBytes } from "../base/bytes.ts";
 import { inFile, LakeError, messageOf } from "../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../base/limits.ts";
-import { readChunks } from "../base/platform/node-sink.ts";
+import { readChunks } from "./node.ts";
 import type { Message, Position } from "./model/record.ts";
 import type { MessageBatch, Source } from "./model/source.ts";
 import type { AssignedPartition } from "./model/target.ts";

@@ -1,5 +1,5 @@
 import { LakeError, messageOf } from "../base/lake-error.ts";
-import { asBuffer } from "../base/platform/node-sink.ts";
+import { asBuffer } from "./node.ts";
 import type { Config } from "./config/config.ts";
 import { type Message, ValueError } from "./model/record.ts";
 import type { DeadLetter } from "./model/source.ts";

@@ -2,7 +2,7 @@
 import jks from "jks-js";
 import forge from "node-forge";
 import { hasMagic } from "../../base/bytes.ts";
-import { asBuffer } from "../../base/platform/node-sink.ts";
+import { asBuffer } from "../node.ts";
 
 export interface Store {
   /** What Java would trust: each certificate that stands alone, and each key's own. */

@@ -1,7 +1,7 @@
 // Signing in to Amazon MSK with IAM. The proof is a presigned request to connect, which the broker has IAM check.
 import { encodeUtf8 } from "../../base/bytes.ts";
 import { LakeError } from "../../base/lake-error.ts";
-import { asBuffer } from "../../base/platform/node-sink.ts";
+import { asBuffer } from "../node.ts";
 import { type AwsCredentials, awsCredentials, awsRegion } from "../../storage/http/aws-credentials.ts";
 import type { Expiring } from "../../storage/http/expiring.ts";
 import { formatQuery } from "../../storage/http/message.ts";

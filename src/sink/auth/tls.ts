@@ -1,5 +1,5 @@
 // The `ssl.*` keys of Java's clients, as Node's TLS options.
-import { asBuffer, opensPkcs12, unlockKey } from "../../base/platform/node-sink.ts";
+import { asBuffer, opensPkcs12, unlockKey } from "../node.ts";
 import type { ClientKeys } from "../config/client-keys.ts";
 import { readSmallFile, readTextFile } from "../config/read-config.ts";
 import type { Store } from "./java-stores.ts";

@@ -1,5 +1,5 @@
 import type { LakeError } from "../../base/lake-error.ts";
-import { randomUUID } from "../../base/platform/node-sink.ts";
+import { randomUUID } from "../node.ts";
 import { prefetch } from "../../base/prefetch.ts";
 import { remember } from "../../base/remember.ts";
 import { isRow, type Position, partitionKey, type RecordBatch, type SinkRecord } from "../model/record.ts";

@@ -1,7 +1,7 @@
 // One way to talk to ClickHouse, over HTTP with its makers' client or in this process through chdb.
 import { ClickHouseLogLevel, createClient } from "@clickhouse/client";
 import { LakeError, messageOf } from "../../base/lake-error.ts";
-import { agentWith, requireOptional, streamOf, withTemporaryFile } from "../../base/platform/node-sink.ts";
+import { agentWith, requireOptional, streamOf, withTemporaryFile } from "../node.ts";
 import type { Config } from "../config/config.ts";
 import { translate } from "./server-error.ts";
 import type { ClickHouseSettings, Settings } from "./settings.ts";

@@ -1,4 +1,4 @@
-import { utf8Length, writeUtf8 } from "../../base/platform/node-sink.ts";
+import { utf8Length, writeUtf8 } from "../node.ts";
 import type { Integer } from "../model/schema.ts";
 
 const SHORT_TEXT = 42;

@@ -1,7 +1,7 @@
 import { platform } from "#platform";
 import { JsonNumber } from "../../base/json.ts";
 import { LakeError, messageOf } from "../../base/lake-error.ts";
-import { readWholeFile } from "../../base/platform/node-sink.ts";
+import { readWholeFile } from "../node.ts";
 import { isObject, type Properties } from "../../base/shape.ts";
 import { parseJsonValue } from "../../rows/in/parse-json-value.ts";
 import { parseProperties } from "./properties.ts";

@@ -1,7 +1,7 @@
 // Connect's converters, by their class names.
 
 import { hasMagic, readBigEndian } from "../../base/bytes.ts";
-import { asBuffer } from "../../base/platform/node-sink.ts";
+import { asBuffer } from "../node.ts";
 import { remember } from "../../base/remember.ts";
 import { consumerKeys } from "../config/client-keys.ts";
 import type { Config } from "../config/config.ts";

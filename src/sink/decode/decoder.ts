@@ -1,5 +1,5 @@
 import { LIMITS } from "../../base/limits.ts";
-import { utf8At } from "../../base/platform/node-sink.ts";
+import { utf8At } from "../node.ts";
 import { jsonText } from "../model/json-text.ts";
 import { badRecord, type Header } from "../model/record.ts";
 import { type Datum, defineSchema, type Schema } from "../model/schema.ts";

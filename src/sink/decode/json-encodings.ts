@@ -1,6 +1,6 @@
 // The encodings in which Connect's parser reads JSON. Its first two characters are ASCII, so zeros give them away.
 import { viewOf } from "../../base/bytes.ts";
-import { asBuffer, utf8At } from "../../base/platform/node-sink.ts";
+import { asBuffer, utf8At } from "../node.ts";
 import { badRecord } from "../model/record.ts";
 import { textOf } from "./decoder.ts";
 

@@ -1,6 +1,6 @@
 import { encodeUtf8 } from "../../base/bytes.ts";
 import { KIB, MIB } from "../../base/limits.ts";
-import { asBuffer } from "../../base/platform/node-sink.ts";
+import { asBuffer } from "../node.ts";
 import type { Config } from "../config/config.ts";
 import type { Header } from "../model/record.ts";
 import type { DeadLetter } from "../model/source.ts";

@@ -1,7 +1,7 @@
 // Membership of a consumer group, by Kafka's classic protocol.
 import { encodeUtf8 } from "../../base/bytes.ts";
 import { LakeError } from "../../base/lake-error.ts";
-import { asBuffer } from "../../base/platform/node-sink.ts";
+import { asBuffer } from "../node.ts";
 import { type Position, partitionKey, type TopicPartition } from "../model/record.ts";
 import { kafka, kafkaErrorId, replyDespiteErrors } from "./client.ts";
 import { byTopic, type Cluster } from "./cluster.ts";

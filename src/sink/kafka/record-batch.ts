@@ -3,7 +3,7 @@
 import { concatBytes, decodeUtf8, hasMagic, viewOf } from "../../base/bytes.ts";
 import { corrupt, unsupported } from "../../base/lake-error.ts";
 import { MIB } from "../../base/limits.ts";
-import { asBuffer } from "../../base/platform/node-sink.ts";
+import { asBuffer } from "../node.ts";
 import { ByteCursor } from "../../files/codecs/byte-cursor.ts";
 import { decompressBytes } from "../../files/codecs/compression.ts";
 import type { Header, Message, TopicPartition } from "../model/record.ts";

@@ -1,7 +1,7 @@
 // Java's TLS and SASL keys, as options of the client.
 import { encodeUtf8 } from "../../base/bytes.ts";
 import { LakeError } from "../../base/lake-error.ts";
-import { asBuffer } from "../../base/platform/node-sink.ts";
+import { asBuffer } from "../node.ts";
 import { MskIam } from "../auth/msk-iam.ts";
 import { saslTokens } from "../auth/oauth.ts";
 import { tlsOf } from "../auth/tls.ts";

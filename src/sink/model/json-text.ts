@@ -1,6 +1,6 @@
 import { formatDecimal } from "../../base/decimal.ts";
 import { formatFloat } from "../../base/float.ts";
-import { asBuffer } from "../../base/platform/node-sink.ts";
+import { asBuffer } from "../node.ts";
 import { formatDate, formatTime, formatTimestamp } from "../../base/temporal.ts";
 import type { Datum, Integer, Schema, UnionValue } from "./schema.ts";
 
