@@ -20,6 +20,7 @@ test(
 test.each([
   ["a catalog calls a taken sequence number a bad request, after the commit that took it has expired", 3203],
   ["a cleaner deletes a metadata file that another is reading", 50582],
+  ["a rollback lands, its repeat is refused, and the evidence expires", 62177],
 ])("a rare history is right: %s", async (_, seed) => {
   expect(await simulate("--histories", "1", "--seed", String(seed))).toContain("and 0 went wrong");
 });

@@ -46,8 +46,9 @@ export class IcebergAttempt implements Attempt {
     // Some servers call a sequence number that has been taken a bad request.
     if (finding && isNumberTaken(newest, added) && hasCode(refusal, "invalid-input"))
       throw conflict("another commit came first", file);
-    // Without a snapshot there is no file to lose and no row to repeat.
-    throw finding || !added ? refusal : unknownOutcome(file, refusal);
+    // A commit that moves no branch or tag has no file to lose, and repeating it changes no row.
+    const movesRef = this.#commit.updates.some(({ action }) => action === "set-snapshot-ref");
+    throw finding || !(added || movesRef) ? refusal : unknownOutcome(file, refusal);
   }
 
   async outcome(context: OpenContext): Promise<Landing | "lost" | "open"> {
