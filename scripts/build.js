@@ -1,13 +1,15 @@
 // Builds dist/: the library for Node and for browsers, its types, and the command.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { resolve } from "node:path";
 import { build, transform } from "esbuild";
 import { buildKernels } from "./build-kernels.js";
+import { describeBundled } from "./describe-bundled.js";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const bundled = new Set();
+const SMITHY_PACKAGES = ["@smithy/signature-v4", "@smithy/shared-ini-file-loader"];
 const OUTPUT_NAMES = { "src/api/index.ts": "index" };
 
 /** Development dependencies that the source imports are bundled, because each file that Node loads delays the start. */
@@ -19,9 +21,14 @@ async function bundle(entry, options) {
     metafile: true,
     logLevel: "warning",
     external: Object.keys({ ...dependencies, ...peerDependencies }),
+    // These packages' main files are CommonJS, from which nothing unused can be left out.
+    alias: Object.fromEntries(SMITHY_PACKAGES.map((name) => [name, `${name}/dist-es/index.js`])),
     ...options,
   });
-  for (const input of Object.keys(result.metafile.inputs)) {
+  const used = Object.values(result.metafile.outputs).flatMap(({ inputs }) =>
+    Object.keys(inputs).filter((path) => inputs[path].bytesInOutput > 0),
+  );
+  for (const input of used) {
     const folder = /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0];
     if (folder) bundled.add(folder);
   }
@@ -151,12 +158,6 @@ async function buildViewer() {
   );
 }
 
-function noticeOf(folder) {
-  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
-  const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
-  return `## ${name} ${version} (${license})\n\n${file ? readFileSync(`${folder}/${file}`, "utf8") : ""}`;
-}
-
 await buildKernels();
 await buildViewer();
 await buildWorker("node", COMMONJS);
@@ -172,6 +173,7 @@ await Promise.all([
       splitting: true,
       outdir: "dist",
       outbase: "src",
+      inject: ["scripts/with-resolvers.js"],
       plugins: [SINK_CLIENTS],
     },
   ),
@@ -183,7 +185,4 @@ writeFileSync("dist/sink/load.cjs", SINK_LOADER);
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--emitDeclarationOnly", "--noEmit", "false"], {
   stdio: "inherit",
 });
-writeFileSync(
-  "dist/THIRD-PARTY-NOTICES.md",
-  `# Software bundled in this folder\n\n${[...bundled].sort().map(noticeOf).join("\n")}`,
-);
+describeBundled(bundled);

@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
 import { vectorCache } from "../api/index.ts";
-import { temporaryFolder } from "../base/platform/node-scratch.ts";
 import type { Cluster, ClusterJob, JobOptions, JobProgress, JobResult } from "../cluster/index.ts";
 import { alterationArguments } from "./alteration-flags.ts";
 import { type LocationFlags, size, storageOptionsOf, type TableFlags, wholeNumber, withLocation } from "./flags.ts";
 import { formatCount, shellWord, showProgress, UsageError, warn, writeNote } from "./messages.ts";
+import { temporaryFolder } from "./temporary-folder.ts";
 import { describeState, interruption, writeLines } from "./write-flags.ts";
 
 export interface ClusterFlags {

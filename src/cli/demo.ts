@@ -1,6 +1,6 @@
 import { openTable } from "../api/index.ts";
-import { temporaryFolder } from "../base/platform/node-scratch.ts";
 import { writeText } from "./output.ts";
+import { temporaryFolder } from "./temporary-folder.ts";
 
 const COUNTRIES = ["DE", "FR", "JP", "US", "BR"];
 

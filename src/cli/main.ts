@@ -1,6 +1,5 @@
 import { Command, CommanderError } from "commander";
 import { LakeError } from "../api/index.ts";
-import { errorCodeOf } from "./process.ts";
 import { addCatalogCommands } from "./catalog-commands.ts";
 import { addChangesCommand } from "./changes-command.ts";
 import { addCheckCommand } from "./check-command.ts";
@@ -9,8 +8,9 @@ import { addCompletionCommand } from "./completion-command.ts";
 import { addCreateCommands } from "./create-commands.ts";
 import { runDemo } from "./demo.ts";
 import { addMaintenanceCommands } from "./maintenance-commands.ts";
-import { clearProgress, UsageError, warn, writeNote } from "./messages.ts";
+import { endProgress, UsageError, warn, writeNote } from "./messages.ts";
 import { writeText } from "./output.ts";
+import { errorCodeOf } from "./process.ts";
 import { addReadCommands } from "./read-commands.ts";
 import { addSinkCommand } from "./sink-command.ts";
 import { addUiCommand } from "./ui-command.ts";
@@ -69,6 +69,6 @@ export async function main(args: string[], installation: Installation): Promise<
       ? WRONG_USAGE
       : FAILURE;
   } finally {
-    clearProgress();
+    endProgress();
   }
 }

@@ -1,11 +1,10 @@
+import type { GenericFormatter, SingleBar } from "cli-progress";
 import { terminalWidth, writeError } from "./process.ts";
 
 /** Control characters, and the invisible ones that reorder or break the text around them. */
 const HARMFUL = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 const SHORT_ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 const BAR_DELAY_MILLISECONDS = 1000;
-const BAR_INTERVAL_MILLISECONDS = 100;
-const CLEAR_LINE = "\r\x1b[2K";
 
 /** Wrong usage, which ends the command with status 2. */
 export class UsageError extends Error {}
@@ -34,30 +33,41 @@ export function formatBytes(bytes: number | bigint): string {
   return `${(Number(bytes) / 1024 ** power).toFixed(power ? 1 : 0)} ${units[power]}`;
 }
 
-let nextBarAt = BAR_DELAY_MILLISECONDS;
-let barIsShown = false;
+let bar: SingleBar | undefined;
+let isBarLoaded = false;
+let hasEnded = false;
 
 /** Draws a bar on a terminal, once the command has taken a second. */
 export function showProgress(fraction: number | undefined | "unbounded", detail: () => string): void {
-  const now = process.uptime() * 1000;
-  if (now < nextBarAt || fraction === 1) return;
-  nextBarAt = now + BAR_INTERVAL_MILLISECONDS;
-  const width = terminalWidth("stderr");
-  if (width === undefined) return;
-  const filled = Math.floor(Number(fraction) * 24);
-  const bar =
-    typeof fraction !== "number"
-      ? fraction
-        ? `${Math.floor(now / 1000)} s`
-        : "planning"
-      : `${"█".repeat(filled)}${"░".repeat(24 - filled)} ${Math.floor(fraction * 100)}%`;
-  writeError(CLEAR_LINE + `${bar}  ${detail()}`.slice(0, width - 1));
-  barIsShown = true;
+  if (process.uptime() * 1000 < BAR_DELAY_MILLISECONDS || fraction === 1) return;
+  if (!isBarLoaded) void loadBar();
+  if (!bar || hasEnded) return;
+  const state = { fraction, detail };
+  if (bar.isActive) bar.update(Number(fraction) || 0, state);
+  else bar.start(1, Number(fraction) || 0, state);
+}
+
+async function loadBar(): Promise<void> {
+  isBarLoaded = true;
+  if (terminalWidth("stderr") === undefined) return;
+  const { Format, Presets, SingleBar } = (await import("cli-progress")).default;
+  const format: GenericFormatter = (options, { progress }, { fraction, detail }) => {
+    const waiting = fraction ? `${Math.floor(process.uptime())} s` : "planning";
+    const drawn = `${Format.BarFormat(progress, options)} ${Math.floor(progress * 100)}%`;
+    return `${typeof fraction === "number" ? drawn : waiting}  ${detail()}`;
+  };
+  // With `linewrap`, the library cuts the line to fit, and leaves the terminal's settings alone.
+  bar = new SingleBar({ format, barsize: 24, clearOnComplete: true, linewrap: true }, Presets.shades_classic);
 }
 
 export function clearProgress(): void {
-  if (barIsShown) writeError(CLEAR_LINE);
-  barIsShown = false;
+  bar?.stop();
+}
+
+/** A bar keeps the process alive, so work that outlasts a failure must not start another. */
+export function endProgress(): void {
+  hasEnded = true;
+  clearProgress();
 }
 
 export function writeNote(text: string): void {

@@ -1,7 +1,7 @@
-// What the sink needs of Node beyond `Platform`. It has no browser twin.
+// What the sink needs of Node's own modules. Unlike the library, it never runs in a browser.
 import { isUtf8 } from "node:buffer";
 import { createPrivateKey, randomUUID } from "node:crypto";
-import { createReadStream, readFileSync } from "node:fs";
+import { createReadStream } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { Agent, type AgentOptions } from "node:https";
 import { createRequire } from "node:module";
@@ -30,7 +30,6 @@ export function writeUtf8(target: Uint8Array, at: number, text: string): number 
 
 export const utf8Length = (text: string): number => Buffer.byteLength(text);
 export const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-export const readWholeFile = (path: string): Uint8Array => readFileSync(path);
 export const readChunks = (path: string): AsyncIterable<Uint8Array> => createReadStream(path);
 export const streamOf = (bytes: Uint8Array): Readable => Readable.from([asBuffer(bytes)], { objectMode: false });
 export const agentWith = (tls: AgentOptions): Agent => new Agent({ ...tls, keepAlive: false });

@@ -1,25 +1,32 @@
-// Enough XML for the replies of S3 and Azure, in which no element holds one of its own name.
-const ENTITIES: Readonly<Record<string, string>> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'" };
+// The replies of S3, Azure and STS.
+import { parse, type TNode } from "txml/txml";
+import { decodeUtf8 } from "../base/bytes.ts";
 
-/** The markup inside each element of this name. */
-export function elementsOf(xml: string, name: string): string[] {
-  const found: string[] = [];
-  const opening = new RegExp(`<${name}(?:\\s[^<>]*)?(?<!/)>`, "g");
-  while (opening.test(xml)) {
-    const end = xml.indexOf(`</${name}>`, opening.lastIndex);
-    if (end < 0) break;
-    found.push(xml.slice(opening.lastIndex, end));
-    opening.lastIndex = end;
+/** An element, or a whole document. */
+export type Xml = Pick<TNode, "children">;
+
+/** A reply that is not XML, such as a proxy's error page, is a document with nothing in it. */
+export function parseXml(body: Uint8Array): Xml {
+  try {
+    return { children: parse(decodeUtf8(body), { decodeEntities: true, keepWhitespace: true, selfClosingTags: [] }) };
+  } catch {
+    return { children: [] };
+  }
+}
+
+/** The outermost elements of this name, at any depth, up to so many. */
+export function elementsOf({ children }: Xml, name: string, most = Infinity, found: TNode[] = []): TNode[] {
+  for (const child of children) {
+    if (typeof child === "string" || found.length >= most) continue;
+    if (child.tagName === name) found.push(child);
+    else elementsOf(child, name, most, found);
   }
   return found;
 }
 
-/** The text of the first element of this name. */
-export function textOf(xml: string, name: string): string | undefined {
-  return elementsOf(xml, name)[0]?.replace(
-    /&(?:#(\d{1,6}|x[0-9a-fA-F]{1,5})|(amp|lt|gt|quot|apos));/g,
-    (_, code, word) => (word ? ENTITIES[word]! : String.fromCodePoint(Number(`0${code}`))),
-  );
+/** The text of the first element of this name, unless that is empty. */
+export function textOf(xml: Xml, name: string): string | undefined {
+  return elementsOf(xml, name, 1)[0]?.children.join("") || undefined;
 }
 
 export function escapeXml(text: string): string {
@@ -27,6 +34,6 @@ export function escapeXml(text: string): string {
 }
 
 /** What an `Error` document says. */
-export function describeXmlError(xml: string): string {
+export function describeXmlError(xml: Xml): string {
   return [textOf(xml, "Code"), textOf(xml, "Message")?.split("\n")[0]].filter(Boolean).join(": ");
 }

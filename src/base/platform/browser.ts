@@ -13,6 +13,7 @@ export const platform: Platform = {
   files: undefined,
   parcels: undefined,
   environment: () => ({}),
+  awsProfiles: async () => ({}),
   homeFolder: async () => undefined,
   warn: (message) => console.warn(`lakekit: ${message}`),
 

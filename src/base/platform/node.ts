@@ -76,6 +76,7 @@ export const platform: Platform = {
   parcels: process.versions.deno || process.versions.bun ? undefined : parcels,
 
   environment: () => process.env,
+  awsProfiles: async () => (await import("./node-aws-profiles.ts")).parseKnownFiles({ ignoreCache: true }),
   homeFolder: async () => builtIn("os").homedir(),
   warn: (message) => process.emitWarning(message, "LakekitWarning"),
 

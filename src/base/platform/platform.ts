@@ -101,6 +101,8 @@ export interface Platform {
   readonly parcels: Parcels | undefined;
   /** The environment's variables; none in a browser. */
   environment(): Readonly<Record<string, string | undefined>>;
+  /** The settings in AWS's `config` and `credentials` files, by profile. */
+  awsProfiles(): Promise<Record<string, Record<string, string | undefined>>>;
   homeFolder(): Promise<string | undefined>;
   /** Where a warning goes when the caller gave no `onWarning`: to Node's process warnings, or a browser's console. */
   readonly warn: (message: string) => void;

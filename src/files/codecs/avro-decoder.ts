@@ -1,5 +1,5 @@
 // Decoders built from a writer's schema out of closures, since generated code is forbidden on some hosts.
-import { decodeUtf8, readBigEndian, viewOf } from "../../base/bytes.ts";
+import { decodeUtf8, readBigEndian } from "../../base/bytes.ts";
 import { corrupt } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
 import { asInteger, asObjects, asString, isObject, optional } from "../../base/shape.ts";
@@ -32,6 +32,24 @@ export type AvroDecoder<T = unknown> = (cursor: ByteCursor) => T;
 const PRIMITIVES = ["null", "boolean", "int", "long", "float", "double", "string", "bytes"] as const;
 /** Named types can be repeated so that a short schema stands for an enormous one. */
 const MAX_SCHEMA_NODES = 100_000;
+
+const scratch = new DataView(new ArrayBuffer(8));
+
+function load(cursor: ByteCursor, width: number): DataView {
+  for (let at = 0; at < width; at++) scratch.setUint8(at, cursor.byte());
+  return scratch;
+}
+
+/** The binary encoding of each primitive type. */
+export const AVRO_READERS = {
+  boolean: (cursor) => cursor.byte() !== 0,
+  int: (cursor) => cursor.zigzag(),
+  long: (cursor) => cursor.zigzag(),
+  float: (cursor) => load(cursor, 4).getFloat32(0, true),
+  double: (cursor) => load(cursor, 8).getFloat64(0, true),
+  bytes: (cursor) => cursor.take(cursor.integer()),
+  string: (cursor) => decodeUtf8(cursor.take(cursor.integer())),
+} satisfies Record<string, AvroDecoder>;
 
 export function fullName(name: string, namespace: unknown): string {
   return name.includes(".") || !namespace ? name : `${namespace}.${name}`;
@@ -173,16 +191,12 @@ export function avroDecoder(type: AvroType): AvroDecoder {
   return throughUnion(type, (inner): AvroDecoder => {
     switch (inner.kind) {
       case "boolean":
-        return (cursor) => cursor.byte() !== 0;
       case "int":
       case "long":
-        return (cursor) => cursor.zigzag();
       case "float":
-        return (cursor) => viewOf(cursor.take(4)).getFloat32(0, true);
       case "double":
-        return (cursor) => viewOf(cursor.take(8)).getFloat64(0, true);
       case "string":
-        return (cursor) => decodeUtf8(cursor.take(cursor.integer()));
+        return AVRO_READERS[inner.kind];
       case "bytes": {
         const take: AvroDecoder<Uint8Array> = (cursor) => cursor.take(inner.size ?? cursor.integer());
         return inner.logical === "decimal" ? (cursor) => readBigEndian(take(cursor)) : take;

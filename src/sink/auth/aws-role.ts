@@ -1,5 +1,5 @@
 import { platform } from "#platform";
-import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
+import { encodeUtf8 } from "../../base/bytes.ts";
 import { LakeError } from "../../base/lake-error.ts";
 import { type AwsCredentials, isAwsRegion } from "../../storage/http/aws-credentials.ts";
 import { Expiring } from "../../storage/http/expiring.ts";
@@ -8,7 +8,7 @@ import { formatQuery, isOk } from "../../storage/http/message.ts";
 import { send } from "../../storage/http/send.ts";
 import { signV4 } from "../../storage/http/sign-v4.ts";
 import { parseEndpoint } from "../../storage/settings.ts";
-import { describeXmlError, textOf } from "../../storage/xml.ts";
+import { describeXmlError, parseXml, textOf } from "../../storage/xml.ts";
 
 export interface AwsRole {
   readonly arn: string;
@@ -46,7 +46,7 @@ export function assumeRole(source: Expiring<AwsCredentials>, role: AwsRole): Exp
   return new Expiring(async () => {
     const signing = { credentials: await source.get(), region: role.region ?? "us-east-1", service: "sts" };
     const reply = await send(await signV4(request, signing), { attempts: 3 });
-    const xml = decodeUtf8(reply.body);
+    const xml = parseXml(reply.body);
     const [accessKeyId, secretAccessKey, sessionToken, expiry = ""] = [
       "AccessKeyId",
       "SecretAccessKey",

@@ -1,11 +1,11 @@
 // Signing in to Amazon MSK with IAM. The proof is a presigned request to connect, which the broker has IAM check.
 import { encodeUtf8 } from "../../base/bytes.ts";
 import { LakeError } from "../../base/lake-error.ts";
-import { asBuffer } from "../node.ts";
 import { type AwsCredentials, awsCredentials, awsRegion } from "../../storage/http/aws-credentials.ts";
 import type { Expiring } from "../../storage/http/expiring.ts";
 import { formatQuery } from "../../storage/http/message.ts";
 import { presignV4 } from "../../storage/http/sign-v4.ts";
+import { asBuffer } from "../node.ts";
 import { assumeRole } from "./aws-role.ts";
 
 const LIFE_SECONDS = 900;
@@ -43,7 +43,7 @@ export class MskIam {
 
   async #sign(host: string, region: string): Promise<Record<string, string>> {
     const signing = { credentials: await this.#credentials.get(), region, service: "kafka-cluster" };
-    return presignV4(host, { Action: "kafka-cluster:Connect" }, LIFE_SECONDS, signing);
+    return presignV4(new URL(`https://${host}/?Action=kafka-cluster:Connect`), LIFE_SECONDS, signing);
   }
 
   /** The one message of the mechanism `AWS_MSK_IAM`. */

@@ -1,10 +1,11 @@
+import { isUtf8 } from "node:buffer";
+import { readFileSync } from "node:fs";
+import { getProperties } from "properties-file";
 import { platform } from "#platform";
 import { JsonNumber } from "../../base/json.ts";
 import { LakeError, messageOf } from "../../base/lake-error.ts";
-import { readWholeFile } from "../node.ts";
 import { isObject, type Properties } from "../../base/shape.ts";
 import { parseJsonValue } from "../../rows/in/parse-json-value.ts";
-import { parseProperties } from "./properties.ts";
 
 /** A connector's keys, as Kafka Connect's REST API takes them. */
 export type SinkConfig = Readonly<Record<string, string | number | boolean | null | undefined>>;
@@ -19,7 +20,7 @@ function invalid(reason: string, file?: string): LakeError {
 
 export function readSmallFile(path: string): Uint8Array {
   try {
-    return readWholeFile(path);
+    return readFileSync(path);
   } catch (cause) {
     const isMissing = (cause as { code?: string }).code === "ENOENT";
     throw new LakeError(isMissing ? "not-found" : "io", isMissing ? "there is no such file" : messageOf(cause), {
@@ -28,15 +29,15 @@ export function readSmallFile(path: string): Uint8Array {
   }
 }
 
-/** Windows tools save UTF-16, and Java's own save Latin-1. */
 export function readTextFile(path: string): string {
   const bytes = readSmallFile(path);
-  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()] ?? "utf-8";
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    return new TextDecoder("latin1").decode(bytes);
-  }
+  if (!isUtf8(bytes)) throw invalid("this is not UTF-8 text; save it as UTF-8", path);
+  return new TextDecoder().decode(bytes);
+}
+
+/** Java's `.properties` format. As in Java, the last of two entries with one key wins. */
+export function parseProperties(text: string): Map<string, string> {
+  return new Map(Object.entries(getProperties(text)));
 }
 
 function parseJsonConfig(text: string, file: string): Properties {

@@ -1,8 +1,9 @@
-// An Avro schema, compiled to readers that give the sink's values directly.
+// An Avro schema, with Connect's annotations and types that refer to themselves, mapped to the sink's values.
 
 import { formatUuid } from "../../base/bytes.ts";
+import { hasCode } from "../../base/lake-error.ts";
 import { asArray, asInteger, asObject, asObjects, asString, isObject, own, type Properties } from "../../base/shape.ts";
-import { fullName } from "../../files/codecs/avro-decoder.ts";
+import { AVRO_READERS, forEachItem, fullName } from "../../files/codecs/avro-decoder.ts";
 import { ByteCursor, EndOfInput } from "../../files/codecs/byte-cursor.ts";
 import { showValue } from "../../rows/in/misfit.ts";
 import { parseJsonValue } from "../../rows/in/parse-json-value.ts";
@@ -16,15 +17,9 @@ type AvroMapping = Mapping<ByteCursor>;
 
 /** Items may take no bytes, so a record's size does not bound their number. */
 const MOST_ITEMS = 2 ** 24;
-const scratch = new DataView(new ArrayBuffer(8));
 const mapping = (shape: Shape, read: AvroMapping["read"]): AvroMapping => ({ schema: defineSchema(shape), read });
 const UUID = defineSchema({ type: "string", name: UUID_TEXT });
 let itemsLeft = 0;
-
-function load(cursor: ByteCursor, width: number): DataView {
-  for (let at = 0; at < width; at++) scratch.setUint8(at, cursor.byte());
-  return scratch;
-}
 
 function readString(cursor: ByteCursor): string {
   const length = cursor.integer();
@@ -34,12 +29,10 @@ function readString(cursor: ByteCursor): string {
 
 function readBlocks(cursor: ByteCursor, readItem: AvroMapping["read"]): Datum[] {
   const items: Datum[] = [];
-  for (let count = cursor.integer(); count !== 0; count = cursor.integer()) {
-    if (count < 0) cursor.integer();
-    itemsLeft -= Math.abs(count);
-    if (itemsLeft < 0) throw badRecord(`the record has more than ${MOST_ITEMS} items`);
-    for (let left = Math.abs(count); left > 0; left--) items.push(readItem(cursor));
-  }
+  forEachItem(cursor, () => {
+    if (--itemsLeft < 0) throw badRecord(`the record has more than ${MOST_ITEMS} items`);
+    items.push(readItem(cursor));
+  });
   return items;
 }
 
@@ -50,12 +43,12 @@ function chosen<T>(choices: readonly T[], index: number): T {
 
 const PRIMITIVES = new Map<unknown, AvroMapping>([
   ["null", { schema: NULL_SCHEMA, read: () => null }],
-  ["boolean", mapping({ type: "boolean" }, (cursor) => cursor.byte() !== 0)],
+  ["boolean", mapping({ type: "boolean" }, AVRO_READERS.boolean)],
   ["int", mapping({ type: "int32" }, (cursor) => cursor.integer())],
-  ["long", mapping({ type: "int64" }, (cursor) => cursor.zigzag())],
-  ["float", mapping({ type: "float32" }, (cursor) => load(cursor, 4).getFloat32(0, true))],
-  ["double", mapping({ type: "float64" }, (cursor) => load(cursor, 8).getFloat64(0, true))],
-  ["bytes", mapping({ type: "bytes" }, (cursor) => cursor.take(cursor.integer()))],
+  ["long", mapping({ type: "int64" }, AVRO_READERS.long)],
+  ["float", mapping({ type: "float32" }, AVRO_READERS.float)],
+  ["double", mapping({ type: "float64" }, AVRO_READERS.double)],
+  ["bytes", mapping({ type: "bytes" }, AVRO_READERS.bytes)],
   ["string", mapping({ type: "string" }, readString)],
 ]);
 
@@ -186,6 +179,7 @@ export function avroDecoder({ text, references }: SchemaSource): Decoder {
         if (cursor.remaining > 0) throw badRecord(`the Avro record has ${cursor.remaining} bytes more than its schema`);
         return value;
       } catch (error) {
+        if (hasCode(error, "limit-exceeded")) throw badRecord(error.reason);
         throw error instanceof EndOfInput ? badRecord("the Avro record ends before its schema does") : error;
       }
     },

@@ -13,8 +13,8 @@ import {
   type Shape,
 } from "../model/schema.ts";
 import { checkDepth, type Decoder } from "./decoder.ts";
-import { JsonCursor } from "./json-cursor.ts";
 import { jsonTextOf } from "./json-encodings.ts";
+import { LenientCursor } from "./lenient-cursor.ts";
 
 const inferred = (shape: Shape): Schema => defineSchema({ ...shape, optional: true, inferred: true });
 const STRING = inferred({ type: "string" });
@@ -72,7 +72,7 @@ interface Member {
 
 export class PlainJsonDecoder implements Decoder {
   schema = NULL_SCHEMA;
-  readonly #cursor = new JsonCursor();
+  readonly #cursor = new LenientCursor();
   #root: Pick<Member, "inner"> = { inner: undefined };
   #shapes = 0;
 

@@ -4,13 +4,6 @@ import { LakeError, messageOf } from "../../base/lake-error.ts";
 
 export * as kafka from "@platformatic/kafka";
 
-// The client is written for Node 22.
-(Promise as { withResolvers?: unknown }).withResolvers ??= () => {
-  const made: Record<string, unknown> = {};
-  made.promise = new Promise((resolve, reject) => Object.assign(made, { resolve, reject }));
-  return made;
-};
-
 interface ClientError {
   readonly apiId?: string;
   readonly code?: string;

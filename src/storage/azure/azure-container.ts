@@ -9,20 +9,20 @@ import { decodePercent } from "../location.ts";
 import type { Bucket, Call, ListPage, Upload } from "../object-service.ts";
 import { encodeKey, sizeOf, statusFromHeaders, timeOf } from "../remote-file.ts";
 import type { FileRange, FileStatus, FolderEntry } from "../storage.ts";
-import { describeXmlError, elementsOf, textOf } from "../xml.ts";
+import { describeXmlError, elementsOf, parseXml, textOf, type Xml } from "../xml.ts";
 import type { Authorize } from "./azure-credentials.ts";
 
 const API_VERSION = "2021-12-02";
 const BLOCKS_AT_ONCE = 4;
 
 /** A name with a character that XML cannot hold is escaped. */
-function nameOf(item: string): string {
+function nameOf(item: Xml): string {
   const name = textOf(item, "Name") ?? "";
-  return item.includes('<Name Encoded="true"') ? decodePercent(name) : name;
+  return elementsOf(item, "Name", 1)[0]?.attributes.Encoded === "true" ? decodePercent(name) : name;
 }
 
 /** Hadoop, and a hierarchical namespace, keep a folder as an empty blob with a mark. */
-function entryOf(blob: string): FolderEntry {
+function entryOf(blob: Xml): FolderEntry {
   if (textOf(blob, "hdi_isfolder") === "true") return { name: `${nameOf(blob)}/`, folder: true };
   const [size, modified] = [sizeOf(textOf(blob, "Content-Length")), timeOf(textOf(blob, "Last-Modified"))];
   return { name: nameOf(blob), folder: false, size, modified };
@@ -50,7 +50,7 @@ export class AzureContainer implements Bucket {
   }
 
   errorOf(response: HttpResponse): LakeError {
-    const detail = describeXmlError(decodeUtf8(response.body)) || response.headers["x-ms-error-code"];
+    const detail = describeXmlError(parseXml(response.body)) || response.headers["x-ms-error-code"];
     return httpError(response, {
       detail,
       remedy: this.#authorize ? "check the credentials" : "the request was not signed",
@@ -76,8 +76,10 @@ export class AzureContainer implements Bucket {
       include: "metadata",
       marker,
     };
-    const xml = decodeUtf8(this.#checked(await call(this.#request("GET", "", query))).body);
-    if (!xml.includes("</EnumerationResults>")) throw new LakeError("io", "the endpoint did not answer as Azure does");
+    const { body } = this.#checked(await call(this.#request("GET", "", query)));
+    const xml = parseXml(body);
+    if (xml.children.length === 0 || !decodeUtf8(body).includes("</EnumerationResults>"))
+      throw new LakeError("io", "the endpoint did not answer as Azure does");
     const folders = elementsOf(xml, "BlobPrefix").map((item) => ({ name: nameOf(item), folder: true }));
     return { entries: [...elementsOf(xml, "Blob").map(entryOf), ...folders], next: textOf(xml, "NextMarker") };
   }

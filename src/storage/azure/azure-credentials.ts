@@ -1,4 +1,5 @@
 import { platform } from "#platform";
+import { encodeUtf8 } from "../../base/bytes.ts";
 import { LakeError } from "../../base/lake-error.ts";
 import { hmac, hmacKey, toBase64 } from "../http/digest.ts";
 import { Expiring } from "../http/expiring.ts";
@@ -57,7 +58,7 @@ export function bySharedKey(account: string, key: string): Authorize {
   const signingKey = hmacKey(platform.decodeBase64(key));
   return async (undated) => {
     const request = withHeaders(undated, { "x-ms-date": new Date().toUTCString() });
-    const signature = toBase64(await hmac(await signingKey, textToSign(request, account)));
+    const signature = toBase64(await hmac(await signingKey, encodeUtf8(textToSign(request, account))));
     return { request: withHeaders(request, { authorization: `SharedKey ${account}:${signature}` }) };
   };
 }

@@ -1,5 +1,4 @@
 import { platform } from "#platform";
-import { encodeUtf8 } from "../../base/bytes.ts";
 
 export async function sha256(bytes: Uint8Array): Promise<Uint8Array> {
   return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes as BufferSource));
@@ -16,8 +15,8 @@ export function hmacKey(secret: Uint8Array): Promise<CryptoKey> {
   return crypto.subtle.importKey("raw", secret as BufferSource, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
 }
 
-export async function hmac(key: CryptoKey, text: string): Promise<Uint8Array> {
-  return new Uint8Array(await crypto.subtle.sign("HMAC", key, encodeUtf8(text) as BufferSource));
+export async function hmac(key: CryptoKey, bytes: Uint8Array): Promise<Uint8Array> {
+  return new Uint8Array(await crypto.subtle.sign("HMAC", key, bytes as BufferSource));
 }
 
 /** For short values only. */

@@ -1,100 +1,62 @@
-import { encodeUtf8, toHex } from "../../base/bytes.ts";
+// AWS Signature Version 4, by AWS's own signer over Web Crypto.
+import { SignatureV4 } from "@smithy/signature-v4";
+import { concatBytes, encodeUtf8 } from "../../base/bytes.ts";
 import type { AwsCredentials } from "./aws-credentials.ts";
 import { hmac, hmacKey, sha256 } from "./digest.ts";
-import { encodeComponent, type HttpRequest } from "./message.ts";
-
-const ALGORITHM = "AWS4-HMAC-SHA256";
-const EMPTY_HASH = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
+import type { HttpRequest } from "./message.ts";
 
 export interface Signing {
   readonly credentials: AwsCredentials;
   readonly region: string;
   /** The signing name: `s3`, `glue`, `s3tables`, `execute-api`. */
   readonly service: string;
-  readonly now?: Date;
 }
 
-const keys = new WeakMap<AwsCredentials, { scope: string; key: Promise<CryptoKey> }>();
+const bytesOf = (data: unknown): Uint8Array => (typeof data === "string" ? encodeUtf8(data) : (data as Uint8Array));
 
-async function deriveKey({ secretAccessKey }: AwsCredentials, scope: string): Promise<CryptoKey> {
-  let key = await hmacKey(encodeUtf8(`AWS4${secretAccessKey}`));
-  for (const part of scope.split("/")) key = await hmacKey(await hmac(key, part));
-  return key;
+/** The hash as the signer wants it: with a secret, it is an HMAC. */
+class Sha256 {
+  readonly #secret: unknown;
+  readonly #parts: Uint8Array[] = [];
+
+  constructor(secret?: unknown) {
+    this.#secret = secret;
+  }
+
+  update(data: unknown): void {
+    this.#parts.push(bytesOf(data));
+  }
+
+  async digest(): Promise<Uint8Array> {
+    const bytes = this.#parts.length === 1 ? this.#parts[0]! : concatBytes(this.#parts);
+    return this.#secret ? hmac(await hmacKey(bytesOf(this.#secret)), bytes) : sha256(bytes);
+  }
 }
 
-function keyFor(credentials: AwsCredentials, scope: string): Promise<CryptoKey> {
-  if (keys.get(credentials)?.scope !== scope) keys.set(credentials, { scope, key: deriveKey(credentials, scope) });
-  return keys.get(credentials)!.key;
+function signerOf({
+  credentials: { accessKeyId, secretAccessKey, sessionToken },
+  region,
+  service,
+}: Signing): SignatureV4 {
+  const credentials = { accessKeyId, secretAccessKey, ...(sessionToken && { sessionToken }) };
+  // S3 signs the path as it is sent. Every other service escapes it a second time.
+  return new SignatureV4({ credentials, region, service, sha256: Sha256, uriEscapePath: service !== "s3" });
 }
 
-function byNameThenValue([name, value]: string[], [otherName, otherValue]: string[]): number {
-  return (name === otherName ? value! < otherValue! : name! < otherName!) ? -1 : 1;
+function toSignable({ method, url, headers, body }: HttpRequest): Parameters<SignatureV4["presign"]>[0] {
+  const { protocol, hostname, host, pathname, searchParams } = url;
+  const query = Object.fromEntries([...searchParams.keys()].map((name) => [name, searchParams.getAll(name)]));
+  return { method, protocol, hostname, path: pathname, query, headers: { ...headers, host }, body };
 }
 
-/** S3 signs the path as it is sent. Every other service escapes it a second time. */
-function canonicalPath({ pathname }: URL, service: string): string {
-  return service === "s3" ? pathname : pathname.split(/\/+/).map(encodeComponent).join("/");
-}
-
-const timeOf = ({ now = new Date() }: Signing): string => now.toISOString().replace(/[-:]|\.\d+/g, "");
-const scopeOf = (time: string, { region, service }: Signing): string =>
-  `${time.slice(0, 8)}/${region}/${service}/aws4_request`;
-
-function canonicalQuery(parameters: Iterable<string[]>): string {
-  const pairs = Array.from(parameters, (pair) => pair.map(encodeComponent)).sort(byNameThenValue);
-  return pairs.map((pair) => pair.join("=")).join("&");
-}
-
-async function signatureOf(canonical: readonly string[], time: string, signing: Signing): Promise<string> {
-  const scope = scopeOf(time, signing);
-  const text = [ALGORITHM, time, scope, toHex(await sha256(encodeUtf8(canonical.join("\n"))))].join("\n");
-  return toHex(await hmac(await keyFor(signing.credentials, scope), text));
-}
-
-/** Signs a request, with all its headers, by AWS Signature Version 4. */
 export async function signV4(request: HttpRequest, signing: Signing): Promise<HttpRequest> {
-  const { method, url, body } = request;
-  const { credentials, service } = signing;
-  const time = timeOf(signing);
-  const bodyHash = body?.length ? toHex(await sha256(body)) : EMPTY_HASH;
-  const headers = {
-    ...request.headers,
-    "x-amz-date": time,
-    "x-amz-content-sha256": bodyHash,
-    ...(credentials.sessionToken && { "x-amz-security-token": credentials.sessionToken }),
-  };
-  const signed = Object.entries({ ...headers, host: url.host }).sort(byNameThenValue);
-  const names = signed.map(([name]) => name).join(";");
-  const canonical = [
-    method,
-    canonicalPath(url, service),
-    canonicalQuery(url.searchParams),
-    signed.map(([name, value]) => `${name}:${value.trim().replace(/\s+/g, " ")}\n`).join(""),
-    names,
-    bodyHash,
-  ];
-  const signature = await signatureOf(canonical, time, signing);
-  const authorization = `${ALGORITHM} Credential=${credentials.accessKeyId}/${scopeOf(time, signing)}, SignedHeaders=${names}, Signature=${signature}`;
-  return { ...request, headers: { ...headers, authorization } };
+  // The transport sends the host by itself, and a browser allows no other way.
+  const { host: _, ...headers } = (await signerOf(signing).sign(toSignable(request))).headers;
+  return { ...request, headers };
 }
 
-/** The query of a GET of a host's root that carries its own signature, and is good for so many seconds. */
-export async function presignV4(
-  host: string,
-  parameters: Readonly<Record<string, string>>,
-  seconds: number,
-  signing: Signing,
-): Promise<Record<string, string>> {
-  const [time, { accessKeyId, sessionToken }] = [timeOf(signing), signing.credentials];
-  const query = {
-    ...parameters,
-    "X-Amz-Algorithm": ALGORITHM,
-    "X-Amz-Credential": `${accessKeyId}/${scopeOf(time, signing)}`,
-    "X-Amz-Date": time,
-    "X-Amz-Expires": String(seconds),
-    "X-Amz-SignedHeaders": "host",
-    ...(sessionToken && { "X-Amz-Security-Token": sessionToken }),
-  };
-  const canonical = ["GET", "/", canonicalQuery(Object.entries(query)), `host:${host}\n`, "host", EMPTY_HASH];
-  return { ...query, "X-Amz-Signature": await signatureOf(canonical, time, signing) };
+/** The query of a GET that carries its own signature, and is good for so many seconds. */
+export async function presignV4(url: URL, seconds: number, signing: Signing): Promise<Record<string, string>> {
+  const { query = {} } = await signerOf(signing).presign(toSignable({ method: "GET", url }), { expiresIn: seconds });
+  return Object.fromEntries(Object.entries(query).map(([name, value]) => [name, String(value)]));
 }

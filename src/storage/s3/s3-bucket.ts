@@ -11,7 +11,7 @@ import { decodePercent } from "../location.ts";
 import type { Bucket, Call, ListPage, Upload } from "../object-service.ts";
 import { encodeKey, sizeOf, statusFromHeaders, timeOf } from "../remote-file.ts";
 import type { FileRange, FileStatus } from "../storage.ts";
-import { describeXmlError, elementsOf, escapeXml, textOf } from "../xml.ts";
+import { describeXmlError, elementsOf, escapeXml, parseXml, textOf, type Xml } from "../xml.ts";
 import type { S3Protection } from "./s3-protection.ts";
 
 /** A request is made against this, and gets its real host when it is signed, by when the region may be known. */
@@ -30,7 +30,7 @@ async function checksumOf(bytes: Uint8Array): Promise<Record<string, string>> {
 }
 
 function codeOf(response: HttpResponse): string | undefined {
-  return isOk(response) ? undefined : textOf(decodeUtf8(response.body), "Code");
+  return isOk(response) ? undefined : textOf(parseXml(response.body), "Code");
 }
 
 /** How one bucket is addressed and signed for. */
@@ -74,7 +74,7 @@ export class S3Bucket implements Bucket {
   retryIf(response: HttpResponse): boolean {
     const { status, headers, request, body } = response;
     if (![301, 307, 400, 409].includes(status)) return false;
-    const region = headers["x-amz-bucket-region"] ?? textOf(decodeUtf8(body), "Region");
+    const region = headers["x-amz-bucket-region"] ?? textOf(parseXml(body), "Region");
     if (region && isAwsRegion(region)) {
       this.#access.region = region;
       const signedFor = request.headers?.authorization?.includes(`/${region}/s3/`) ?? true;
@@ -85,7 +85,7 @@ export class S3Bucket implements Bucket {
 
   errorOf(response: HttpResponse): LakeError {
     const remedy = this.#access.credentials ? "check the credentials" : "the request was not signed";
-    return httpError(response, { detail: describeXmlError(decodeUtf8(response.body)), remedy });
+    return httpError(response, { detail: describeXmlError(parseXml(response.body)), remedy });
   }
 
   async stat(call: Call, key: string): Promise<FileStatus | undefined> {
@@ -103,8 +103,11 @@ export class S3Bucket implements Bucket {
 
   async list(call: Call, prefix: string, from: string | undefined, page: string | undefined): Promise<ListPage> {
     const query = { "list-type": 2, prefix, delimiter: "/", "encoding-type": "url", "continuation-token": page };
-    const xml = this.#document(await call(requestOf("GET", "", { ...query, "start-after": from?.slice(0, -1) })));
-    if (!xml.includes("</ListBucketResult>")) throw new LakeError("io", "the endpoint did not answer as S3 does");
+    const reply = await call(requestOf("GET", "", { ...query, "start-after": from?.slice(0, -1) }));
+    const xml = this.#document(reply);
+    // The parser takes a document that was cut short, which would be a listing with files missing.
+    if (xml.children.length === 0 || !decodeUtf8(reply.body).includes("</ListBucketResult>"))
+      throw new LakeError("io", "the endpoint did not answer as S3 does");
     const isEncoded = textOf(xml, "EncodingType") === "url";
     const nameOf = (text = ""): string => (isEncoded ? decodePercent(text.replaceAll("+", " ")) : text);
     const next = textOf(xml, "NextContinuationToken");
@@ -180,8 +183,8 @@ export class S3Bucket implements Bucket {
     };
   }
 
-  #document(response: HttpResponse): string {
+  #document(response: HttpResponse): Xml {
     if (!isOk(response)) throw this.errorOf(response);
-    return decodeUtf8(response.body);
+    return parseXml(response.body);
   }
 }

@@ -1,79 +1,29 @@
 import { JsonNumber } from "../../base/json.ts";
-import type { LakeError } from "../../base/lake-error.ts";
+import { JsonCursor } from "../../base/json-cursor.ts";
 import { badRecord, badValue } from "../model/record.ts";
 import { toInteger } from "../model/schema.ts";
 
-const [QUOTE, BACKSLASH, MINUS, PLUS, DOT, ZERO] = [34, 92, 45, 43, 46, 48];
+const [MINUS, PLUS, DOT, ZERO] = [45, 43, 46, 48];
 const EXACT_DIGITS = 15;
 const MOST_INTEGER_DIGITS = 38;
 const POWERS = Array.from({ length: EXACT_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
 const LONE_SURROGATE = /\p{Cs}/gu;
 
 /** The tokens of a JSON text, as leniently as Connect's parser reads them. */
-export class JsonCursor {
-  text = "";
-  at = 0;
+export class LenientCursor extends JsonCursor {
   /** Whether the last number was spelled without a fraction or an exponent. */
   isWhole = false;
   /** Counts what was read although other parsers would refuse it. Text around such a place cannot be stored as it is. */
   repairs = 0;
 
-  fault(): LakeError {
-    const rest = this.text.slice(this.at);
-    return rest
-      ? badValue(`the JSON is not valid at character ${this.at + 1}`, rest)
-      : badRecord("the JSON ends too soon");
+  constructor() {
+    super((rest, at) =>
+      rest ? badValue(`the JSON is not valid at character ${at + 1}`, rest) : badRecord("the JSON ends too soon"),
+    );
   }
 
-  /** The code of the next character that is not white space, or -1. */
-  peek(): number {
-    const { text } = this;
-    for (; this.at < text.length; this.at++) {
-      const code = text.charCodeAt(this.at);
-      if (code > 32 || (code !== 32 && code !== 10 && code !== 13 && code !== 9)) return code;
-    }
-    return -1;
-  }
-
-  take(code: number): boolean {
-    if (this.peek() !== code) return false;
-    this.at++;
-    return true;
-  }
-
-  /** Takes exactly this text, if it comes next. */
-  takeText(expected: string): boolean {
-    const { text, at } = this;
-    if (at + expected.length > text.length) return false;
-    for (let index = 0; index < expected.length; index++)
-      if (text.charCodeAt(at + index) !== expected.charCodeAt(index)) return false;
-    this.at += expected.length;
-    return true;
-  }
-
-  string(): string {
-    const { text, at } = this;
-    let isPlain = true;
-    let end = at + 1;
-    for (; end < text.length; end++) {
-      const code = text.charCodeAt(end);
-      if (code === QUOTE) break;
-      if (code === BACKSLASH) end++;
-      if (code === BACKSLASH || code < 32) isPlain = false;
-    }
-    if (end >= text.length || text.charCodeAt(at) !== QUOTE) throw this.fault();
-    const value = isPlain ? text.slice(at + 1, end) : this.#unescape(text.slice(at, end + 1));
-    this.at = end + 1;
-    return value;
-  }
-
-  #unescape(quoted: string): string {
-    let value: string;
-    try {
-      value = JSON.parse(quoted);
-    } catch {
-      throw this.fault();
-    }
+  protected override unescape(quoted: string): string {
+    const value = super.unescape(quoted);
     // Text that was cut in the middle of an emoji. UTF-8 has no bytes for half of one.
     const whole = value.replace(LONE_SURROGATE, "\uFFFD");
     if (whole !== value) this.repairs++;
