@@ -55,6 +55,11 @@ const CLUSTER_URL = {
   },
 };
 
+const RESOLVERS = `function resolvers(made = {}) {
+  made.promise = new Promise((resolve, reject) => Object.assign(made, { resolve, reject }));
+  return made;
+}`;
+
 // The sink's clients require Node's built-in modules, which an ES module can do only through createRequire.
 const SINK_CLIENTS = {
   name: "sink-clients",
@@ -68,6 +73,10 @@ const SINK_CLIENTS = {
     build.onResolve({ filter: /^node-require$/ }, ({ path }) => ({ path, namespace: path }));
     build.onLoad({ filter: /./, namespace: "node-require" }, () => ({
       contents: 'import { createRequire } from "node:module"; export const load = createRequire(process.execPath);',
+    }));
+    // The Kafka client calls `Promise.withResolvers`, which Node 20 lacks, and the host's `Promise` is not ours to patch.
+    build.onLoad({ filter: /@platformatic[\\/]kafka[\\/].*\.js$/ }, ({ path }) => ({
+      contents: `${readFileSync(path, "utf8").replaceAll("Promise.withResolvers()", "resolvers()")}\n${RESOLVERS}`,
     }));
     // This form has its WebAssembly inside it.
     build.onResolve({ filter: /^@platformatic\/wasm-utils$/ }, ({ path, kind, resolveDir }) =>
@@ -173,8 +182,7 @@ await Promise.all([
       splitting: true,
       outdir: "dist",
       outbase: "src",
-      inject: ["scripts/with-resolvers.js"],
-      plugins: [SINK_CLIENTS],
+        plugins: [SINK_CLIENTS],
     },
   ),
   bundle("src/api/index.ts", { platform: "browser", format: "esm", splitting: true, outdir: "dist/browser" }),

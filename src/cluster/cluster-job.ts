@@ -1,5 +1,5 @@
-import { platform } from "#platform";
-import type { Alteration } from "../table/write/alteration.ts";
+import { platform } from "../api/extension.ts";
+import type { Alteration } from "../api/index.ts";
 import type { JobProgress, Outcome } from "./job.ts";
 
 export interface JobResult {

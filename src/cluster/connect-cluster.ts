@@ -1,9 +1,5 @@
-import type { NewTableOptions } from "../api/new-table/create-options.ts";
-import { LakeError } from "../base/lake-error.ts";
-import { checkOptionNames } from "../base/option-names.ts";
-import type { Sql } from "../expr/sql.ts";
-import type { CompactOptions } from "../table/maintain/maintenance-options.ts";
-import { checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
+import { checkOptionNames, checkWholeNumber, invalidArgument } from "../api/extension.ts";
+import { type CompactOptions, LakeError, type NewTableOptions, type Sql } from "../api/index.ts";
 import type { ClusterJob } from "./cluster-job.ts";
 import { CLUSTER_OPTIONS, type ClusterOptions } from "./cluster-options.ts";
 import { defineJob, SOURCE_OPTIONS, type SourceOptions, shared } from "./define-job.ts";

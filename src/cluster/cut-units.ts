@@ -1,10 +1,16 @@
-import { LONG } from "../base/data-type.ts";
-import { prefetch } from "../base/prefetch.ts";
-import { openParquet } from "../engine/scan/read-file.ts";
-import { combine, EQUAL, GREATER, LESS, predicatesOf } from "../expr/filter.ts";
-import type { CheckedStorage } from "../storage/checked-storage.ts";
-import type { PlannedFile } from "../table/plannable.ts";
-import { POSITION } from "../table/planned-scan.ts";
+import {
+  type CheckedStorage,
+  combine,
+  EQUAL,
+  GREATER,
+  LESS,
+  LONG,
+  openParquet,
+  type PlannedFile,
+  POSITION,
+  predicatesOf,
+  prefetch,
+} from "../api/extension.ts";
 
 const FOOTERS_AHEAD = 16;
 const MOST_TASKS = 500;

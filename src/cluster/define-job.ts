@@ -1,15 +1,18 @@
-import { openCatalog } from "../api/open-catalog.ts";
-import { type OpenOptions, openTable } from "../api/open-table.ts";
-import { withoutSecrets } from "../base/lake-error.ts";
-import { MIB } from "../base/limits.ts";
-import type { CatalogProperties } from "../catalogs/connect-catalog.ts";
-import { parseFilter } from "../expr/parse-filter.ts";
-import { parseOrdering, selectFields } from "../expr/select-fields.ts";
-import { joinPath } from "../storage/location.ts";
-import { resolveLocation } from "../storage/open-storage.ts";
-import { scopeOf } from "../table/planned-scan.ts";
-import { checkScanOptions, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
-import { OpenTable } from "../table/table.ts";
+import {
+  checkScanOptions,
+  checkWholeNumber,
+  invalidArgument,
+  joinPath,
+  MIB,
+  OpenTable,
+  parseFilter,
+  parseOrdering,
+  resolveLocation,
+  scopeOf,
+  selectFields,
+  withoutSecrets,
+} from "../api/extension.ts";
+import { type CatalogProperties, type OpenOptions, openCatalog, openTable } from "../api/index.ts";
 import { JOB_VERSION, type Job, type TableName, type Work } from "./job.ts";
 import { protectionOf } from "./job-protection.ts";
 

@@ -1,6 +1,6 @@
 // Everything here is a promise to keep.
 
-import { resolveLocation } from "../storage/open-storage.ts";
+import { resolveLocation } from "../api/extension.ts";
 import { runWorkerWith, type WorkerOptions } from "./run-worker.ts";
 
 export type { ClusterJob, JobResult, WaitOptions } from "./cluster-job.ts";

@@ -1,11 +1,15 @@
-import { decodeUtf8, encodeUtf8 } from "../base/bytes.ts";
-import { decodingFile, LakeError } from "../base/lake-error.ts";
-import { prefetch } from "../base/prefetch.ts";
-import type { WrittenFile } from "../engine/write/data-layout.ts";
-import { Staging } from "../engine/write/staging.ts";
-import type { CheckedStorage } from "../storage/checked-storage.ts";
-import { baseName, joinPath } from "../storage/location.ts";
-import type { FileWriter } from "../storage/storage.ts";
+import {
+  baseName,
+  type CheckedStorage,
+  decodeUtf8,
+  decodingFile,
+  encodeUtf8,
+  joinPath,
+  prefetch,
+  Staging,
+  type WrittenFile,
+} from "../api/extension.ts";
+import { type FileWriter, LakeError } from "../api/index.ts";
 import type { Plan } from "./job.ts";
 import { decodePlain, encodePlain } from "./plain-data.ts";
 import type { Unit } from "./unit.ts";

@@ -1,8 +1,6 @@
 import type { Client } from "@temporalio/client";
-import { platform } from "#platform";
-import { abortError, LakeError, type LakeErrorCode } from "../base/lake-error.ts";
-import { onAbort } from "../base/on-abort.ts";
-import { checkOptionNames } from "../base/option-names.ts";
+import { abortError, checkOptionNames, onAbort, platform } from "../api/extension.ts";
+import { LakeError, type LakeErrorCode } from "../api/index.ts";
 import { type ClusterJob, toResult, type WaitOptions } from "./cluster-job.ts";
 import { type JobProgress, PROGRESS_QUERY } from "./job.ts";
 import { loadTemporal, type Settings, serverError } from "./temporal.ts";

@@ -1,17 +1,15 @@
 // Workers write with their own storage options, so what a client asks for the files' protection travels with the job.
 
-import type { OpenOptions } from "../api/open-table.ts";
-import type { CatalogProperties } from "../catalogs/connect-catalog.ts";
-import { flattenSettings } from "../catalogs/settings.ts";
-import type { StorageProperties } from "../storage/storage-config.ts";
 import {
   asksForProtection,
+  flattenSettings,
   hasCustomerKey,
+  invalidArgument,
   isEncryptionKey,
   overlay,
   pickProperties,
-} from "../storage/storage-keys.ts";
-import { invalidArgument } from "../table/scan-options.ts";
+} from "../api/extension.ts";
+import type { CatalogProperties, OpenOptions, StorageProperties } from "../api/index.ts";
 import type { Job } from "./job.ts";
 
 /** A key of the user's own is a secret, and stays out of the job's history. The job only demands that there be one. */

@@ -1,5 +1,5 @@
 // The steps of a job, which know nothing of Temporal.
-import { baseName, isInside } from "../storage/location.ts";
+import { baseName, isInside } from "../api/extension.ts";
 import type { Job, Outcome, Plan, Work } from "./job.ts";
 import { JobFolder, type UnitResult } from "./job-folder.ts";
 import { compact } from "./kinds/compact.ts";

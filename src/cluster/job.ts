@@ -1,7 +1,6 @@
 // All that passes through Temporal. It is small, plain JSON, and holds no credentials, rows or lists of files.
 
-import type { Sql } from "../expr/sql.ts";
-import type { StorageProperties } from "../storage/storage-config.ts";
+import type { Sql, StorageProperties } from "../api/index.ts";
 
 /** A catalog's name or URL, whose credentials each worker has itself. */
 export interface TableName {

@@ -1,6 +1,7 @@
 // JSON for tasks and results, which also hold bigints, bytes, maps and floats that JSON lacks.
-import { decodeUtf8, encodeUtf8, parseHex, toHex } from "../base/bytes.ts";
-import { corrupt, LakeError } from "../base/lake-error.ts";
+
+import { corrupt, decodeUtf8, encodeUtf8, parseHex, toHex } from "../api/extension.ts";
+import { LakeError } from "../api/index.ts";
 
 const TAG = "$";
 

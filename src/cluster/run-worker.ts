@@ -1,9 +1,13 @@
-import { platform } from "#platform";
-import { LakeError, messageOf } from "../base/lake-error.ts";
-import { onAbort } from "../base/on-abort.ts";
-import { checkOptionNames } from "../base/option-names.ts";
-import { vectorCache } from "../engine/deletes/vector-cache.ts";
-import { checkScanOptions, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
+import {
+  checkOptionNames,
+  checkScanOptions,
+  checkWholeNumber,
+  invalidArgument,
+  messageOf,
+  onAbort,
+  platform,
+} from "../api/extension.ts";
+import { LakeError, vectorCache } from "../api/index.ts";
 import { CLUSTER_OPTIONS, type ClusterOptions } from "./cluster-options.ts";
 import type { Activities, Job } from "./job.ts";
 import { JobSteps } from "./job-steps.ts";

@@ -1,9 +1,5 @@
-import { checkOptionNames } from "../base/option-names.ts";
-import type { Sql } from "../expr/sql.ts";
-import type { EncodeFormat } from "../rows/out/row-stream.ts";
-import { CheckedStorage } from "../storage/checked-storage.ts";
-import { memoryStorage } from "../storage/memory-storage.ts";
-import { invalidArgument } from "../table/scan-options.ts";
+import { CheckedStorage, checkOptionNames, invalidArgument } from "../api/extension.ts";
+import { type EncodeFormat, memoryStorage, type Sql } from "../api/index.ts";
 import { type JobResult, toResult, type WaitOptions } from "./cluster-job.ts";
 import { defineJob, SOURCE_OPTIONS, type SourceOptions, shared } from "./define-job.ts";
 import type { Work } from "./job.ts";

@@ -1,14 +1,21 @@
-import { openCatalog } from "../api/open-catalog.ts";
-import { type OpenOptions, openTable } from "../api/open-table.ts";
-import { LakeError } from "../base/lake-error.ts";
-import type { CatalogChoice, CatalogProperties } from "../catalogs/connect-catalog.ts";
-import { CheckedStorage } from "../storage/checked-storage.ts";
-import { resolveLocation } from "../storage/open-storage.ts";
-import type { StorageProperties } from "../storage/storage-config.ts";
-import type { Snapshot, Source } from "../table/format.ts";
-import { PlannedScan } from "../table/planned-scan.ts";
-import { OpenTable } from "../table/table.ts";
-import type { WriteTarget } from "../table/write/transaction.ts";
+import {
+  CheckedStorage,
+  OpenTable,
+  PlannedScan,
+  resolveLocation,
+  type Snapshot,
+  type Source,
+  type WriteTarget,
+} from "../api/extension.ts";
+import {
+  type CatalogChoice,
+  type CatalogProperties,
+  LakeError,
+  type OpenOptions,
+  openCatalog,
+  openTable,
+  type StorageProperties,
+} from "../api/index.ts";
 import type { Job, SourceName, TableName } from "./job.ts";
 import { storageOptionsFor } from "./job-protection.ts";
 import type { Unit } from "./unit.ts";

@@ -1,6 +1,6 @@
 import type { ConnectionOptions } from "@temporalio/client";
-import { platform } from "#platform";
-import { LakeError, messageOf, unsupported } from "../base/lake-error.ts";
+import { messageOf, platform, unsupported } from "../api/extension.ts";
+import { LakeError } from "../api/index.ts";
 import type { ClusterOptions } from "./cluster-options.ts";
 
 const PACKAGES = ["client", "worker", "workflow", "activity", "envconfig"].map((name) => `@temporalio/${name}`);

@@ -1,9 +1,16 @@
-import { isVariant } from "../base/data-type.ts";
-import { type Field, type FieldPath, leafOf, walkFields } from "../base/field.ts";
-import { unsupported } from "../base/lake-error.ts";
-import { remember } from "../base/remember.ts";
-import type { EqualityDeleteSet, FieldMatch, ScanTask } from "../engine/scan/task.ts";
-import type { PlannedFile } from "../table/plannable.ts";
+import {
+  type EqualityDeleteSet,
+  type Field,
+  type FieldMatch,
+  type FieldPath,
+  isVariant,
+  leafOf,
+  type PlannedFile,
+  remember,
+  type ScanTask,
+  unsupported,
+  walkFields,
+} from "../api/extension.ts";
 import { JOB_VERSION } from "./job.ts";
 
 /** All that a worker needs to read some rows, deletes included. */

@@ -1,5 +1,7 @@
 // The sink's loop: take a share, read it from where the target says, flush, and commit.
-import { LakeError, messageOf } from "../base/lake-error.ts";
+
+import { messageOf } from "../api/extension.ts";
+import { LakeError } from "../api/index.ts";
 import type { Metrics } from "./metrics.ts";
 import { type Position, partitionKey, type RecordBatch } from "./model/record.ts";
 import type { Source } from "./model/source.ts";

@@ -1,5 +1,4 @@
-import { MIB } from "../base/limits.ts";
-import { checkOptionNames } from "../base/option-names.ts";
+import { checkOptionNames, MIB } from "../api/extension.ts";
 import { Config } from "./config/config.ts";
 import { mergeConfigs, type SinkConfig } from "./config/read-config.ts";
 import { refuseUnsafeKeys } from "./config/unsafe-keys.ts";

@@ -1,8 +1,8 @@
 // A record whose schema the registry lacks, or that does not fit the schema served for it, may be bad. It may also be
 // that the registry is the wrong one, and then passing over such records would drop the whole topic.
-import { LakeError } from "../base/lake-error.ts";
-import { MIB } from "../base/limits.ts";
-import { remember } from "../base/remember.ts";
+
+import { MIB, remember } from "../api/extension.ts";
+import { LakeError } from "../api/index.ts";
 import type { Config } from "./config/config.ts";
 import type { SchemaDoubted, Witness } from "./decode/decoder.ts";
 import type { Message, RecordBatch } from "./model/record.ts";

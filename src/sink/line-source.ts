@@ -1,10 +1,9 @@
-import { concatBytes } from "../base/bytes.ts";
-import { inFile, LakeError, messageOf } from "../base/lake-error.ts";
-import { checkLimit, LIMITS } from "../base/limits.ts";
-import { readChunks } from "./node.ts";
+import { checkLimit, concatBytes, inFile, LIMITS, messageOf } from "../api/extension.ts";
+import { LakeError } from "../api/index.ts";
 import type { Message, Position } from "./model/record.ts";
 import type { MessageBatch, Source } from "./model/source.ts";
 import type { AssignedPartition } from "./model/target.ts";
+import { readChunks } from "./node.ts";
 
 const NEWLINE = 10;
 const isBlank = (line: Uint8Array): boolean => line.every((byte) => byte <= 32);

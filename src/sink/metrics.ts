@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import { LakeError, messageOf } from "../base/lake-error.ts";
-import { type Page, type PageRequest, servePages } from "../base/platform/node-server.ts";
+import { messageOf, type Page, type PageRequest, servePages } from "../api/extension.ts";
+import { LakeError } from "../api/index.ts";
 import type { Config } from "./config/config.ts";
 import type { Position } from "./model/record.ts";
 import type { Logger } from "./model/target.ts";

@@ -1,9 +1,10 @@
-import { LakeError, messageOf } from "../base/lake-error.ts";
-import { asBuffer } from "./node.ts";
+import { messageOf } from "../api/extension.ts";
+import { LakeError } from "../api/index.ts";
 import type { Config } from "./config/config.ts";
 import { type Message, ValueError } from "./model/record.ts";
 import type { DeadLetter } from "./model/source.ts";
 import type { Logger } from "./model/target.ts";
+import { asBuffer } from "./node.ts";
 
 /** A flood of bad records must not flood the log as well. */
 const LOGGED_PER_SECOND = 20;

@@ -1,5 +1,5 @@
-import { LakeError, messageOf } from "../base/lake-error.ts";
-import { pause } from "../storage/http/send.ts";
+import { messageOf, pause } from "../api/extension.ts";
+import { LakeError } from "../api/index.ts";
 import type { Config } from "./config/config.ts";
 import type { Logger } from "./model/target.ts";
 

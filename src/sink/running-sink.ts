@@ -1,7 +1,5 @@
-import { LakeError } from "../base/lake-error.ts";
-import { onAbort } from "../base/on-abort.ts";
-import { checkOptionNames } from "../base/option-names.ts";
-import { invalidArgument } from "../table/scan-options.ts";
+import { checkOptionNames, invalidArgument, onAbort } from "../api/extension.ts";
+import { LakeError } from "../api/index.ts";
 import { consume, type Parts } from "./consume.ts";
 import { partitionKey } from "./model/record.ts";
 import type { PartitionOffsets, Sink, SinkTotals } from "./sink.ts";

@@ -1,4 +1,4 @@
-import type { Storage } from "../storage/storage.ts";
+import type { Storage } from "../api/index.ts";
 import type { SinkConfig } from "./config/read-config.ts";
 import type { RecordFunction } from "./transform/user-function.ts";
 

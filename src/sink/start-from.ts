@@ -1,6 +1,5 @@
 // The places that `--start-from` takes.
-import { parseTimestamp } from "../base/temporal.ts";
-import { invalidArgument } from "../table/scan-options.ts";
+import { invalidArgument, parseTimestamp } from "../api/extension.ts";
 import { type Position, partitionKey } from "./model/record.ts";
 import type { Source } from "./model/source.ts";
 import type { AssignedPartition } from "./model/target.ts";

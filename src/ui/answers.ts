@@ -1,8 +1,6 @@
 // What the viewer's page asks its server. Longs are text.
 
-import type { ScanReport } from "../engine/scan/report.ts";
-import type { ColumnInfo } from "../rows/out/row-stream.ts";
-import type { Finding } from "../table/check/finding.ts";
+import type { ColumnInfo, Finding, ScanReport } from "../api/index.ts";
 
 export interface Commit {
   readonly state: string;

@@ -1,8 +1,4 @@
-import { remember } from "../base/remember.ts";
-import { countRows } from "../table/count-rows.ts";
-import type { Source } from "../table/format.ts";
-import type { PlannedFile } from "../table/plannable.ts";
-import { PlannedScan } from "../table/planned-scan.ts";
+import { countRows, type PlannedFile, PlannedScan, remember, type Source } from "../api/extension.ts";
 import type { Answers, PartitionRow } from "./answers.ts";
 
 const SHOWN_PARTITIONS = 20;

@@ -1,10 +1,18 @@
 // Everything here is a promise to keep.
-import { LakeError, messageOf } from "../base/lake-error.ts";
-import { checkOptionNames } from "../base/option-names.ts";
-import { type Page, type PageRequest, secretPath, servePages } from "../base/platform/node-server.ts";
+
+import {
+  checkOptionNames,
+  checkWholeNumber,
+  invalidArgument,
+  messageOf,
+  OpenTable,
+  type Page,
+  type PageRequest,
+  secretPath,
+  servePages,
+} from "../api/extension.ts";
+import { LakeError, type Table } from "../api/index.ts";
 import { VIEWER_FILES } from "../generated/viewer-files.ts";
-import { checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
-import { OpenTable, type Table } from "../table/table.ts";
 import type { Answers } from "./answers.ts";
 import { tableViewer } from "./table-viewer.ts";
 

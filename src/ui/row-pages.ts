@@ -1,5 +1,4 @@
-import type { Row } from "../rows/out/object-reader.ts";
-import type { Scan } from "../table/scan.ts";
+import type { Row, Scan } from "../api/index.ts";
 import type { Answers } from "./answers.ts";
 
 const PAGE_ROWS = 200;

@@ -1,5 +1,4 @@
-import { isNested, typeName } from "../base/data-type.ts";
-import { type Field, type FieldPath, leafOf, pathName, pathsByKey } from "../base/field.ts";
+import { type Field, type FieldPath, isNested, leafOf, pathName, pathsByKey, typeName } from "../api/extension.ts";
 import type { Answers } from "./answers.ts";
 
 /** With more commits than this, a stretch whose ends have one schema is taken to have had no other. */

@@ -1,9 +1,5 @@
-import { LakeError, withoutSecrets } from "../base/lake-error.ts";
-import type { ScanReport } from "../engine/scan/report.ts";
-import type { RowStream } from "../rows/out/row-stream.ts";
-import { CheckedStorage } from "../storage/checked-storage.ts";
-import { invalidArgument } from "../table/scan-options.ts";
-import { OpenTable } from "../table/table.ts";
+import { CheckedStorage, invalidArgument, OpenTable, withoutSecrets } from "../api/extension.ts";
+import { LakeError, type RowStream, type ScanReport } from "../api/index.ts";
 import type { Answers, Commit, FieldRow, Question } from "./answers.ts";
 import { fileLayout } from "./file-layout.ts";
 import { RowPages } from "./row-pages.ts";

@@ -1,7 +1,13 @@
-import { baseName } from "../../storage/location.ts";
-import { describeSource, filesByPath, packingOf, planCompaction, rewriteRows } from "../../table/maintain/compact.ts";
-import { packFiles } from "../../table/maintain/pack-files.ts";
-import { transact } from "../../table/write/transaction.ts";
+import {
+  baseName,
+  describeSource,
+  filesByPath,
+  packFiles,
+  packingOf,
+  planCompaction,
+  rewriteRows,
+  transact,
+} from "../../api/extension.ts";
 import type { UnitResult } from "../job-folder.ts";
 import { makeUnit } from "../unit.ts";
 import { type JobKind, readRows } from "./job-kind.ts";

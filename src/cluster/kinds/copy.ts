@@ -1,13 +1,17 @@
-import { defineCopy } from "../../api/new-table/copy.ts";
-import { create, draftTable } from "../../api/new-table/create.ts";
-import { checkNoDataFiles } from "../../api/new-table/vacancy.ts";
-import type { Field } from "../../base/field.ts";
-import { LakeError } from "../../base/lake-error.ts";
-import { convertBatch } from "../../rows/in/convert-batch.ts";
-import { baseName } from "../../storage/location.ts";
-import type { TableWriter } from "../../table/format.ts";
-import { OpenTable } from "../../table/table.ts";
-import { transact, type WriteTarget } from "../../table/write/transaction.ts";
+import {
+  baseName,
+  checkNoDataFiles,
+  convertBatch,
+  create,
+  defineCopy,
+  draftTable,
+  type Field,
+  OpenTable,
+  type TableWriter,
+  transact,
+  type WriteTarget,
+} from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import type { Work } from "../job.ts";
 import type { Site } from "../site.ts";
 import { type JobKind, planRows, readRows } from "./job-kind.ts";

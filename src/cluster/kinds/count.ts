@@ -1,4 +1,4 @@
-import { countRows, isCertain } from "../../table/count-rows.ts";
+import { countRows, isCertain } from "../../api/extension.ts";
 import { type JobKind, planRows } from "./job-kind.ts";
 
 export const count: JobKind<"count"> = {

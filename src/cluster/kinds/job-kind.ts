@@ -1,10 +1,14 @@
-import type { Field } from "../../base/field.ts";
-import type { Batch } from "../../columns/column.ts";
-import { parseFilter } from "../../expr/parse-filter.ts";
-import { CheckedStorage } from "../../storage/checked-storage.ts";
-import type { Source } from "../../table/format.ts";
-import type { PlannedFile } from "../../table/plannable.ts";
-import { PlannedScan, POSITION, scopeOf } from "../../table/planned-scan.ts";
+import {
+  type Batch,
+  CheckedStorage,
+  type Field,
+  type PlannedFile,
+  PlannedScan,
+  POSITION,
+  parseFilter,
+  type Source,
+  scopeOf,
+} from "../../api/extension.ts";
 import { cutUnits } from "../cut-units.ts";
 import type { Outcome, Work } from "../job.ts";
 import type { JobFolder, UnitResult } from "../job-folder.ts";

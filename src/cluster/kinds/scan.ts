@@ -1,10 +1,5 @@
-import { LakeError } from "../../base/lake-error.ts";
-import type { Batch } from "../../columns/column.ts";
-import { resourcesFor } from "../../engine/scheduler/resources.ts";
-import { selectFields } from "../../expr/select-fields.ts";
-import { BatchStream } from "../../rows/out/row-stream.ts";
-import { joinPath } from "../../storage/location.ts";
-import { scopeOf } from "../../table/planned-scan.ts";
+import { type Batch, BatchStream, joinPath, resourcesFor, scopeOf, selectFields } from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import { makeUnit } from "../unit.ts";
 import { type JobKind, planRows, readRows } from "./job-kind.ts";
 

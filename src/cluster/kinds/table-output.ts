@@ -1,11 +1,15 @@
 // What the jobs that write to a table share.
-import { typeName } from "../../base/data-type.ts";
-import { leafOf, walkFields } from "../../base/field.ts";
-import { LakeError } from "../../base/lake-error.ts";
-import type { DataLayout, WrittenFile } from "../../engine/write/data-layout.ts";
-import { CheckedStorage } from "../../storage/checked-storage.ts";
-import type { WriteTarget } from "../../table/write/transaction.ts";
-import type { WriteResult } from "../../table/write/write-options.ts";
+
+import {
+  CheckedStorage,
+  type DataLayout,
+  leafOf,
+  typeName,
+  type WriteTarget,
+  type WrittenFile,
+  walkFields,
+} from "../../api/extension.ts";
+import { LakeError, type WriteResult } from "../../api/index.ts";
 import type { Outcome } from "../job.ts";
 import type { UnitResult } from "../job-folder.ts";
 

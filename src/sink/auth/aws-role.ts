@@ -1,14 +1,20 @@
-import { platform } from "#platform";
-import { encodeUtf8 } from "../../base/bytes.ts";
-import { LakeError } from "../../base/lake-error.ts";
-import { type AwsCredentials, isAwsRegion } from "../../storage/http/aws-credentials.ts";
-import { Expiring } from "../../storage/http/expiring.ts";
-import { httpError } from "../../storage/http/http-error.ts";
-import { formatQuery, isOk } from "../../storage/http/message.ts";
-import { send } from "../../storage/http/send.ts";
-import { signV4 } from "../../storage/http/sign-v4.ts";
-import { parseEndpoint } from "../../storage/settings.ts";
-import { describeXmlError, parseXml, textOf } from "../../storage/xml.ts";
+import {
+  type AwsCredentials,
+  describeXmlError,
+  Expiring,
+  encodeUtf8,
+  formatQuery,
+  httpError,
+  isAwsRegion,
+  isOk,
+  parseEndpoint,
+  parseXml,
+  platform,
+  send,
+  signV4,
+  textOf,
+} from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 
 export interface AwsRole {
   readonly arn: string;

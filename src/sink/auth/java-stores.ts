@@ -1,7 +1,7 @@
 // Java's binary key and trust stores, as PEM. The libraries are large, so this is loaded only for such a file.
 import jks from "jks-js";
 import forge from "node-forge";
-import { hasMagic } from "../../base/bytes.ts";
+import { hasMagic } from "../../api/extension.ts";
 import { asBuffer } from "../node.ts";
 
 export interface Store {

@@ -1,10 +1,15 @@
 // Signing in to Amazon MSK with IAM. The proof is a presigned request to connect, which the broker has IAM check.
-import { encodeUtf8 } from "../../base/bytes.ts";
-import { LakeError } from "../../base/lake-error.ts";
-import { type AwsCredentials, awsCredentials, awsRegion } from "../../storage/http/aws-credentials.ts";
-import type { Expiring } from "../../storage/http/expiring.ts";
-import { formatQuery } from "../../storage/http/message.ts";
-import { presignV4 } from "../../storage/http/sign-v4.ts";
+
+import {
+  type AwsCredentials,
+  awsCredentials,
+  awsRegion,
+  type Expiring,
+  encodeUtf8,
+  formatQuery,
+  presignV4,
+} from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import { asBuffer } from "../node.ts";
 import { assumeRole } from "./aws-role.ts";
 

@@ -1,13 +1,19 @@
 // Bearer tokens for Kafka and the schema registry, by OAuth's client credentials flow or from a file.
-import { platform } from "#platform";
-import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
-import { parseJson } from "../../base/json.ts";
-import { LakeError } from "../../base/lake-error.ts";
-import { own } from "../../base/shape.ts";
-import { Expiring, type Lease } from "../../storage/http/expiring.ts";
-import { isOk, isTransient } from "../../storage/http/message.ts";
-import { send } from "../../storage/http/send.ts";
-import { decodePercent } from "../../storage/location.ts";
+
+import {
+  decodePercent,
+  decodeUtf8,
+  Expiring,
+  encodeUtf8,
+  isOk,
+  isTransient,
+  type Lease,
+  own,
+  parseJson,
+  platform,
+  send,
+} from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import { ClientKeys } from "../config/client-keys.ts";
 import { Config } from "../config/config.ts";
 import { readTextFile } from "../config/read-config.ts";

@@ -1,6 +1,5 @@
 // The ways in which Confluent's Java client signs in to a schema registry.
-import type { Expiring } from "../../storage/http/expiring.ts";
-import { decodePercent } from "../../storage/location.ts";
+import { decodePercent, type Expiring } from "../../api/extension.ts";
 import type { ClientKeys } from "../config/client-keys.ts";
 import { basicAuthorization, clientTokens, httpUrlOf, saslTokens } from "./oauth.ts";
 import type { LoadTls } from "./tls.ts";

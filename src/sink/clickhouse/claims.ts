@@ -1,6 +1,5 @@
 // `exactlyOnce=true`: claims are rows of a table in ClickHouse.
-import { encodeUtf8 } from "../../base/bytes.ts";
-import { prefetch } from "../../base/prefetch.ts";
+import { encodeUtf8, prefetch } from "../../api/extension.ts";
 import type { TopicPartition } from "../model/record.ts";
 import { outdated } from "../model/target.ts";
 import { type Claim, type ClaimStore, type ClaimWrite, CONNECTOR_VERSION } from "./claim.ts";

@@ -1,9 +1,8 @@
-import type { LakeError } from "../../base/lake-error.ts";
-import { randomUUID } from "../node.ts";
-import { prefetch } from "../../base/prefetch.ts";
-import { remember } from "../../base/remember.ts";
+import { prefetch, remember } from "../../api/extension.ts";
+import type { LakeError } from "../../api/index.ts";
 import { isRow, type Position, partitionKey, type RecordBatch, type SinkRecord } from "../model/record.ts";
 import { type AssignedPartition, type CreateTarget, type Target, unsafeToResume } from "../model/target.ts";
+import { randomUUID } from "../node.ts";
 import { clickHouseDebezium } from "../transform/debezium.ts";
 import type { Transform } from "../transform/transform.ts";
 import { type Claim, type ClaimStore, type ClaimWrite, CONNECTOR_VERSION, NOWHERE, resumeAt } from "./claim.ts";

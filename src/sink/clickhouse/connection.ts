@@ -1,8 +1,9 @@
 // One way to talk to ClickHouse, over HTTP with its makers' client or in this process through chdb.
 import { ClickHouseLogLevel, createClient } from "@clickhouse/client";
-import { LakeError, messageOf } from "../../base/lake-error.ts";
-import { agentWith, requireOptional, streamOf, withTemporaryFile } from "../node.ts";
+import { messageOf } from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import type { Config } from "../config/config.ts";
+import { agentWith, requireOptional, streamOf, withTemporaryFile } from "../node.ts";
 import { translate } from "./server-error.ts";
 import type { ClickHouseSettings, Settings } from "./settings.ts";
 

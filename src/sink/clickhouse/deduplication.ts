@@ -1,5 +1,5 @@
 // A table drops an insert whose token it remembers. This finds out whether it does, and for how long.
-import { hasCode } from "../../base/lake-error.ts";
+import { hasCode } from "../../api/extension.ts";
 import { unsafeToResume } from "../model/target.ts";
 import { isTable, quoteTable, type Server } from "./server.ts";
 import type { TableName } from "./settings.ts";

@@ -1,4 +1,4 @@
-import { encodeUtf8 } from "../../base/bytes.ts";
+import { encodeUtf8 } from "../../api/extension.ts";
 import { isEmpty } from "../model/entries.ts";
 import { badRecord, type SinkRecord } from "../model/record.ts";
 import { type Datum, perSchema, type Schema } from "../model/schema.ts";

@@ -1,5 +1,5 @@
 // `auto.evolve`: the columns that a batch's schemas need, added in one statement.
-import { LakeError } from "../../base/lake-error.ts";
+import { LakeError } from "../../api/index.ts";
 import { mergeSchemas } from "../model/merge-schemas.ts";
 import { badRecord } from "../model/record.ts";
 import type { Schema, SchemaOf } from "../model/schema.ts";

@@ -1,6 +1,6 @@
 // By default a claim is a note on the consumer group's offset, which is the start of its range. That needs no table and
 // no rights in ClickHouse. The broker refuses a stale member's note, and the commit after the insert removes it.
-import { encodeUtf8 } from "../../base/bytes.ts";
+import { encodeUtf8 } from "../../api/extension.ts";
 import { partitionKey } from "../model/record.ts";
 import type { AssignedPartition, TargetContext } from "../model/target.ts";
 import type { Claim, ClaimStore, ClaimWrite } from "./claim.ts";

@@ -1,9 +1,14 @@
 // How ClickHouse's types of one value are held in RowBinary.
 
-import { encodeUtf8 } from "../../base/bytes.ts";
-import { floorDivide, integerRange } from "../../base/scalar.ts";
-import { NANOS_PER_DAY, parseTimestamp, toEpochDay } from "../../base/temporal.ts";
-import { TimeZone } from "../../files/codecs/time-zone.ts";
+import {
+  encodeUtf8,
+  floorDivide,
+  integerRange,
+  NANOS_PER_DAY,
+  parseTimestamp,
+  TimeZone,
+  toEpochDay,
+} from "../../api/extension.ts";
 import { type Cell, type Convert, converterOf, type Slot } from "../model/cell.ts";
 import type { DatePattern } from "../model/date-pattern.ts";
 import type { Integer, Schema } from "../model/schema.ts";

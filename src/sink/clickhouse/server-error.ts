@@ -1,5 +1,7 @@
 // What ClickHouse's errors mean for the sink.
-import { LakeError, messageOf } from "../../base/lake-error.ts";
+
+import { messageOf } from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import { ValueError } from "../model/record.ts";
 
 /** Those that ClickHouse's own connector retries. */

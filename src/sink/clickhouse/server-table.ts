@@ -1,5 +1,5 @@
-import { concatBytes } from "../../base/bytes.ts";
-import { LakeError, unsupported } from "../../base/lake-error.ts";
+import { concatBytes, unsupported } from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import { CellMisfit } from "../model/cell.ts";
 import { DroppedFields } from "../model/dropped-fields.ts";
 import { badRecord, type SinkRecord } from "../model/record.ts";

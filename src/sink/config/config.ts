@@ -1,4 +1,4 @@
-import { LakeError } from "../../base/lake-error.ts";
+import { LakeError } from "../../api/index.ts";
 
 interface Ledger {
   readonly values: ReadonlyMap<string, string>;

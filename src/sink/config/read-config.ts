@@ -1,11 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { getProperties } from "properties-file";
-import { platform } from "#platform";
-import { JsonNumber } from "../../base/json.ts";
-import { LakeError, messageOf } from "../../base/lake-error.ts";
-import { isObject, type Properties } from "../../base/shape.ts";
-import { parseJsonValue } from "../../rows/in/parse-json-value.ts";
+import { isObject, JsonNumber, messageOf, type Properties, parseJsonValue, platform } from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 
 /** A connector's keys, as Kafka Connect's REST API takes them. */
 export type SinkConfig = Readonly<Record<string, string | number | boolean | null | undefined>>;

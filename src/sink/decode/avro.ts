@@ -1,12 +1,24 @@
 // An Avro schema, with Connect's annotations and types that refer to themselves, mapped to the sink's values.
 
-import { formatUuid } from "../../base/bytes.ts";
-import { hasCode } from "../../base/lake-error.ts";
-import { asArray, asInteger, asObject, asObjects, asString, isObject, own, type Properties } from "../../base/shape.ts";
-import { AVRO_READERS, forEachItem, fullName } from "../../files/codecs/avro-decoder.ts";
-import { ByteCursor, EndOfInput } from "../../files/codecs/byte-cursor.ts";
-import { showValue } from "../../rows/in/misfit.ts";
-import { parseJsonValue } from "../../rows/in/parse-json-value.ts";
+import {
+  AVRO_READERS,
+  asArray,
+  asInteger,
+  asObject,
+  asObjects,
+  asString,
+  ByteCursor,
+  EndOfInput,
+  forEachItem,
+  formatUuid,
+  fullName,
+  hasCode,
+  isObject,
+  own,
+  type Properties,
+  parseJsonValue,
+  showValue,
+} from "../../api/extension.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, NULL_SCHEMA, type Shape } from "../model/schema.ts";
 import { checkDepth, type Decoder, type Mapping, recursiveMapping, textOf } from "./decoder.ts";

@@ -1,8 +1,14 @@
 // Connect's JsonConverter with `schemas.enable`: each record is `{"schema": ..., "payload": ...}`.
-import { stringifyJson } from "../../base/json.ts";
-import { remember } from "../../base/remember.ts";
-import { asObject, asObjects, asString, isObject, own } from "../../base/shape.ts";
-import { showValue } from "../../rows/in/misfit.ts";
+import {
+  asObject,
+  asObjects,
+  asString,
+  isObject,
+  own,
+  remember,
+  showValue,
+  stringifyJson,
+} from "../../api/extension.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, NULL_SCHEMA, optionalOf } from "../model/schema.ts";
 import { checkDepth, type Decoder } from "./decoder.ts";

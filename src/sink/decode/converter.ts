@@ -1,13 +1,12 @@
 // Connect's converters, by their class names.
 
-import { hasMagic, readBigEndian } from "../../base/bytes.ts";
-import { asBuffer } from "../node.ts";
-import { remember } from "../../base/remember.ts";
+import { hasMagic, readBigEndian, remember } from "../../api/extension.ts";
 import { consumerKeys } from "../config/client-keys.ts";
 import type { Config } from "../config/config.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, NULL_SCHEMA, type Shape, toInteger } from "../model/schema.ts";
 import type { TargetContext } from "../model/target.ts";
+import { asBuffer } from "../node.ts";
 import { ConnectJsonDecoder } from "./connect-json.ts";
 import { type Decoder, textOf } from "./decoder.ts";
 import { GlueRegistry } from "./glue-registry.ts";

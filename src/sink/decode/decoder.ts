@@ -1,8 +1,8 @@
-import { LIMITS } from "../../base/limits.ts";
-import { utf8At } from "../node.ts";
+import { LIMITS } from "../../api/extension.ts";
 import { jsonText } from "../model/json-text.ts";
 import { badRecord, type Header } from "../model/record.ts";
 import { type Datum, defineSchema, type Schema } from "../model/schema.ts";
+import { utf8At } from "../node.ts";
 
 /** Turns the bytes of a key or value into a datum. */
 export interface Decoder {

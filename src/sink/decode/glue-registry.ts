@@ -1,12 +1,19 @@
-import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
-import { parseJson } from "../../base/json.ts";
-import { LakeError } from "../../base/lake-error.ts";
-import { asObject, asString } from "../../base/shape.ts";
-import { type AwsCredentials, awsCredentials, awsRegion } from "../../storage/http/aws-credentials.ts";
-import type { Expiring } from "../../storage/http/expiring.ts";
-import { isOk, isTransient } from "../../storage/http/message.ts";
-import { send } from "../../storage/http/send.ts";
-import { signV4 } from "../../storage/http/sign-v4.ts";
+import {
+  type AwsCredentials,
+  asObject,
+  asString,
+  awsCredentials,
+  awsRegion,
+  decodeUtf8,
+  type Expiring,
+  encodeUtf8,
+  isOk,
+  isTransient,
+  parseJson,
+  send,
+  signV4,
+} from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import { assumeRole, awsEndpoint } from "../auth/aws-role.ts";
 import type { Config } from "../config/config.ts";
 import { badRecord } from "../model/record.ts";

@@ -1,7 +1,7 @@
 // The encodings in which Connect's parser reads JSON. Its first two characters are ASCII, so zeros give them away.
-import { viewOf } from "../../base/bytes.ts";
-import { asBuffer, utf8At } from "../node.ts";
+import { viewOf } from "../../api/extension.ts";
 import { badRecord } from "../model/record.ts";
+import { asBuffer, utf8At } from "../node.ts";
 import { textOf } from "./decoder.ts";
 
 /** In Latin-1: half of a surrogate pair as three bytes, and NUL as two. Java's "modified UTF-8" writes both. */

@@ -1,7 +1,5 @@
 // How parsed JSON becomes the values of a declared schema, for Connect's own schemas and for JSON Schema.
-import { platform } from "#platform";
-import { JsonNumber, stringifyJson } from "../../base/json.ts";
-import { isObject, own } from "../../base/shape.ts";
+import { isObject, JsonNumber, own, platform, stringifyJson } from "../../api/extension.ts";
 import { converterOf } from "../model/cell.ts";
 import { badValue } from "../model/record.ts";
 import { type Datum, defineSchema, optionalOf, type Shape, toInteger } from "../model/schema.ts";

@@ -1,8 +1,12 @@
-import { stringifyJson } from "../../base/json.ts";
-import { remember } from "../../base/remember.ts";
-import { isObject, own, type Properties } from "../../base/shape.ts";
-import { showValue } from "../../rows/in/misfit.ts";
-import { parseJsonValue } from "../../rows/in/parse-json-value.ts";
+import {
+  isObject,
+  own,
+  type Properties,
+  parseJsonValue,
+  remember,
+  showValue,
+  stringifyJson,
+} from "../../api/extension.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, type Schema } from "../model/schema.ts";
 import { checkDepth, type Decoder } from "./decoder.ts";

@@ -1,5 +1,4 @@
-import { JsonNumber } from "../../base/json.ts";
-import { JsonCursor } from "../../base/json-cursor.ts";
+import { JsonCursor, JsonNumber } from "../../api/extension.ts";
 import { badRecord, badValue } from "../model/record.ts";
 import { toInteger } from "../model/schema.ts";
 

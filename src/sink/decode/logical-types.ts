@@ -1,5 +1,4 @@
-import { readBigEndian } from "../../base/bytes.ts";
-import { formatDecimal } from "../../base/decimal.ts";
+import { formatDecimal, readBigEndian } from "../../api/extension.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, type Integer, type Schema, type Shape, toInteger } from "../model/schema.ts";
 import type { Mapping } from "./decoder.ts";

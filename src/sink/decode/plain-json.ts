@@ -1,6 +1,5 @@
 // JSON without a schema. Types are found while parsing, at a cost per distinct shape and not per record.
-import { remember } from "../../base/remember.ts";
-import { parseJsonValue } from "../../rows/in/parse-json-value.ts";
+import { parseJsonValue, remember } from "../../api/extension.ts";
 import { jsonText } from "../model/json-text.ts";
 import { commonSchema, reshape } from "../model/merge-schemas.ts";
 import {

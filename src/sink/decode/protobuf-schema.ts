@@ -1,7 +1,7 @@
 // A registry's Protobuf schema, as `.proto` text or as a base64 descriptor, with all that it imports.
 import protobuf from "protobufjs";
 import descriptor from "protobufjs/ext/descriptor.js";
-import { platform } from "#platform";
+import { platform } from "../../api/extension.ts";
 import type { SchemaSource } from "./registry.ts";
 
 /** A registry lists no reference for these, because every client is meant to have them. */

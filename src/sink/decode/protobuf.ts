@@ -1,7 +1,5 @@
 import protobuf from "protobufjs";
-import { remember } from "../../base/remember.ts";
-import { fromEpochDay, toEpochDay } from "../../base/temporal.ts";
-import { ByteCursor } from "../../files/codecs/byte-cursor.ts";
+import { ByteCursor, fromEpochDay, remember, toEpochDay } from "../../api/extension.ts";
 import { badRecord, badValue } from "../model/record.ts";
 import {
   type Datum,

@@ -1,9 +1,7 @@
 // Records that name a schema in a registry. The registry says which format they are in.
 
-import { concatBytes, formatUuid } from "../../base/bytes.ts";
-import { LakeError, messageOf } from "../../base/lake-error.ts";
-import { MIB } from "../../base/limits.ts";
-import { decompressBytes } from "../../files/codecs/compression.ts";
+import { concatBytes, decompressBytes, formatUuid, MIB, messageOf } from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import { badRecord, type Header } from "../model/record.ts";
 import { type Datum, NULL_SCHEMA } from "../model/schema.ts";
 import type { TargetContext } from "../model/target.ts";

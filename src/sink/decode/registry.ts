@@ -1,16 +1,20 @@
-import { parseJson } from "../../base/json.ts";
-import { LakeError } from "../../base/lake-error.ts";
-import { asInteger, asObject, asObjects, asString, type Properties } from "../../base/shape.ts";
 import {
+  asInteger,
+  asObject,
+  asObjects,
+  asString,
   encodeComponent,
   formatQuery,
   type HttpRequest,
   type HttpResponse,
   isOk,
   isTransient,
+  type Properties,
+  parseJson,
+  send,
   withHeaders,
-} from "../../storage/http/message.ts";
-import { send } from "../../storage/http/send.ts";
+} from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import { httpUrlOf } from "../auth/oauth.ts";
 import { type RegistryLogin, registryLogin } from "../auth/registry-login.ts";
 import { type LoadTls, tlsOf } from "../auth/tls.ts";

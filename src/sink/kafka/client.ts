@@ -1,6 +1,8 @@
 // The part of @platformatic/kafka that the sink uses: its connections, with TLS and SASL, and its requests. Its
 // consumer cannot seek, and makes several BigInts and copies for each record, so the group and the fetch loop are ours.
-import { LakeError, messageOf } from "../../base/lake-error.ts";
+
+import { messageOf } from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 
 export * as kafka from "@platformatic/kafka";
 

@@ -1,5 +1,5 @@
-import { LakeError } from "../../base/lake-error.ts";
-import { remember } from "../../base/remember.ts";
+import { remember } from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import type { ClientKeys } from "../config/client-keys.ts";
 import { type Position, partitionKey, type TopicPartition } from "../model/record.ts";
 import { kafka, kafkaError, replyDespiteErrors } from "./client.ts";

@@ -1,9 +1,8 @@
-import { encodeUtf8 } from "../../base/bytes.ts";
-import { KIB, MIB } from "../../base/limits.ts";
-import { asBuffer } from "../node.ts";
+import { encodeUtf8, KIB, MIB } from "../../api/extension.ts";
 import type { Config } from "../config/config.ts";
 import type { Header } from "../model/record.ts";
 import type { DeadLetter } from "../model/source.ts";
+import { asBuffer } from "../node.ts";
 import { type kafka, kafkaErrorId } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Channel } from "./requests.ts";

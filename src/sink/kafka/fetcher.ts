@@ -1,5 +1,4 @@
-import { KIB, MIB } from "../../base/limits.ts";
-import { remember } from "../../base/remember.ts";
+import { KIB, MIB, remember } from "../../api/extension.ts";
 import { type Message, type Position, partitionKey, type TopicPartition } from "../model/record.ts";
 import type { MessageBatch } from "../model/source.ts";
 import { outdated, type TargetContext } from "../model/target.ts";

@@ -1,8 +1,9 @@
 // Membership of a consumer group, by Kafka's classic protocol.
-import { encodeUtf8 } from "../../base/bytes.ts";
-import { LakeError } from "../../base/lake-error.ts";
-import { asBuffer } from "../node.ts";
+
+import { encodeUtf8 } from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import { type Position, partitionKey, type TopicPartition } from "../model/record.ts";
+import { asBuffer } from "../node.ts";
 import { kafka, kafkaErrorId, replyDespiteErrors } from "./client.ts";
 import { byTopic, type Cluster } from "./cluster.ts";
 import type { Channel } from "./requests.ts";

@@ -1,7 +1,5 @@
-import { platform } from "#platform";
-import { LakeError } from "../../base/lake-error.ts";
-import { MIB } from "../../base/limits.ts";
-import { loadStreamCodecs } from "../../files/codecs/stream-codecs.ts";
+import { loadStreamCodecs, MIB, platform } from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import { consumerKeys } from "../config/client-keys.ts";
 import type { Config } from "../config/config.ts";
 import { type NotedPosition, type Position, partitionKey, type TopicPartition } from "../model/record.ts";

@@ -1,12 +1,18 @@
 // Kafka's record batches (format 2), read without a copy or a BigInt for each record.
 
-import { concatBytes, decodeUtf8, hasMagic, viewOf } from "../../base/bytes.ts";
-import { corrupt, unsupported } from "../../base/lake-error.ts";
-import { MIB } from "../../base/limits.ts";
-import { asBuffer } from "../node.ts";
-import { ByteCursor } from "../../files/codecs/byte-cursor.ts";
-import { decompressBytes } from "../../files/codecs/compression.ts";
+import {
+  ByteCursor,
+  concatBytes,
+  corrupt,
+  decodeUtf8,
+  decompressBytes,
+  hasMagic,
+  MIB,
+  unsupported,
+  viewOf,
+} from "../../api/extension.ts";
 import type { Header, Message, TopicPartition } from "../model/record.ts";
+import { asBuffer } from "../node.ts";
 import { kafka } from "./client.ts";
 
 const AT = {

@@ -1,6 +1,6 @@
 // The requests that the sink sends, and the choice of their versions. Brokers differ in what they offer, even within a
 // cluster that is being upgraded, so each connection is asked, and gets the newest version that both sides have.
-import { unsupported } from "../../base/lake-error.ts";
+import { unsupported } from "../../api/extension.ts";
 import { kafka } from "./client.ts";
 import { FETCH_VERSIONS } from "./fetch-request.ts";
 

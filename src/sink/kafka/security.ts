@@ -1,11 +1,12 @@
 // Java's TLS and SASL keys, as options of the client.
-import { encodeUtf8 } from "../../base/bytes.ts";
-import { LakeError } from "../../base/lake-error.ts";
-import { asBuffer } from "../node.ts";
+
+import { encodeUtf8 } from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import { MskIam } from "../auth/msk-iam.ts";
 import { saslTokens } from "../auth/oauth.ts";
 import { tlsOf } from "../auth/tls.ts";
 import type { ClientKeys } from "../config/client-keys.ts";
+import { asBuffer } from "../node.ts";
 import { kafka } from "./client.ts";
 
 const MSK_IAM = "AWS_MSK_IAM" as kafka.SASLOptions["mechanism"];

@@ -1,8 +1,12 @@
-import { MIB } from "../../base/limits.ts";
-import { type Batch, byteSizeOf } from "../../columns/column.ts";
-import type { DataLayout, WrittenFile } from "../../engine/write/data-layout.ts";
-import type { Proposal } from "../../table/write/commit-loop.ts";
-import type { Transaction } from "../../table/write/transaction.ts";
+import {
+  type Batch,
+  byteSizeOf,
+  type DataLayout,
+  MIB,
+  type Proposal,
+  type Transaction,
+  type WrittenFile,
+} from "../../api/extension.ts";
 import { isRow, type SinkRecord } from "../model/record.ts";
 import { BatchBuilder } from "./batch-builder.ts";
 import type { PendingRows, TableShape } from "./pending-rows.ts";

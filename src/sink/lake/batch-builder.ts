@@ -1,8 +1,13 @@
-import { encodeUtf8 } from "../../base/bytes.ts";
-import { type DataType, familyOf, isNested, widthOf } from "../../base/data-type.ts";
-import type { Field } from "../../base/field.ts";
-import type { Batch } from "../../columns/column.ts";
-import { ColumnBuilder } from "../../rows/in/column-builder.ts";
+import {
+  type Batch,
+  ColumnBuilder,
+  type DataType,
+  encodeUtf8,
+  type Field,
+  familyOf,
+  isNested,
+  widthOf,
+} from "../../api/extension.ts";
 import type { Stored } from "./row-converter.ts";
 
 type Add = (value: Stored) => void;

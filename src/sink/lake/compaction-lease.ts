@@ -1,12 +1,8 @@
 // An upsert that commits during a compaction makes it start again. So the process that compacts says so in the table,
 // and the others hold their upserts back. The lease only saves work: no row depends on it, nor on the clocks.
-import { LakeError } from "../../base/lake-error.ts";
-import { pause } from "../../storage/http/send.ts";
-import type { TableWriter } from "../../table/format.ts";
-import { OpenTable } from "../../table/table.ts";
-import type { Proposal } from "../../table/write/commit-loop.ts";
-import { type Transaction, transact } from "../../table/write/transaction.ts";
-import type { WriteResult } from "../../table/write/write-options.ts";
+
+import { OpenTable, type Proposal, pause, type TableWriter, type Transaction, transact } from "../../api/extension.ts";
+import { LakeError, type WriteResult } from "../../api/index.ts";
 
 const PREFIX = "lakekit.sink.compacting/";
 /** A lease is the time when it was last renewed. One whose holder has died lapses after this long. */

@@ -3,23 +3,26 @@ import {
   BINARY,
   BOOLEAN,
   BYTE,
+  CHANGE_COLUMNS,
+  childrenOf,
   DATE,
   type DataType,
   DOUBLE,
+  type Field,
   FLOAT,
+  findByName,
   INT,
   isNested,
   LONG,
+  METADATA_COLUMNS,
+  NEW_KEY,
   type PrimitiveType,
   SHORT,
   STRING,
+  type TypeRules,
   typeName,
-} from "../../base/data-type.ts";
-import { childrenOf, type Field, findByName } from "../../base/field.ts";
-import { CHANGE_COLUMNS } from "../../formats/delta/write/alter-metadata.ts";
-import { METADATA_COLUMNS } from "../../formats/iceberg/write/schema-updates.ts";
-import type { TypeRules } from "../../table/write/change.ts";
-import { NEW_KEY, withChildren } from "../../table/write/new-fields.ts";
+  withChildren,
+} from "../../api/extension.ts";
 import { meaningOf, UUID_TEXT } from "../decode/logical-types.ts";
 import { badRecord } from "../model/record.ts";
 import { optionalOf, type Schema, type SchemaField } from "../model/schema.ts";

@@ -1,14 +1,18 @@
 // Where each key lies. Data files never change, so a file's keys are read once and then found without reading it.
 
-import { concatBytes } from "../../base/bytes.ts";
-import { type PrimitiveType, widthOf } from "../../base/data-type.ts";
-import type { Field } from "../../base/field.ts";
-import { type Batch, isValid } from "../../columns/column.ts";
-import { ByteWriter } from "../../files/codecs/byte-writer.ts";
-import { murmur3 } from "../../files/codecs/murmur3.ts";
-import type { PlannedFile } from "../../table/plannable.ts";
-import type { PlannedScan } from "../../table/planned-scan.ts";
-import { describeFields } from "../../table/write/read-set.ts";
+import {
+  type Batch,
+  ByteWriter,
+  concatBytes,
+  describeFields,
+  type Field,
+  isValid,
+  murmur3,
+  type PlannedFile,
+  type PlannedScan,
+  type PrimitiveType,
+  widthOf,
+} from "../../api/extension.ts";
 
 /** A file that no flush has needed for so long has most likely been compacted away. */
 const IDLE_FLUSHES = 50;

@@ -1,16 +1,21 @@
-import { encodeUtf8 } from "../../base/bytes.ts";
-import type { Field } from "../../base/field.ts";
-import { LakeError, messageOf } from "../../base/lake-error.ts";
-import { tupleKey } from "../../base/scalar.ts";
-import type { WrittenFile } from "../../engine/write/data-layout.ts";
-import type { Staging } from "../../engine/write/staging.ts";
-import { parseFilter } from "../../expr/parse-filter.ts";
-import type { TableWriter } from "../../table/format.ts";
-import type { PlannedFile } from "../../table/plannable.ts";
-import { type PlannedScan, POSITION } from "../../table/planned-scan.ts";
-import type { Proposal } from "../../table/write/commit-loop.ts";
-import { KeyedRows, parseKey } from "../../table/write/keyed-rows.ts";
-import type { Transaction } from "../../table/write/transaction.ts";
+import {
+  encodeUtf8,
+  type Field,
+  KeyedRows,
+  messageOf,
+  type PlannedFile,
+  type PlannedScan,
+  POSITION,
+  type Proposal,
+  parseFilter,
+  parseKey,
+  type Staging,
+  type TableWriter,
+  type Transaction,
+  tupleKey,
+  type WrittenFile,
+} from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import { badRecord, type SinkRecord } from "../model/record.ts";
 import { type Datum, perSchema, type Schema } from "../model/schema.ts";
 import { batchOf } from "./batch-builder.ts";

@@ -1,11 +1,14 @@
-import type { Field } from "../../base/field.ts";
-import { LakeError } from "../../base/lake-error.ts";
-import { resourcesFor } from "../../engine/scheduler/resources.ts";
-import type { TableWriter } from "../../table/format.ts";
-import { OpenTable } from "../../table/table.ts";
-import type { Proposal } from "../../table/write/commit-loop.ts";
-import { describeFields } from "../../table/write/read-set.ts";
-import { Transaction, transact } from "../../table/write/transaction.ts";
+import {
+  describeFields,
+  type Field,
+  OpenTable,
+  type Proposal,
+  resourcesFor,
+  type TableWriter,
+  Transaction,
+  transact,
+} from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import type { DroppedFields } from "../model/dropped-fields.ts";
 import { badRecord, isRow, type Position, partitionKey, type SinkRecord } from "../model/record.ts";
 import { perSchema, type Schema } from "../model/schema.ts";

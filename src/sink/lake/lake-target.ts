@@ -1,8 +1,4 @@
-import { remember } from "../../base/remember.ts";
-import { BrokenRule } from "../../formats/delta/write/row-rules.ts";
-import { pause } from "../../storage/http/send.ts";
-import { OpenTable } from "../../table/table.ts";
-import { transact } from "../../table/write/transaction.ts";
+import { BrokenRule, OpenTable, pause, remember, transact } from "../../api/extension.ts";
 import { DroppedFields } from "../model/dropped-fields.ts";
 import { plainText } from "../model/json-text.ts";
 import {

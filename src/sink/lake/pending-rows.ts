@@ -1,9 +1,4 @@
-import type { Field } from "../../base/field.ts";
-import type { DataLayout } from "../../engine/write/data-layout.ts";
-import type { TableWriter } from "../../table/format.ts";
-import type { Operation } from "../../table/write/change.ts";
-import type { Proposal } from "../../table/write/commit-loop.ts";
-import type { Transaction } from "../../table/write/transaction.ts";
+import type { DataLayout, Field, Operation, Proposal, TableWriter, Transaction } from "../../api/extension.ts";
 import type { SinkRecord } from "../model/record.ts";
 import type { Schema } from "../model/schema.ts";
 import type { Stored } from "./row-converter.ts";

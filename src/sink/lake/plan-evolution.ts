@@ -1,6 +1,4 @@
-import { type Field, walkFields } from "../../base/field.ts";
-import { hasCode } from "../../base/lake-error.ts";
-import { checkNames } from "../../table/write/new-fields.ts";
+import { checkNames, type Field, hasCode, walkFields } from "../../api/extension.ts";
 import { mergeSchemas } from "../model/merge-schemas.ts";
 import { badRecord } from "../model/record.ts";
 import type { Schema } from "../model/schema.ts";

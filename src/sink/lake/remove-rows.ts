@@ -1,15 +1,21 @@
 // The stored rows that an upsert replaces: what is kept of them, and how they go.
 
-import type { Field } from "../../base/field.ts";
-import type { Batch } from "../../columns/column.ts";
-import { valueReader } from "../../columns/read-value.ts";
-import { BLOCK_BYTES, BLOCK_VALUES } from "../../files/codecs/roaring.ts";
-import { encodeRoaring } from "../../files/codecs/roaring-encoder.ts";
-import type { TableWriter } from "../../table/format.ts";
-import type { PlannedFile } from "../../table/plannable.ts";
-import { type PlannedScan, POSITION } from "../../table/planned-scan.ts";
-import type { RowDeletes } from "../../table/write/change.ts";
-import { headOfBits, positionReader, withoutPositions } from "../../table/write/row-removal.ts";
+import {
+  type Batch,
+  BLOCK_BYTES,
+  BLOCK_VALUES,
+  encodeRoaring,
+  type Field,
+  headOfBits,
+  type PlannedFile,
+  type PlannedScan,
+  POSITION,
+  positionReader,
+  type RowDeletes,
+  type TableWriter,
+  valueReader,
+  withoutPositions,
+} from "../../api/extension.ts";
 import type { FileMatches } from "./key-index.ts";
 import type { Stored } from "./row-converter.ts";
 

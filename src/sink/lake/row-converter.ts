@@ -1,11 +1,22 @@
 // From a record's values to a table's, checked before anything is stored, so that a bad record leaves nothing behind.
 
-import { type DataType, isNested, type PrimitiveType, typeName } from "../../base/data-type.ts";
-import { childrenOf, type Field, type FieldPath, findByName, leafOf, pathName } from "../../base/field.ts";
-import { NANOS_PER_DAY, NANOS_PER_UNIT } from "../../base/temporal.ts";
-import { encodeVariant } from "../../files/codecs/variant-encoder.ts";
-import { rangeOf } from "../../rows/in/exact-scalar.ts";
-import { parseJsonValue } from "../../rows/in/parse-json-value.ts";
+import {
+  childrenOf,
+  type DataType,
+  encodeVariant,
+  type Field,
+  type FieldPath,
+  findByName,
+  isNested,
+  leafOf,
+  NANOS_PER_DAY,
+  NANOS_PER_UNIT,
+  type PrimitiveType,
+  parseJsonValue,
+  pathName,
+  rangeOf,
+  typeName,
+} from "../../api/extension.ts";
 import { type Cell, CellMisfit, type Convert, converterOf, type Slot } from "../model/cell.ts";
 import { entriesOf, isEmpty } from "../model/entries.ts";
 import { jsonText } from "../model/json-text.ts";

@@ -1,5 +1,4 @@
-import { MIB } from "../../base/limits.ts";
-import { parseOlderThan } from "../../table/maintain/maintenance-options.ts";
+import { MIB, parseOlderThan } from "../../api/extension.ts";
 import type { Config } from "../config/config.ts";
 import type { TargetContext } from "../model/target.ts";
 

@@ -1,7 +1,7 @@
 // What a sink records in a table beside its offsets: whether it appends or upserts, and which topics the rows came from.
-import { LakeError } from "../../base/lake-error.ts";
-import type { TableWriter } from "../../table/format.ts";
-import type { OpenTable } from "../../table/table.ts";
+
+import type { OpenTable, TableWriter } from "../../api/extension.ts";
+import { LakeError } from "../../api/index.ts";
 import type { TargetContext } from "../model/target.ts";
 import type { LakeSettings, TableSettings } from "./settings.ts";
 import { OFFSETS, StoredOffsets } from "./stored-offsets.ts";

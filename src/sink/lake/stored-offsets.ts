@@ -1,12 +1,20 @@
 // The table is the offset store: a property for each topic in Iceberg, and a `txn` action for each partition in Delta.
 
-import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
-import { parseJson } from "../../base/json.ts";
-import { remember } from "../../base/remember.ts";
-import { asInteger, asObject, optional, own, type Properties } from "../../base/shape.ts";
-import { murmur3 } from "../../files/codecs/murmur3.ts";
-import type { CheckedStorage } from "../../storage/checked-storage.ts";
-import type { Snapshot, TableWriter } from "../../table/format.ts";
+import {
+  asInteger,
+  asObject,
+  type CheckedStorage,
+  decodeUtf8,
+  encodeUtf8,
+  murmur3,
+  optional,
+  own,
+  type Properties,
+  parseJson,
+  remember,
+  type Snapshot,
+  type TableWriter,
+} from "../../api/extension.ts";
 import type { Position, TopicPartition } from "../model/record.ts";
 import { type AssignedPartition, unsafeToResume } from "../model/target.ts";
 

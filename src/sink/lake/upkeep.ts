@@ -1,6 +1,5 @@
-import { messageOf } from "../../base/lake-error.ts";
-import type { OpenTable } from "../../table/table.ts";
-import type { WriteResult } from "../../table/write/write-options.ts";
+import { messageOf, type OpenTable } from "../../api/extension.ts";
+import type { WriteResult } from "../../api/index.ts";
 import { leaseName, withLease } from "./compaction-lease.ts";
 import { type Lake, newestWriter } from "./lake-table.ts";
 import type { TableSettings } from "./settings.ts";

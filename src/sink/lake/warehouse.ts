@@ -1,15 +1,17 @@
-import { create } from "../../api/new-table/create.ts";
-import { type Catalog, openCatalog } from "../../api/open-catalog.ts";
-import { type OpenOptions, openTable } from "../../api/open-table.ts";
-import type { Field } from "../../base/field.ts";
-import { hasCode } from "../../base/lake-error.ts";
-import { isCatalogKey } from "../../catalogs/settings.ts";
-import { typeRules } from "../../formats/delta/write/type-rules.ts";
-import { icebergTypes } from "../../formats/iceberg/write/iceberg-types.ts";
-import { joinPath } from "../../storage/location.ts";
-import { asksForProtection, isStorageKey } from "../../storage/storage-keys.ts";
-import type { OpenTable } from "../../table/table.ts";
-import type { TypeRules } from "../../table/write/change.ts";
+import {
+  asksForProtection,
+  create,
+  type Field,
+  hasCode,
+  icebergTypes,
+  isCatalogKey,
+  isStorageKey,
+  joinPath,
+  type OpenTable,
+  type TypeRules,
+  typeRules,
+} from "../../api/extension.ts";
+import { type Catalog, type OpenOptions, openCatalog, openTable } from "../../api/index.ts";
 import type { Config } from "../config/config.ts";
 import type { TargetContext } from "../model/target.ts";
 import type { LakeSettings, TableSettings } from "./settings.ts";

@@ -1,12 +1,21 @@
 // Which values a column takes, for both targets. Each converter is made once for a schema and a column.
-import { encodeUtf8, parseUuid, readBigEndian } from "../../base/bytes.ts";
-import { DOUBLE, FLOAT } from "../../base/data-type.ts";
-import { parseFraction, scaleFraction } from "../../base/decimal.ts";
-import { formatFloat } from "../../base/float.ts";
-import { floorDivide } from "../../base/scalar.ts";
-import { NANOS_PER_DAY, NANOS_PER_UNIT, parseTime, parseTimestamp } from "../../base/temporal.ts";
-import { scalarOfText } from "../../rows/in/exact-scalar.ts";
-import { showValue } from "../../rows/in/misfit.ts";
+import {
+  DOUBLE,
+  encodeUtf8,
+  FLOAT,
+  floorDivide,
+  formatFloat,
+  NANOS_PER_DAY,
+  NANOS_PER_UNIT,
+  parseFraction,
+  parseTime,
+  parseTimestamp,
+  parseUuid,
+  readBigEndian,
+  scalarOfText,
+  scaleFraction,
+  showValue,
+} from "../../api/extension.ts";
 import { plainText } from "./json-text.ts";
 import { ValueError } from "./record.ts";
 import { type Datum, type Integer, type Schema, toInteger, type UnionValue } from "./schema.ts";

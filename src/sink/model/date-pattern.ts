@@ -1,6 +1,5 @@
 // Java's date patterns, as `dateTimeFormats` and TimestampConverter take them.
-import { floorDivide } from "../../base/scalar.ts";
-import { formatTimestamp, NANOS_PER_DAY, parseTimestamp } from "../../base/temporal.ts";
+import { floorDivide, formatTimestamp, NANOS_PER_DAY, parseTimestamp } from "../../api/extension.ts";
 
 export interface DatePattern {
   /** As ISO 8601, with a zone only if the text has one. */

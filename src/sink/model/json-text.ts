@@ -1,7 +1,5 @@
-import { formatDecimal } from "../../base/decimal.ts";
-import { formatFloat } from "../../base/float.ts";
+import { formatDate, formatDecimal, formatFloat, formatTime, formatTimestamp } from "../../api/extension.ts";
 import { asBuffer } from "../node.ts";
-import { formatDate, formatTime, formatTimestamp } from "../../base/temporal.ts";
 import type { Datum, Integer, Schema, UnionValue } from "./schema.ts";
 
 export function encodeBase64(bytes: Uint8Array): string {

@@ -1,4 +1,4 @@
-import { NANOS_PER_UNIT } from "../../base/temporal.ts";
+import { NANOS_PER_UNIT } from "../../api/extension.ts";
 import { type Datum, defineSchema, optionalOf, type Schema, type SchemaField, type Shape } from "./schema.ts";
 
 const INTEGERS = ["int8", "int16", "int32", "int64"];

@@ -1,5 +1,5 @@
-import { LakeError, type LakeErrorCode, type LakeErrorOptions } from "../../base/lake-error.ts";
-import { showValue } from "../../rows/in/misfit.ts";
+import { showValue } from "../../api/extension.ts";
+import { LakeError, type LakeErrorCode, type LakeErrorOptions } from "../../api/index.ts";
 import type { Datum, Schema } from "./schema.ts";
 
 export interface TopicPartition {

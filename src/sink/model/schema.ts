@@ -1,5 +1,4 @@
-import type { TimeUnit } from "../../base/data-type.ts";
-import type { JsonNumber } from "../../base/json.ts";
+import type { JsonNumber, TimeUnit } from "../../api/extension.ts";
 
 /** An exact integer: a number only if it is a safe integer, which spares most values a BigInt. */
 export type Integer = number | bigint;

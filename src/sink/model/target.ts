@@ -1,5 +1,4 @@
-import { LakeError } from "../../base/lake-error.ts";
-import type { Storage } from "../../storage/storage.ts";
+import { LakeError, type Storage } from "../../api/index.ts";
 import type { Config } from "../config/config.ts";
 import type { Transform } from "../transform/transform.ts";
 import type { Message, NotedPosition, Position, RecordBatch, TopicPartition } from "./record.ts";

@@ -1,7 +1,12 @@
 // Cast, MaskField and TimestampConverter. Unlike Java's, a cast that would change a number makes its record bad.
-import type { TimeUnit } from "../../base/data-type.ts";
-import { floorDivide, integerRange } from "../../base/scalar.ts";
-import { NANOS_PER_DAY, NANOS_PER_UNIT, parseTimestamp } from "../../base/temporal.ts";
+import {
+  floorDivide,
+  integerRange,
+  NANOS_PER_DAY,
+  NANOS_PER_UNIT,
+  parseTimestamp,
+  type TimeUnit,
+} from "../../api/extension.ts";
 import { converterOf, type Slot } from "../model/cell.ts";
 import { parseDatePattern } from "../model/date-pattern.ts";
 import { plainText } from "../model/json-text.ts";

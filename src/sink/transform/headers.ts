@@ -1,5 +1,5 @@
 // The transforms of headers. No table stores headers, but `HasHeaderKey` and the library's `transform` see them.
-import { encodeUtf8 } from "../../base/bytes.ts";
+import { encodeUtf8 } from "../../api/extension.ts";
 import type { Header, SinkRecord } from "../model/record.ts";
 import { keeping, requiredField } from "./fields.ts";
 import { javaText } from "./java-text.ts";

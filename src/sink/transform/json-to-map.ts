@@ -1,6 +1,5 @@
 // Iceberg's JsonToMapTransform: JSON whose keys vary too much for columns becomes maps of texts.
-import { JsonNumber, stringifyJson } from "../../base/json.ts";
-import { isObject, type Properties } from "../../base/shape.ts";
+import { isObject, JsonNumber, type Properties, stringifyJson } from "../../api/extension.ts";
 import { parseRecordJson } from "../decode/plain-json.ts";
 import { badRecord } from "../model/record.ts";
 import { type Datum, defineSchema, type Schema, toInteger } from "../model/schema.ts";

@@ -1,9 +1,13 @@
 // Iceberg's MongoDebeziumTransform. Debezium sends MongoDB's documents as texts of Extended JSON, and this types them.
-import { platform } from "#platform";
-import { parseUuid } from "../../base/bytes.ts";
-import { floorDivide } from "../../base/scalar.ts";
-import { isObject, own, type Properties } from "../../base/shape.ts";
-import { parseTimestamp } from "../../base/temporal.ts";
+import {
+  floorDivide,
+  isObject,
+  own,
+  type Properties,
+  parseTimestamp,
+  parseUuid,
+  platform,
+} from "../../api/extension.ts";
 import { parseRecordJson } from "../decode/plain-json.ts";
 import { commonSchema, reshape } from "../model/merge-schemas.ts";
 import { badRecord } from "../model/record.ts";

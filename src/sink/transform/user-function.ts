@@ -1,8 +1,6 @@
 // The library's own transform: a function of plain values.
 
-import { stringifyJson } from "../../base/json.ts";
-import { isObject } from "../../base/shape.ts";
-import { parseJsonValue } from "../../rows/in/parse-json-value.ts";
+import { isObject, parseJsonValue, stringifyJson } from "../../api/extension.ts";
 import { PlainJsonDecoder } from "../decode/plain-json.ts";
 import { plainText } from "../model/json-text.ts";
 import { badRecord } from "../model/record.ts";
