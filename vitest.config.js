@@ -5,6 +5,7 @@ export default defineConfig({
   test: {
     include: ["test/{unit,simulation}/**/*.test.js"],
     setupFiles: ["test/services/support/isolate.js"],
+    reporters: ["default", "./test/support/skip-reporter.js"],
     testTimeout: 120_000,
     maxWorkers: "100%",
   },

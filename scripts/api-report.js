@@ -102,6 +102,17 @@ function keys() {
     });
 }
 
+/** An editor shows an export's comment, so each must have one. */
+function checkComment(file, name) {
+  const { linked } = parseModule(file);
+  if (linked.has(name)) return checkComment(...linked.get(name));
+  if (!new RegExp(`\\*/\\nexport (declare )?\\w+ ${name}\\b`).test(read(file)))
+    throw new Error(`${name}, in ${file}, is exported without a doc comment`);
+}
+
+for (const { types } of Object.values(JSON.parse(read("package.json")).exports))
+  for (const name of types ? parseModule(types).exported : []) checkComment(types, name);
+
 const report = [...library(), "# Commands", "", ...commands(), "", "# Keys", "", ...keys(), ""].join("\n");
 if (process.argv.includes("--write")) writeFileSync(REPORT, report);
 if (report !== read(REPORT)) {

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { resolve } from "node:path";
+import { extname, resolve } from "node:path";
 import { build, transform } from "esbuild";
 import { buildKernels } from "./build-kernels.js";
 import { describeBundled } from "./describe-bundled.js";
@@ -98,8 +98,10 @@ async function keptTogether(main, entries, options) {
   const others = new Set([...entries, ...lazy].filter((path) => !eager.has(path)).map((path) => resolve(path)));
   const importMain = `import ${JSON.stringify(resolve(main))};`;
   const load = ({ path }) =>
-    others.has(path) ? { contents: importMain + readFileSync(path, "utf8"), loader: "ts" } : undefined;
-  const plugin = { name: "kept-together", setup: ({ onLoad }) => onLoad({ filter: /\.ts$/ }, load) };
+    others.has(path)
+      ? { contents: importMain + readFileSync(path, "utf8"), loader: extname(path).slice(1) }
+      : undefined;
+  const plugin = { name: "kept-together", setup: ({ onLoad }) => onLoad({ filter: /\.[jt]s$/ }, load) };
   return bundle(entries, { ...options, plugins: [...options.plugins, plugin] });
 }
 
@@ -182,7 +184,7 @@ await Promise.all([
       splitting: true,
       outdir: "dist",
       outbase: "src",
-        plugins: [SINK_CLIENTS],
+      plugins: [SINK_CLIENTS],
     },
   ),
   bundle("src/api/index.ts", { platform: "browser", format: "esm", splitting: true, outdir: "dist/browser" }),

@@ -38,12 +38,13 @@ const statuses = await Promise.all(["page.js", "api/rows"].map(async (path) => (
 console.log(await connectCluster().catch((error) => error.message), ...statuses);
 await close();`;
 
-const SINK_PROGRAM = `import { createSink } from "lakekit/sink";
+const SINK_PROGRAM = `const keys = Reflect.ownKeys(Promise).length;
+const { createSink } = await import("lakekit/sink");
 const common = { name: "n", topics: "t", "bootstrap.servers": "127.0.0.1:1" };
 await (await createSink({ ...common, hostname: "127.0.0.1" })).close();
 const input = (async function* () { yield Buffer.from('{"id":1}'); })();
 const sink = await createSink({ ...common, "delta.tables": "t", "delta.tables.auto-create-enabled": true }, { input });
-console.log((await sink.run()).rowsWritten);`;
+console.log((await sink.run()).rowsWritten, Reflect.ownKeys(Promise).length === keys);`;
 
 const TYPED_PROGRAM = `export * as cluster from "lakekit/cluster";
 export * as ui from "lakekit/ui";
@@ -55,12 +56,12 @@ export const facts: [bigint, string[], boolean] = [await scan.count(), (await sc
 // @ts-expect-error: a limit is a number
 (await openTable("orders")).scan({ limit: "1" });`;
 
-function install(name, source) {
+function install(name, source, ...flags) {
   const project = join(scratch, name);
   mkdirSync(project);
   writeFileSync(join(project, "package.json"), '{ "private": true, "type": "module" }');
   writeFileSync(join(project, "main.js"), PROGRAM);
-  run(project, "npm", "install", source);
+  run(project, "npm", "install", source, ...flags);
   const command = join(project, "node_modules", ".bin", "lakekit");
   assert.equal(run(project, command, "count", table, "--where", "text LIKE 'row%'"), String(ROWS));
   assert.equal(run(project, command, "scan", "node_modules/lakekit/demo/orders").split("\n").length, 1000);
@@ -93,17 +94,20 @@ function asRepository() {
     "-m",
     "Check",
   );
-  return `git+${pathToFileURL(repository)}`;
+  return repository;
 }
 
 try {
-  run(checkout, "npm", "pack", "--silent", "--pack-destination", scratch);
+  const repository = asRepository();
+  // As in a fresh clone, nothing has been installed or built there.
+  run(repository, "npm", "pack", "--silent", "--pack-destination", scratch);
   const project = install(
     "npm pack",
     join(
       scratch,
       readdirSync(scratch).find((name) => name.endsWith(".tgz")),
     ),
+    "--engine-strict",
   );
   const { packages } = JSON.parse(readFileSync(join(project, "package-lock.json"), "utf8"));
   assert.deepEqual(
@@ -111,12 +115,15 @@ try {
     [],
   );
   writeFileSync(join(project, "sink.js"), SINK_PROGRAM);
-  assert.equal(run(project, process.execPath, "sink.js"), "1");
+  assert.equal(run(project, process.execPath, "sink.js"), "1 true");
   console.log("its sink lands a record, and loads its Kafka and ClickHouse clients");
+  const { components } = JSON.parse(readFileSync(join(project, "node_modules/lakekit/dist/sbom.cdx.json"), "utf8"));
+  assert.ok(components.some(({ purl }) => purl.startsWith("pkg:npm/%40platformatic/kafka@")));
+  console.log(`its bill of materials lists ${components.length} bundled packages`);
   const megabytes = Number.parseInt(run(project, "du", "-sk", "node_modules"), 10) / 1000;
   assert.ok(megabytes < 40, `the install takes ${megabytes} MB`);
   console.log(`the install takes ${megabytes.toFixed(1)} MB`);
-  install("a git URL", asRepository());
+  install("a git URL", `git+${pathToFileURL(repository)}`);
 
   writeFileSync(join(project, "typed.ts"), TYPED_PROGRAM);
   const tsc = join(checkout, "node_modules", "typescript", "bin", "tsc");

@@ -7,7 +7,8 @@ const modifiedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs 
 const stdio = ["ignore", 2, 2];
 
 if (modifiedAt("node_modules/.package-lock.json") < modifiedAt("package-lock.json")) {
-  execSync("npm ci --include=dev --ignore-scripts", { stdio });
+  // This also runs inside `npm pack --dry-run`, whose settings it would inherit.
+  execSync("npm ci --include=dev --ignore-scripts --dry-run=false", { stdio });
 }
 
 const sources = ["src", "scripts"].flatMap((folder) =>

@@ -1,12 +1,30 @@
+import type { Row } from "../rows/out/object-reader.ts";
 import type { Table } from "../table/table.ts";
 import type { CopyOptions, CreateOptions } from "./new-table/create-options.ts";
 
-/** Makes a table, with its first rows if `from` gives any. By path, a failure leaves no table. */
-export async function createTable(location: string | URL, options: CreateOptions): Promise<Table> {
-  return (await import("./new-table/create.ts")).create(location, { ...options });
+/**
+ * Makes a table, with its first rows if `from` gives any. By path, a failure leaves no table.
+ *
+ * @example
+ * await createTable("lake/sales", { schema: "id long not null, at timestamptz", partitionBy: "day(at)" });
+ */
+export async function createTable<R extends object = Row>(
+  location: string | URL,
+  options: CreateOptions,
+): Promise<Table<R>> {
+  return (await import("./new-table/create.ts")).create(location, { ...options }) as Promise<Table<R>>;
 }
 
-/** Streams a table's rows into a new one, which is partitioned like it as far as its format allows. */
-export async function copyTable(source: Table, location: string | URL, options: CopyOptions = {}): Promise<Table> {
-  return (await import("./new-table/copy.ts")).copy(source, location, options);
+/**
+ * Streams a table's rows into a new one, which is partitioned like it as far as its format allows.
+ *
+ * @example
+ * await copyTable(await openTable("lake/sales"), "lake/sales-delta", { tableFormat: "delta" });
+ */
+export async function copyTable<R extends object>(
+  source: Table<R>,
+  location: string | URL,
+  options: CopyOptions = {},
+): Promise<Table> {
+  return (await import("./new-table/copy.ts")).copy(source as Table, location, options);
 }

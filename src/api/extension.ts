@@ -1,9 +1,13 @@
 // All that the sink, the cluster and the viewer may use of lakekit besides the public interface in index.ts. They import
 // nothing else from outside their own folders, so whatever is not named here can change without a look at them.
 // It is no promise to users. Add a name only when an extension cannot do its job through the public interface.
+import { platform as chosen } from "#platform";
+import type { Platform } from "../base/platform/platform.ts";
+
+// With a type of its own, so that the published declarations need not resolve `#platform`.
+export const platform: Platform = chosen;
 
 // Errors, limits, bytes, JSON and the platform.
-export { platform } from "#platform";
 export {
   concatBytes,
   decodeUtf8,

@@ -1,4 +1,5 @@
-// Everything here is a promise to keep. Export by name, and only what is meant to last.
+// `lakekit`, the public interface. Everything here is a promise to keep.
+// Export by name, and only what is meant to last.
 export { LakeError, type LakeErrorCode, type LakeErrorOptions } from "../base/lake-error.ts";
 export { type VectorCache, type VectorCacheStats, vectorCache } from "../engine/deletes/vector-cache.ts";
 export type { ScanReport } from "../engine/scan/report.ts";
@@ -8,7 +9,7 @@ export type { FileInput } from "../rows/in/part.ts";
 export { readInput } from "../rows/in/read-input.ts";
 export type { WriteData } from "../rows/in/to-input.ts";
 export type { Row } from "../rows/out/object-reader.ts";
-export type { ColumnInfo, EncodeFormat, EncodeOptions, RowOptions, RowStream } from "../rows/out/row-stream.ts";
+export type { AsJson, ColumnInfo, EncodeFormat, EncodeOptions, RowOptions, RowStream } from "../rows/out/row-stream.ts";
 export type { ScanBatch } from "../rows/out/scan-batch.ts";
 export { memoryStorage } from "../storage/memory-storage.ts";
 export type {
@@ -34,6 +35,15 @@ export type {
   ExpireOptions,
   ExpireResult,
 } from "../table/maintain/maintenance-options.ts";
+export type {
+  ChangeColumns,
+  ColumnStatsRow,
+  FieldRow,
+  FileRow,
+  HistoryRow,
+  NewRow,
+  PartitionStatsRow,
+} from "../table/row-types.ts";
 export type { Scan } from "../table/scan.ts";
 export type { ScanOptions } from "../table/scan-options.ts";
 export type { Table } from "../table/table.ts";

@@ -9,7 +9,13 @@ import { OpenTable } from "../table/table.ts";
 export type { DropOptions, DropResult } from "../catalogs/drop-table.ts";
 export type { Catalog, CatalogChoice, CatalogOptions, CatalogProperties };
 
-/** Opens a catalog by its configured name, its URL or its properties; with none of them, the default one. */
+/**
+ * Opens a catalog by its configured name, its URL or its properties; with none of them, the default one.
+ *
+ * @example
+ * const catalog = await openCatalog("prod");
+ * const orders = await openTable("sales.orders", { catalog });
+ */
 export async function openCatalog(
   catalog?: string | URL | CatalogProperties,
   options: CatalogOptions = {},

@@ -23,12 +23,14 @@ import { resolveLocation } from "../storage/open-storage.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { StorageProperties } from "../storage/storage-config.ts";
 
+/** Where a Puffin file is read from, as for `openTable`. */
 export interface PuffinOptions {
   storage?: Storage | undefined;
   storageOptions?: StorageProperties | undefined;
   signal?: AbortSignal | undefined;
 }
 
+/** An open Puffin file, whose footer has been read. */
 export interface PuffinFile {
   /** A row for each deletion vector: `referenced_data_file` and `deleted_rows`. */
   vectors(): RowStream;

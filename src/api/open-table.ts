@@ -6,6 +6,7 @@ import { parseTimestamp } from "../base/temporal.ts";
 import type { FoundTable } from "../catalogs/backend.ts";
 import type { CatalogChoice } from "../catalogs/connect-catalog.ts";
 import { detectTable } from "../formats/detect-table.ts";
+import type { Row } from "../rows/out/object-reader.ts";
 import { CheckedStorage } from "../storage/checked-storage.ts";
 import { resolveLocation } from "../storage/open-storage.ts";
 import type { Storage } from "../storage/storage.ts";
@@ -14,8 +15,12 @@ import { checkStorageOptions } from "../storage/storage-keys.ts";
 import type { OpenContext, StateChoice, TableFormat } from "../table/format.ts";
 import { checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
 import { OpenTable, type Table } from "../table/table.ts";
+import type { StateName } from "../table/write/alteration.ts";
 
+/** Where a table is, and which state of it to read. At most one option may name a state; with none it is the newest. */
 export interface OpenOptions {
+  /** Whichever the format has of the next three, such as an earlier `table.state`. */
+  state?: StateName | undefined;
   /** An Iceberg snapshot's id. Most do not fit a number, so give a bigint or a string. */
   snapshot?: bigint | string | number | undefined;
   /** A Delta version. */
@@ -47,9 +52,9 @@ const STATES: Record<TableFormat, readonly string[]> = {
 const STATE_NAMES = { snapshot: "a snapshot", version: "a version", ref: "a ref", asOf: "a time" } as const;
 const FORMAT_NAMES = { iceberg: "an Iceberg table", delta: "a Delta table", parquet: "plain Parquet" } as const;
 
-function parseState({ snapshot, version, ref, asOf }: OpenOptions): StateChoice {
-  if ([snapshot, version, ref, asOf].filter((given) => given !== undefined).length > 1) {
-    throw invalidArgument("choose only one of a snapshot, a version, a ref and a time");
+function parseState({ state, snapshot, version, ref, asOf }: OpenOptions): StateChoice {
+  if ([state, snapshot, version, ref, asOf].filter((given) => given !== undefined).length > 1) {
+    throw invalidArgument("choose only one of a state, a snapshot, a version, a ref and a time");
   }
   checkWholeNumber("the version", version, 0);
   if (snapshot !== undefined) {
@@ -80,9 +85,27 @@ async function findTable(location: string | URL, options: OpenOptions, state: St
   return { location: path, storage, ...(await detectTable(path, tableFormat, state, store)) };
 }
 
-/** Opens an Iceberg folder or metadata file, a Delta folder, a Parquet file or a folder of them, or a catalog's table. */
-export async function openTable(location: string | URL, options: OpenOptions = {}): Promise<Table> {
+/** `state` as the option that the format has for it. */
+function spellState(state: StateName, format: TableFormat): OpenOptions {
+  const isNumber = /^-?\d+$/.test(String(state));
+  if (format === "delta" && isNumber) return { version: BigInt(state) };
+  return isNumber || typeof state !== "string" ? { snapshot: state } : { ref: state };
+}
+
+/**
+ * Opens an Iceberg folder or metadata file, a Delta folder, a Parquet file or a folder of them, or a catalog's table.
+ * `R` types its rows; `lakekit schema --format ts` prints it.
+ *
+ * @example
+ * const orders = await openTable<{ order_id: bigint; total: string | null }>("s3://lake/orders");
+ * for await (const { total } of orders.scan({ select: ["total"] }).rows()) console.log(total);
+ */
+export async function openTable<R extends object = Row>(
+  location: string | URL,
+  options: OpenOptions = {},
+): Promise<Table<R>> {
   checkOptionNames(options, [
+    "state",
     ...Object.keys(STATE_NAMES),
     "tableFormat",
     "guessVersion",
@@ -96,8 +119,9 @@ export async function openTable(location: string | URL, options: OpenOptions = {
   if (tableFormat !== undefined && !Object.hasOwn(FORMAT_NAMES, tableFormat))
     throw invalidArgument(`the table format must be iceberg, delta or parquet, not ${tableFormat}`);
   if (![undefined, true, false].includes(guessVersion)) throw invalidArgument("guessVersion is true or false");
-  const state = parseState(options);
-  const { format, location: path, storage, open } = await findTable(location, options, state);
+  const given = parseState(options);
+  const { format, location: path, storage, open } = await findTable(location, options, given);
+  const state = options.state === undefined ? given : parseState(spellState(options.state, format));
   const context: OpenContext = { store: new CheckedStorage(storage, signal), state, guessVersion, warn: onWarning };
   if (tableFormat && format !== tableFormat)
     throw new LakeError("not-a-table", `this is not ${FORMAT_NAMES[tableFormat]}`, { file: path });
@@ -110,5 +134,5 @@ export async function openTable(location: string | URL, options: OpenOptions = {
       { file: path },
     );
   }
-  return new OpenTable(path, await open(context), context);
+  return new OpenTable(path, await open(context), context) as Table as Table<R>;
 }

@@ -1,3 +1,6 @@
+// Every failure that leaves lakekit is a `LakeError`, with a code for programs and the file at fault for people.
+// `corrupt-file` is only for damage: a slip of our own is `internal`, and a store's failure is `io`.
+
 /** What went wrong, for programs to act on. A code never changes its meaning; later releases may add codes. */
 export type LakeErrorCode =
   | "invalid-argument"
@@ -19,6 +22,7 @@ export type LakeErrorCode =
   | "closed"
   | "internal";
 
+/** What a `LakeError` carries besides its code and reason. */
 export interface LakeErrorOptions {
   file?: string | undefined;
   cause?: unknown;

@@ -1,3 +1,4 @@
+// From names to tables. Each kind of catalog is a backend, and this is the one public face of them all.
 import { STRING } from "../base/data-type.ts";
 import { field } from "../base/field.ts";
 import { LakeError, unsupported } from "../base/lake-error.ts";

@@ -26,6 +26,7 @@ export interface CatalogProperties {
 /** An open catalog, the name of a configured one, the URL of a server or a warehouse's folder, or properties. */
 export type CatalogChoice = Catalog | string | URL | CatalogProperties;
 
+/** How `openCatalog` reaches a catalog, and the stores of its tables. */
 export interface CatalogOptions extends Access {
   /** Laid over those of the catalog. */
   readonly properties?: CatalogProperties | undefined;

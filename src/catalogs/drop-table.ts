@@ -9,6 +9,7 @@ import type { DropPlan } from "./backend.ts";
 
 const REQUESTS_AHEAD = 16;
 
+/** By default, dropping a table only makes its catalog forget it. */
 export interface DropOptions {
   /** Also deletes the files that the table refers to, as far as they lie under its location. */
   purge?: boolean | undefined;
@@ -18,6 +19,7 @@ export interface DropOptions {
   dryRun?: boolean | undefined;
 }
 
+/** What was dropped, and how to bring it back. */
 export interface DropResult {
   readonly location: string;
   /** Unless the files were purged, `registerTable` brings the table back from this. */

@@ -1,3 +1,5 @@
+// The `lakekit` command: arguments in, and text out. It uses only the public entry points, so a program can do whatever
+// it does. Standard output carries only the result, and every note goes to standard error.
 import { Command, CommanderError } from "commander";
 import { LakeError } from "../api/index.ts";
 import { addCatalogCommands } from "./catalog-commands.ts";

@@ -1,6 +1,5 @@
 import { type Command, Option } from "commander";
 import { openPuffin, type ScanOptions, type ScanReport } from "../api/index.ts";
-import { standardInput } from "./process.ts";
 import { type ClusterFlags, describeJob, runJob, withCluster } from "./cluster-commands.ts";
 import {
   open,
@@ -18,7 +17,8 @@ import {
   withWhere,
 } from "./flags.ts";
 import { clearProgress, harmless, UsageError, writeNote } from "./messages.ts";
-import { destinationOf, type OutputFlags, TERMINAL_ROWS, writeRows, writeText } from "./output.ts";
+import { destinationOf, FORMATS, type OutputFlags, TERMINAL_ROWS, writeRows, writeText } from "./output.ts";
+import { standardInput } from "./process.ts";
 import { isFolderScan, scanFolder } from "./scan-folder.ts";
 import { describeInfo, describeReport, infoAsJson } from "./summaries.ts";
 
@@ -77,6 +77,15 @@ async function count(location: string, flags: ScanFlags): Promise<void> {
   if (flags.explain) writeNote(describeReport(report!));
 }
 
+async function schema(location: string, flags: RowFlags): Promise<void> {
+  const isTypeScript = flags.format ? (flags.format as string) === "ts" : /\.[cm]?ts$/i.test(flags.output ?? "");
+  const destination = destinationOf(isTypeScript ? { ...flags, format: "table" } : flags);
+  const table = await open(location, flags);
+  if (!isTypeScript) return writeRows(table.fields(), destination);
+  // In a name's string or a comment, the escapes mean what the characters did.
+  await writeText(`export type Row = ${harmless(table.rowType(), true)};\n`, destination.file);
+}
+
 async function info(location: string, flags: RowFlags): Promise<void> {
   const { format, file, width } = destinationOf(flags);
   if (format !== "table" && format !== "jsonl") throw new UsageError("info is written as table or jsonl");
@@ -121,15 +130,15 @@ export function addReadCommands(program: Command): void {
     withResources(withTable(withWhere(command("count", "count the live rows")).option("--explain", EXPLAIN))),
   ).action(count);
 
-  for (const [name, summary, list] of [
-    ["schema", "list the columns at every depth, with their types and ids", "fields"],
-    ["history", "list the commits, oldest first", "history"],
-  ] as const) {
-    withOutput(withTable(command(name, summary))).action(async (location: string, flags: RowFlags) => {
+  const listing = withTable(command("schema", "list the columns at every depth, or print the rows' TypeScript type"));
+  withOutput(listing, [...FORMATS, "ts"]).action(schema);
+
+  withOutput(withTable(command("history", "list the commits, oldest first"))).action(
+    async (location: string, flags: RowFlags) => {
       const destination = destinationOf(flags);
-      await writeRows((await open(location, flags))[list](), destination);
-    });
-  }
+      await writeRows((await open(location, flags)).history(), destination);
+    },
+  );
 
   withOutput(withTable(withWhere(command("files", "list the live data files, with their deletes")))).action(
     async (location: string, flags: RowFlags & ReadFlags) => {

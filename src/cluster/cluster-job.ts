@@ -2,6 +2,7 @@ import { platform } from "../api/extension.ts";
 import type { Alteration } from "../api/index.ts";
 import type { JobProgress, Outcome } from "./job.ts";
 
+/** What a finished job did. */
 export interface JobResult {
   readonly kind: "count" | "scan" | "copy" | "compact";
   /** Counted, or written. */
@@ -18,6 +19,7 @@ export interface JobResult {
   readonly undo: readonly Alteration[] | undefined;
 }
 
+/** How to follow a job while waiting for its result. */
 export interface WaitOptions {
   /** Stops the waiting, and not the job. */
   signal?: AbortSignal | undefined;
@@ -25,6 +27,7 @@ export interface WaitOptions {
   onWarning?: ((message: string) => void) | undefined;
 }
 
+/** A job that has been submitted. It goes on if this process ends. */
 export interface ClusterJob {
   readonly id: string;
   /** Waits for the job, also through a restart of the server. A job that was cancelled throws `aborted`. */

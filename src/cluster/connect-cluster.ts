@@ -8,6 +8,7 @@ import { jobOf } from "./job-of.ts";
 import { SCAN_OPTIONS, type ScanToFolderOptions, scanWork } from "./scan-to-folder.ts";
 import { loadTemporal, serverError, settingsOf } from "./temporal.ts";
 
+/** What every job takes: which rows it reads, and where it keeps its work. */
 export interface JobOptions extends SourceOptions {
   /** A folder that every worker reaches, for the job's tasks and results. */
   staging: string;
@@ -16,9 +17,12 @@ export interface JobOptions extends SourceOptions {
   where?: string | Sql | undefined;
 }
 
+/** A job that exports rows into a folder of files. */
 export type ClusterScanOptions = JobOptions & Pick<ScanToFolderOptions, "select" | "format" | "escapeFormulas">;
+/** A job that compacts a table, in one commit. */
 export type ClusterCompactOptions = JobOptions & Pick<CompactOptions, "sortBy" | "targetSize">;
 
+/** A job that copies rows into a new table. */
 export interface ClusterCopyOptions extends JobOptions {
   select?: readonly string[] | undefined;
   /** The new table, as for `copyTable`. */
@@ -40,6 +44,7 @@ export interface Cluster {
   close(): Promise<void>;
 }
 
+/** Connects to the Temporal server through which jobs reach the workers that `runWorker` starts. */
 export async function connectCluster(options: ClusterOptions = {}): Promise<Cluster> {
   checkOptionNames(options, CLUSTER_OPTIONS);
   const [{ Client, Connection, WorkflowExecutionAlreadyStartedError }, settings] = await Promise.all([

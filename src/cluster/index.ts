@@ -1,4 +1,4 @@
-// Everything here is a promise to keep.
+// `lakekit/cluster`: jobs across machines, on Temporal. Everything here is a promise to keep.
 
 import { resolveLocation } from "../api/extension.ts";
 import { runWorkerWith, type WorkerOptions } from "./run-worker.ts";

@@ -69,6 +69,7 @@ export interface Plan {
   readonly units: number;
 }
 
+/** How many of a job's units, which are its shares of files, are done. */
 export interface JobProgress {
   /** `undefined` while the job is being planned. */
   readonly units: number | undefined;

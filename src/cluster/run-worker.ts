@@ -19,6 +19,7 @@ import { FEATURES } from "./unit.ts";
 const HEARTBEAT_MILLISECONDS = 1000;
 const PASSING_FAULTS = ["io", "commit-unknown", "aborted"];
 
+/** Which server a worker takes units from, and what it may use to run them. */
 export interface WorkerOptions extends ClusterOptions, SiteOptions {
   /** How many units run at once, each with all the threads. 1 by default. */
   slots?: number | undefined;

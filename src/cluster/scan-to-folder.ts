@@ -7,6 +7,7 @@ import { JobFolder } from "./job-folder.ts";
 import { JobSteps } from "./job-steps.ts";
 import { FEATURES } from "./unit.ts";
 
+/** Which rows `scanToFolder` exports, and in what files. */
 export interface ScanToFolderOptions extends SourceOptions, Pick<WaitOptions, "onProgress"> {
   select?: readonly string[] | undefined;
   where?: string | Sql | undefined;

@@ -1,3 +1,6 @@
+// Rows in memory. A column is buffers in Arrow's layout and nothing more, so it crosses threads without being copied,
+// and becomes an Arrow vector without being converted. No hot path makes a JavaScript value for a row.
+
 /** Values in Arrow's layout, as plain data that can be sent between threads. The type is kept apart, in a field. */
 export interface Column {
   readonly length: number;

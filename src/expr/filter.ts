@@ -1,3 +1,5 @@
+// A filter as plain data, which can be sent to a worker. NOT has been pushed into its predicates, so a row for which
+// one is unknown is dropped just as if it were false.
 import type { PrimitiveType } from "../base/data-type.ts";
 import type { Scalar } from "../base/scalar.ts";
 

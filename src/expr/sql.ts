@@ -9,6 +9,7 @@ export interface Literal {
   readonly isPassed?: boolean | undefined;
 }
 
+/** What may stand in a `sql` template. It is always a value, and never read as filter text. */
 export type SqlValue = string | number | bigint | boolean | null | Date | Uint8Array | Sql | readonly SqlValue[];
 
 /** Filter text, a value that is never read as text, or a column's name. */
@@ -16,6 +17,8 @@ export type Piece = string | Literal | { readonly name: string };
 
 /** A filter made by `sql`. */
 export class Sql {
+  /** Never set. Without a member in the published type, any value would pass for a filter. */
+  declare protected readonly isSql: true;
   /** @internal */
   readonly pieces: readonly Piece[];
 

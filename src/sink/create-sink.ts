@@ -116,7 +116,13 @@ async function assemble(config: Config, options: SinkOptions, stopping: AbortSig
   return { source, target, pipeline, context, metrics, retrier, progress: new Progress(config), offsetReset, stopping };
 }
 
-/** Reads and checks a connector's config. It connects to nothing yet. */
+/**
+ * Reads and checks a connector's config. It connects to nothing yet.
+ *
+ * @example
+ * const sink = await createSink(readSinkConfig("orders.properties"));
+ * await sink.run();
+ */
 export async function createSink(connector: SinkConfig, options: SinkOptions = {}): Promise<Sink> {
   checkOptionNames(options, ["worker", "input", "transform", "storage", "onLog"]);
   const { values, left } = mergeConfigs(connector, options.worker ?? {});

@@ -2,6 +2,7 @@ import type { Storage } from "../api/index.ts";
 import type { SinkConfig } from "./config/read-config.ts";
 import type { RecordFunction } from "./transform/user-function.ts";
 
+/** One line of a sink's log. It never holds a record's values or a secret. */
 export interface LogEntry {
   readonly time: string;
   readonly level: "debug" | "info" | "warn" | "error";
@@ -11,6 +12,7 @@ export interface LogEntry {
   readonly [detail: string]: unknown;
 }
 
+/** What a sink takes from the program that runs it, beside its config. */
 export interface SinkOptions {
   /** A Connect worker's keys, for the brokers and converters that the connector does not name. */
   worker?: SinkConfig | undefined;
@@ -23,6 +25,7 @@ export interface SinkOptions {
   onLog?: ((entry: LogEntry) => void) | undefined;
 }
 
+/** How far a sink has come in one partition of a topic. */
 export interface PartitionOffsets {
   readonly topic: string;
   readonly partition: number;
@@ -43,6 +46,7 @@ export interface SinkTotals {
   readonly valuesDropped: number;
 }
 
+/** A sink that is configured and checked. It reads nothing until it is run. */
 export interface Sink {
   /** The config's keys that lakekit does not know. Each has been logged. */
   readonly unsupportedKeys: readonly string[];

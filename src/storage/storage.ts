@@ -1,3 +1,7 @@
+// What a store must offer. This is public, since users may bring their own. The rest of lakekit calls it only through
+// `CheckedStorage`, which trusts no answer and gives every failure a file's name.
+
+/** What a store knows of a file without reading it. */
 export interface FileStatus {
   size: number;
   /** Changes whenever the content does. Nothing is cached for a file without one, or with a weak one (`W/`). */
@@ -6,6 +10,7 @@ export interface FileStatus {
   modified?: number | undefined;
 }
 
+/** A file or a folder in a listing. */
 export interface FolderEntry {
   /** The last part of the path, without a slash. */
   name: string;
@@ -20,16 +25,19 @@ export interface FolderEntry {
 /** Up to `length` bytes from `offset` on, or the `last` so many. Neither count is 0. */
 export type FileRange = { readonly offset: number; readonly length: number } | { readonly last: number };
 
+/** Some bytes of a file, with the status of the version that they came from. */
 export interface FilePart {
   /** Fewer than were asked for only if the file ends first. */
   bytes: Uint8Array;
   status: FileStatus;
 }
 
+/** What each call of a store is given. The settings of lakekit's own stores are `StorageProperties`. */
 export interface StorageOptions {
   signal?: AbortSignal | undefined;
 }
 
+/** What a listing is given. */
 export interface ListOptions extends StorageOptions {
   /** Names that sort before this one are not needed, and may be left out. */
   from?: string | undefined;

@@ -1,9 +1,16 @@
 // The replies of S3, Azure and STS.
-import { parse, type TNode } from "txml/txml";
+import { parse } from "txml/txml";
 import { decodeUtf8 } from "../base/bytes.ts";
 
 /** An element, or a whole document. */
-export type Xml = Pick<TNode, "children">;
+export interface Xml {
+  readonly children: readonly (XmlElement | string)[];
+}
+
+export interface XmlElement extends Xml {
+  readonly tagName: string;
+  readonly attributes: Readonly<Record<string, string | null>>;
+}
 
 /** A reply that is not XML, such as a proxy's error page, is a document with nothing in it. */
 export function parseXml(body: Uint8Array): Xml {
@@ -15,7 +22,7 @@ export function parseXml(body: Uint8Array): Xml {
 }
 
 /** The outermost elements of this name, at any depth, up to so many. */
-export function elementsOf({ children }: Xml, name: string, most = Infinity, found: TNode[] = []): TNode[] {
+export function elementsOf({ children }: Xml, name: string, most = Infinity, found: XmlElement[] = []): XmlElement[] {
   for (const child of children) {
     if (typeof child === "string" || found.length >= most) continue;
     if (child.tagName === name) found.push(child);

@@ -16,12 +16,17 @@ import { CompactionNeed } from "./maintain/compaction-need.ts";
 import { hasDeletes } from "./maintain/pack-files.ts";
 import type { PlannedFile } from "./plannable.ts";
 import { PlannedScan, scopeOf } from "./planned-scan.ts";
+import type { ColumnStatsRow, FieldRow, FileRow, PartitionStatsRow } from "./row-types.ts";
 import { checkScanOptions, RESOURCE_OPTIONS, type ScanOptions } from "./scan-options.ts";
 
+/** Which files `table.files()` lists. */
 export type FilesOptions = Pick<ScanOptions, "where" | "signal">;
+/** Which rows `table.partitionStats()` counts, and what it may use. */
 export type PartitionStatsOptions = Pick<ScanOptions, "where" | (typeof RESOURCE_OPTIONS)[number]>;
+/** Which rows and columns `table.columnStats()` reads, and what it may use. */
 export type ColumnStatsOptions = PartitionStatsOptions & Pick<ScanOptions, "select">;
 
+/** What `table.info()` tells of the pinned state. */
 export interface TableInfo {
   format: TableFormat;
   /** Such as `2` for Iceberg, or `reader 3, writer 7` for Delta. */
@@ -70,12 +75,12 @@ const PARTITION_STATS_FIELDS = [
 ];
 
 /** A listing that is made by a run of a scan. */
-function scanListing(
+function scanListing<R>(
   source: Source,
   options: ScanOptions,
   fields: readonly Field[],
   load: (run: PlannedScan) => AsyncIterable<Value[][]>,
-): RowStream {
+): RowStream<R> {
   checkScanOptions(options);
   const where = parseFilter(options.where, scopeOf(source.snapshot));
   return listing(fields, async function* () {
@@ -89,7 +94,7 @@ function scanListing(
   });
 }
 
-export function listFields({ snapshot }: Source): RowStream {
+export function listFields({ snapshot }: Source): RowStream<FieldRow> {
   const rows = [...walkFields(snapshot.scope.fields)].map((path) => {
     const { type, nullable, id, doc } = leafOf(path);
     return [
@@ -122,14 +127,14 @@ function fileRow(file: PlannedFile): Value[] {
   ];
 }
 
-export function listFiles(source: Source, options: FilesOptions): RowStream {
+export function listFiles(source: Source, options: FilesOptions): RowStream<FileRow> {
   checkOptionNames(options, ["where", "signal"]);
   return scanListing(source, options, FILE_FIELDS, async function* (run) {
     for await (const files of run.plan([])) yield files.map(fileRow);
   });
 }
 
-export function listColumnStats(source: Source, options: ColumnStatsOptions): RowStream {
+export function listColumnStats(source: Source, options: ColumnStatsOptions): RowStream<ColumnStatsRow> {
   checkOptionNames(options, ["select", "where", ...RESOURCE_OPTIONS]);
   const fields = selectFields(options.select, scopeOf(source.snapshot));
   return scanListing(source, options, COLUMN_STATS_FIELDS, async function* (run) {
@@ -140,7 +145,7 @@ export function listColumnStats(source: Source, options: ColumnStatsOptions): Ro
   });
 }
 
-export function listPartitionStats(source: Source, options: PartitionStatsOptions): RowStream {
+export function listPartitionStats(source: Source, options: PartitionStatsOptions): RowStream<PartitionStatsRow> {
   checkOptionNames(options, ["where", ...RESOURCE_OPTIONS]);
   return scanListing(source, options, PARTITION_STATS_FIELDS, async function* (run) {
     const rowsByFile = new Map<PlannedFile, number>();

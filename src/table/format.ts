@@ -16,6 +16,7 @@ import type { PlannedScan, ScanSource } from "./planned-scan.ts";
 import type { Alteration, StateName, TableAlteration } from "./write/alteration.ts";
 import type { Change, Operation, TypeRules } from "./write/change.ts";
 
+/** `parquet` is a file or a folder of files with no table around them, which can only be read. */
 export type TableFormat = "iceberg" | "delta" | "parquet";
 
 /** Which state of a table to read. At most one is set; with none it is the newest. */

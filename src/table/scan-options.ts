@@ -4,9 +4,10 @@ import { checkOptionNames } from "../base/option-names.ts";
 import type { ScanReport } from "../engine/scan/report.ts";
 import { Sql } from "../expr/sql.ts";
 
-export interface ScanOptions {
+/** Which rows and columns a scan gives, and what it may use. By default it gives all, in the order of the files. */
+export interface ScanOptions<Name extends string = string> {
   /** Columns, in this order. `s.x` gives the struct `s` holding only `x`. */
-  select?: readonly string[] | undefined;
+  select?: readonly Name[] | undefined;
   where?: string | Sql | undefined;
   limit?: number | bigint | undefined;
   /** Such as `total DESC, id`. It needs a `limit`. */

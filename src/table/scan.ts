@@ -8,6 +8,7 @@ import { resourcesFor } from "../engine/scheduler/resources.ts";
 import type { EncoderResources } from "../engine/write/encoding-queue.ts";
 import { type BoundFilter, parseFilter } from "../expr/parse-filter.ts";
 import { parseOrdering, type SortKey, selectFields } from "../expr/select-fields.ts";
+import type { Row } from "../rows/out/object-reader.ts";
 import { BatchStream, type RowStream } from "../rows/out/row-stream.ts";
 import type { ScanBatch } from "../rows/out/scan-batch.ts";
 import { countRows } from "./count-rows.ts";
@@ -16,7 +17,7 @@ import { PlannedScan, referenceTo, scopeOf } from "./planned-scan.ts";
 import { checkScanOptions, DEFAULT_BATCH_ROWS, type ScanOptions } from "./scan-options.ts";
 
 /** The rows of a table that a filter keeps. Leaving a loop over them stops the work. */
-export interface Scan extends RowStream {
+export interface Scan<R = Row> extends RowStream<R> {
   [Symbol.asyncIterator](): AsyncIterator<ScanBatch>;
   /** From metadata where that proves it, and by reading the rest. */
   count(): Promise<bigint>;

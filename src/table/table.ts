@@ -1,7 +1,11 @@
+// The public table. Each method is a thin door to an operation that is written once, for every format.
+
 import { abortError, inFile, LakeError } from "../base/lake-error.ts";
 import { checkOptionNames } from "../base/option-names.ts";
 import type { WriteData } from "../rows/in/to-input.ts";
+import type { Row } from "../rows/out/object-reader.ts";
 import { listing, type RowStream } from "../rows/out/row-stream.ts";
+import { rowTypeOf } from "../rows/out/row-type.ts";
 import { CheckedStorage } from "../storage/checked-storage.ts";
 import { type ChangesOptions, openChanges } from "./changes/changes.ts";
 import type { CheckOptions, CheckResult } from "./check/check.ts";
@@ -24,6 +28,19 @@ import type {
   ExpireOptions,
   ExpireResult,
 } from "./maintain/maintenance-options.ts";
+import type {
+  ChangeColumns,
+  ColumnName,
+  ColumnStatsRow,
+  FieldRow,
+  FileRow,
+  HistoryRow,
+  NewRow,
+  PartitionStatsRow,
+  PartOfRow,
+  Selectable,
+  Selected,
+} from "./row-types.ts";
 import { openScan, type Scan } from "./scan.ts";
 import type { ScanOptions } from "./scan-options.ts";
 import type { Alteration } from "./write/alteration.ts";
@@ -41,36 +58,64 @@ import type {
 const loadWrites = (): Promise<typeof import("./write/operations.ts")> => import("./write/operations.ts");
 const loadMaintenance = (): Promise<typeof import("./maintain/operations.ts")> => import("./maintain/operations.ts");
 
-/** A table, pinned to the state that it was opened in. A write is one commit on the newest state, and moves it there. */
-export interface Table {
+/**
+ * A table, pinned to the state that it was opened in. A write is one commit on the newest state, and moves it there.
+ * `R` is the type of its rows, which lakekit takes on trust; `rowType` gives the right one.
+ */
+export interface Table<R extends object = Row> {
   readonly format: TableFormat;
   readonly location: string;
+  /** The pinned state, as `openTable`, `ifState`, `rollback` and `changes` take it: whichever of the next two it has. */
+  readonly state: bigint | number | undefined;
   /** Of an Iceberg table that has a snapshot. */
   readonly snapshotId: bigint | undefined;
   /** Of a Delta table. */
   readonly version: number | undefined;
-  /** Throws at once if a column or the filter is wrong. Nothing is read until rows are asked for. */
-  scan(options?: ScanOptions): Scan;
+  /**
+   * Throws at once if a column or the filter is wrong. Nothing is read until rows are asked for.
+   *
+   * @example
+   * const scan = table.scan({ select: ["order_id", "total"], where: sql`country = ${"KE"}` });
+   * for await (const row of scan.rows()) console.log(row.total);
+   */
+  scan<Name extends Selectable<R> = never>(options?: ScanOptions<Name>): Scan<Selected<R, Name>>;
+  /** The TypeScript type of the objects that `rows()` gives, as text. */
+  rowType(): string;
   /** A row for each field, at every depth. */
-  fields(): RowStream;
+  fields(): RowStream<FieldRow>;
   /** A row for each commit, oldest first. */
-  history(): RowStream;
+  history(): RowStream<HistoryRow>;
   /** A row for each live data file that may hold a row that passes `where`. */
-  files(options?: FilesOptions): RowStream;
+  files(options?: FilesOptions): RowStream<FileRow>;
   /** A row for each column, with its nulls, minimum and maximum. They are exact, so the table is read. */
-  columnStats(options?: ColumnStatsOptions): RowStream;
+  columnStats(options?: ColumnStatsOptions): RowStream<ColumnStatsRow>;
   /** A row for each partition that has live rows. */
-  partitionStats(options?: PartitionStatsOptions): RowStream;
+  partitionStats(options?: PartitionStatsOptions): RowStream<PartitionStatsRow>;
   /** A summary, from metadata alone. */
   info(): Promise<TableInfo>;
-  append(data: WriteData, options?: AppendOptions): Promise<WriteResult>;
+  /**
+   * Adds rows: plain objects, Arrow data, another table's scan, or a file from `readInput`.
+   *
+   * @example
+   * const { rowsAdded, undo } = await table.append([{ order_id: 7n, total: "19.90" }]);
+   */
+  append(data: WriteData<NewRow<R>>, options?: AppendOptions): Promise<WriteResult>;
   /** Replaces all rows, or those that pass `where`. Fails with `conflict` if they have changed since the pinned state. */
-  overwrite(data: WriteData, options?: OverwriteOptions): Promise<WriteResult>;
-  /** Replaces the rows that have the input's keys, and adds the rest. A column that a row lacks keeps its stored value. */
-  upsert(data: WriteData, options: UpsertOptions): Promise<WriteResult>;
+  overwrite(data: WriteData<NewRow<R>>, options?: OverwriteOptions): Promise<WriteResult>;
+  /**
+   * Replaces the rows that have the input's keys, and adds the rest. A column that a row lacks keeps its stored value.
+   *
+   * @example
+   * await table.upsert([{ order_id: 7n, total: "21.00" }], { key: "order_id" });
+   */
+  upsert(
+    data: WriteData<string extends keyof R ? object : PartOfRow<R>>,
+    options: UpsertOptions<R>,
+  ): Promise<WriteResult>;
   /** Removes the rows for which `where` is true. */
   delete(options: DeleteOptions): Promise<WriteResult>;
-  update(options: UpdateOptions): Promise<WriteResult>;
+  /** Sets columns of the rows for which `where` is true. */
+  update(options: UpdateOptions<R>): Promise<WriteResult>;
   /** Applies the alterations in order, all or none. */
   alter(alterations: Alteration | readonly Alteration[], options?: WriteOptions): Promise<WriteResult>;
   /** Packs small files and folds deletes in. No row changes. */
@@ -84,7 +129,9 @@ export interface Table {
   /** Commits a state without the data files that are missing. Their rows are lost. */
   repair(options?: WriteOptions): Promise<WriteResult>;
   /** The rows that commits have inserted and deleted, up to the pinned state, with `_change_type` and the commit. */
-  changes(options: ChangesOptions): RowStream;
+  changes<Name extends ColumnName<R> = never>(
+    options: ChangesOptions<Name>,
+  ): RowStream<Selected<R, Name> & ChangeColumns>;
   /** Moves on to what has been committed since. Scans that were made before keep their state. */
   refresh(): Promise<void>;
   /** Stops the table's running scans and writes. Batches that were already taken stay valid. */
@@ -114,6 +161,10 @@ export class OpenTable implements Table {
     return this.#source.snapshot.format;
   }
 
+  get state(): bigint | number | undefined {
+    return this.snapshotId ?? this.version;
+  }
+
   get snapshotId(): bigint | undefined {
     return this.#source.snapshot.snapshotId;
   }
@@ -122,20 +173,25 @@ export class OpenTable implements Table {
     return this.#source.snapshot.version;
   }
 
-  scan(options: ScanOptions = {}): Scan {
+  scan<Name extends string>(options: ScanOptions<Name> = {}): Scan<Selected<Row, Name>> {
     try {
-      return openScan(this.#open, options);
+      return openScan(this.#open, options) as Scan<Selected<Row, Name>>;
     } catch (error) {
       throw error instanceof LakeError && error.code === "unsupported" ? inFile(error, this.location) : error;
     }
   }
 
-  fields(options: object = {}): RowStream {
+  rowType(options: object = {}): string {
+    checkOptionNames(options, []);
+    return rowTypeOf(this.#open.snapshot.scope.fields);
+  }
+
+  fields(options: object = {}): RowStream<FieldRow> {
     checkOptionNames(options, []);
     return listFields(this.#open);
   }
 
-  history(options: object = {}): RowStream {
+  history(options: object = {}): RowStream<HistoryRow> {
     checkOptionNames(options, []);
     const { snapshot, storage, closed } = this.#open;
     const { history } = snapshot;
@@ -148,15 +204,15 @@ export class OpenTable implements Table {
     });
   }
 
-  files(options: FilesOptions = {}): RowStream {
+  files(options: FilesOptions = {}): RowStream<FileRow> {
     return listFiles(this.#open, options);
   }
 
-  columnStats(options: ColumnStatsOptions = {}): RowStream {
+  columnStats(options: ColumnStatsOptions = {}): RowStream<ColumnStatsRow> {
     return listColumnStats(this.#open, options);
   }
 
-  partitionStats(options: PartitionStatsOptions = {}): RowStream {
+  partitionStats(options: PartitionStatsOptions = {}): RowStream<PartitionStatsRow> {
     return listPartitionStats(this.#open, options);
   }
 
@@ -212,8 +268,8 @@ export class OpenTable implements Table {
     return (await loadMaintenance()).repair(OpenTable.targetOf(this), options);
   }
 
-  changes(options: ChangesOptions): RowStream {
-    return openChanges(this.#open, this.#context, this.location, { ...options });
+  changes(options: ChangesOptions): RowStream<Row & ChangeColumns> {
+    return openChanges(this.#open, this.#context, this.location, { ...options }) as RowStream<Row & ChangeColumns>;
   }
 
   static targetOf(table: OpenTable): WriteTarget {

@@ -1,4 +1,4 @@
-// Everything here is a promise to keep.
+// `lakekit/ui`: a web page that shows a table, and only reads. Everything here is a promise to keep.
 
 import {
   checkOptionNames,
@@ -26,11 +26,13 @@ const HEADERS = {
   "cache-control": "no-store",
 };
 
+/** Where the viewer listens. It is always on the loopback address. */
 export interface ViewerOptions {
   /** By default, any that is free. */
   port?: number | undefined;
 }
 
+/** A running web page for one table. */
 export interface Viewer {
   /** It holds a secret. Whoever has it, on this machine, can read the table. */
   readonly url: string;
@@ -54,7 +56,7 @@ function isOwnPage({ headers: { host, origin, "sec-fetch-site": site } }: PageRe
 }
 
 /** Serves a read-only page about a table, on loopback. */
-export async function openViewer(table: Table, options: ViewerOptions = {}): Promise<Viewer> {
+export async function openViewer<R extends object>(table: Table<R>, options: ViewerOptions = {}): Promise<Viewer> {
   checkOptionNames(options, ["port"]);
   checkWholeNumber("the port", options.port, 0, 65_535);
   if (!(table instanceof OpenTable)) throw invalidArgument("the viewer takes a table that openTable gave");

@@ -22,7 +22,10 @@ await runMain(() => {
     ...pytestArguments(),
   );
   if (existsSync(CONFORMANCE)) run(CONFORMANCE, "--filters", process.env.LAKEKIT_SOAK ? "20" : "2");
-  else console.log("Skipped the conformance check: there is no ../shared/conformance/check.py.");
+  else
+    console.warn(
+      "SKIPPED, so not checked by this run: the conformance check, since there is no ../shared/conformance/check.py.",
+    );
 });
 
 function pytestArguments() {

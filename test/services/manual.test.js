@@ -1,6 +1,7 @@
 // Runs the `sh` and `ts` examples of each page of the manual, in order, in a folder that has what they speak of.
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { transformSync } from "esbuild";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { copyTable, createTable, openTable } from "../../dist/index.js";
 import { ensurePython, root } from "../../scripts/toolchain.js";
@@ -93,7 +94,7 @@ test.each(PAGES.filter((page) => blocksOf(page).some(({ language }) => /^(sh|ts)
         continue;
       }
       writeFileSync(join(cwd, "given.mjs"), GIVEN);
-      writeFileSync(join(cwd, `${at}.mjs`), text);
+      writeFileSync(join(cwd, `${at}.mjs`), language === "ts" ? transformSync(text, { loader: "ts" }).code : "");
       const shell = `set -euo pipefail; lakekit() { "${process.execPath}" "${root}bin/lakekit.js" "$@"; }\n${text}`;
       const done = await (language === "sh"
         ? run("bash", ["-c", shell], { cwd, env })

@@ -5,6 +5,7 @@ export default defineConfig({
   test: {
     include: ["test/services/**/*.test.js"],
     setupFiles: ["test/services/support/isolate.js"],
+    reporters: ["default", "./test/support/skip-reporter.js"],
     testTimeout: 180_000,
     hookTimeout: 600_000,
   },

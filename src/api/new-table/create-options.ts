@@ -6,6 +6,7 @@ import type { Storage } from "../../storage/storage.ts";
 import type { StorageProperties } from "../../storage/storage-config.ts";
 import type { WriteOptions } from "../../table/write/write-options.ts";
 
+/** The format, partitioning and place of a table that is being made. */
 export interface NewTableOptions extends Omit<WriteOptions, "ifState"> {
   /** Iceberg by default. */
   tableFormat?: "iceberg" | "delta" | undefined;
@@ -20,6 +21,7 @@ export interface NewTableOptions extends Omit<WriteOptions, "ifState"> {
   storageOptions?: StorageProperties | undefined;
 }
 
+/** A new table needs a `schema`, or rows to take one `from`. */
 export interface CreateOptions extends NewTableOptions {
   /** An Arrow schema, or text such as `id long not null, tags list<string>`. By default, that of `from`. */
   schema?: Schema | string | undefined;
@@ -29,6 +31,7 @@ export interface CreateOptions extends NewTableOptions {
   schemaOnly?: boolean | undefined;
 }
 
+/** Which rows and columns `copyTable` takes, and the table that it makes of them. */
 export interface CopyOptions extends NewTableOptions {
   select?: readonly string[] | undefined;
   where?: string | Sql | undefined;

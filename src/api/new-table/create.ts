@@ -1,3 +1,4 @@
+// A new table is a draft until its first commit, which makes it together with its rows.
 import { platform } from "#platform";
 import type { Field } from "../../base/field.ts";
 import { hasCode, unsupported } from "../../base/lake-error.ts";

@@ -1,3 +1,6 @@
+// What differs between Node and browsers. The library reaches files, threads and sockets only through this, and
+// `#platform` resolves to node.ts or browser.ts, so the same source runs in both.
+
 /** One end of a message channel to another thread. */
 export interface Port {
   post(message: unknown, transfer: object[]): void;

@@ -1,3 +1,4 @@
+// What each kind of job does in its three steps: plan the units, run one, and finish.
 import {
   type Batch,
   CheckedStorage,

@@ -1,3 +1,4 @@
+// The WebAssembly memory that the kernels work in. Growing it detaches every view, so code keeps addresses, not views.
 import { corrupt, LakeError, unsupported } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS, MIB } from "../../base/limits.ts";
 import type { Kernels } from "../../generated/kernels.ts";

@@ -1,3 +1,5 @@
+// Deletion vectors, position deletes and equality deletes are all loaded on the calling thread. A job gets them as a
+// bitmap of positions and as sets of keys, whichever format they came from.
 import { prefetch } from "../../base/prefetch.ts";
 import { remember } from "../../base/remember.ts";
 import { BLOCK_BYTES, type RoaringBitmap } from "../../files/codecs/roaring.ts";

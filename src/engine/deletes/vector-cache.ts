@@ -2,6 +2,7 @@ import { LakeError } from "../../base/lake-error.ts";
 import { MIB } from "../../base/limits.ts";
 import type { RoaringBitmap } from "../../files/codecs/roaring.ts";
 
+/** How full the cache of deletion vectors is, and how well it has served. */
 export interface VectorCacheStats {
   /** Lookups that were answered from the cache, or by sharing a load that was under way. */
   hits: number;

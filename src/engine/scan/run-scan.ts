@@ -1,3 +1,5 @@
+// A scan, from tasks to batches. Formats plan the tasks, and nothing here asks which format did. Each file is cut into
+// short jobs for the scheduler, and no job waits for the consumer, so stopping a scan needs no protocol.
 import { messageOf, unsupported } from "../../base/lake-error.ts";
 import { KIB, MIB } from "../../base/limits.ts";
 import type { Batch } from "../../columns/column.ts";

@@ -1,3 +1,5 @@
+// From batches to data files: rows go to their partitions, wait there as row groups, and are encoded. Every file belongs
+// to a `Staging` from before its first byte, so a write that fails leaves none behind.
 import { MIB } from "../../base/limits.ts";
 import { remember } from "../../base/remember.ts";
 import { tupleKey } from "../../base/scalar.ts";

@@ -1,3 +1,5 @@
+// Avro as a `DataFile`. See "Object Container Files" in the Avro specification. It stores rows, so all the wanted leaves
+// of a group are decoded in one pass.
 import { corrupt } from "../../base/lake-error.ts";
 import { checkLimit, KIB, LIMITS, MIB } from "../../base/limits.ts";
 import type { Arena } from "../../columns/kernels/arena.ts";

@@ -1,3 +1,4 @@
+// Decompression for every file format. A codec is loaded before decoding starts, so that no decoder ever waits.
 import { asDamage, LakeError } from "../../base/lake-error.ts";
 import type { Heap } from "../../columns/kernels/heap.ts";
 import { withArena } from "../../columns/kernels/instances.ts";

@@ -1,3 +1,4 @@
+// Iceberg's Puffin files, which hold deletion vectors and statistics as blobs. See the Puffin specification.
 import { hasMagic, viewOf } from "../../base/bytes.ts";
 import { parseJson } from "../../base/json.ts";
 import { corrupt, unsupported } from "../../base/lake-error.ts";

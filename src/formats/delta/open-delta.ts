@@ -1,3 +1,5 @@
+// Opening a Delta table: find the version, and replay the log up to it. See delta-io/delta's PROTOCOL.md. A reader
+// feature that is not known refuses the table, since it could change what the rows are.
 import { LakeError } from "../../base/lake-error.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { baseName, joinPath } from "../../storage/location.ts";

@@ -1,3 +1,5 @@
+// Opening an Iceberg table: from a metadata file to the `Snapshot` of one state. See the Iceberg table specification.
+// Columns are matched by field id, and never by name unless the table has a name mapping.
 import { decodingFile, LakeError } from "../../base/lake-error.ts";
 import { formatTimestamp } from "../../base/temporal.ts";
 import { joinPath } from "../../storage/location.ts";

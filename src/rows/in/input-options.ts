@@ -4,11 +4,13 @@ import type { Storage } from "../../storage/storage.ts";
 import type { StorageProperties } from "../../storage/storage-config.ts";
 import { optionName, showValue } from "./misfit.ts";
 
+/** The kinds of file that rows can be loaded from. `jsonl` also covers a JSON array of objects. */
 export type InputFormat = "parquet" | "arrow" | "csv" | "jsonl";
 
 /** A path or URL, the bytes of a file, or a stream of them. */
 export type InputSource = string | URL | Uint8Array | AsyncIterable<Uint8Array>;
 
+/** How `readInput` reads a file, where the file itself does not make that clear. */
 export interface InputOptions {
   /** By default, what each file's first bytes or its extension show. */
   format?: InputFormat | undefined;

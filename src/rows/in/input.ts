@@ -1,3 +1,5 @@
+// Rows on their way into a table, from files, Arrow data or plain objects. A value is stored exactly or refused, with
+// its line or row, and none is rounded or dropped in silence.
 import type { Field } from "../../base/field.ts";
 import type { Batch } from "../../columns/column.ts";
 

@@ -6,7 +6,12 @@ import { inputFile } from "./input-file.ts";
 import { checkInputOptions, type InputOptions, type InputSource } from "./input-options.ts";
 import { FileInput } from "./part.ts";
 
-/** The rows of Parquet, Arrow IPC, CSV or JSON Lines files, for a method that writes. Nothing is read before that. */
+/**
+ * The rows of Parquet, Arrow IPC, CSV or JSON Lines files, for a method that writes. Nothing is read before that.
+ *
+ * @example
+ * await table.append(readInput("orders.csv"));
+ */
 export function readInput(sources: InputSource | readonly InputSource[], given: InputOptions = {}): FileInput {
   const options = { ...given };
   checkInputOptions(options);

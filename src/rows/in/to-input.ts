@@ -14,10 +14,10 @@ import { elementsOf, isRecord } from "./value-adder.ts";
 export { fieldsOfSchema } from "./arrow-schema.ts";
 export { parseValue } from "./parse-value.ts";
 
-type Rows = RowStream | ArrowTable | RecordBatch | FileInput;
+type Rows = RowStream<object> | ArrowTable | RecordBatch | FileInput;
 
 /** Rows to be written. In an iterable, any other object is one row. */
-export type WriteData = Rows | Iterable<Rows | object> | AsyncIterable<Rows | object>;
+export type WriteData<R = object> = Rows | Iterable<Rows | R> | AsyncIterable<Rows | R>;
 
 /** How much of an iterable that can be read only once is kept in memory to find its fields. */
 const SAMPLE_ROWS = 100_000;

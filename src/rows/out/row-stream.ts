@@ -1,3 +1,5 @@
+// Rows on their way out, as Arrow batches, plain objects or the bytes of a file. Values stay exact in each: a long, a
+// decimal or a timestamp never passes through a JavaScript number or Date.
 import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
 import { closeWhenDropped } from "../../base/close-when-dropped.ts";
 import { typeName } from "../../base/data-type.ts";
@@ -14,8 +16,10 @@ import { END_OF_STREAM, encodeBatch, encodeSchema } from "./arrow-ipc.ts";
 import { type Row, rowReader } from "./object-reader.ts";
 import { rowIterator } from "./row-iterator.ts";
 
+/** The kinds of file that rows can be written as. `arrow` is an IPC stream. */
 export type EncodeFormat = "arrow" | "csv" | "jsonl" | "parquet";
 
+/** How `encode` spells values. */
 export interface EncodeOptions {
   /** In CSV, puts `'` before text that a spreadsheet would run as a formula. */
   escapeFormulas?: boolean | undefined;
@@ -26,11 +30,24 @@ export interface EncodeOptions {
   release?: boolean | undefined;
 }
 
+/** How `rows` spells values. */
 export interface RowOptions {
   /** Gives only values that survive `JSON.stringify`: longs as strings, binary in hexadecimal, maps as objects. */
   json?: boolean | undefined;
 }
 
+/** What `rows({ json: true })` makes of a value. */
+export type AsJson<T> = T extends bigint | Uint8Array
+  ? string
+  : T extends number
+    ? number | "NaN" | "Infinity" | "-Infinity"
+    : T extends Map<unknown, infer V>
+      ? Record<string, AsJson<V>>
+      : T extends object
+        ? { [K in keyof T]: AsJson<T[K]> }
+        : T;
+
+/** A top-level column of a stream of rows. */
 export interface ColumnInfo {
   name: string;
   /** As `lakekit schema` shows it, such as `decimal(10, 2)` or `list<string>`. */
@@ -39,12 +56,16 @@ export interface ColumnInfo {
 }
 
 /** Rows with one schema. Nothing is read until one of the methods asks, and each call reads afresh. */
-export interface RowStream extends AsyncIterable<RecordBatch> {
+export interface RowStream<R = Row> extends AsyncIterable<RecordBatch> {
   /** The top-level columns, known without loading Arrow. */
   readonly columns: readonly ColumnInfo[];
   /** The schema of every batch. Each call gives a copy of its own. */
   schema(): Promise<Schema>;
+  /** Plain objects: a long is a bigint, and decimals, dates and times are exact strings. */
+  rows(options?: { json?: false | undefined }): AsyncIterable<R>;
+  rows(options: { json: true }): AsyncIterable<AsJson<R>>;
   rows(options?: RowOptions): AsyncIterable<Row>;
+  /** Reads all the rows into memory. */
   toArrow(): Promise<ArrowTable>;
   /** The rows as the bytes of an Arrow IPC stream, or of a CSV, JSON Lines or Parquet file. */
   encode(format: EncodeFormat, options?: EncodeOptions): AsyncIterable<Uint8Array>;
@@ -149,11 +170,11 @@ export class BatchStream implements RowStream {
 }
 
 /** A stream of a few rows of metadata, which `load` gives in groups. */
-export function listing(
+export function listing<R = Row>(
   fields: readonly Field[],
   load: () => AsyncIterable<readonly (readonly Value[])[]> | Iterable<readonly (readonly Value[])[]>,
-): RowStream {
+): RowStream<R> {
   return new BatchStream(fields, async function* () {
     for await (const rows of load()) if (rows.length > 0) yield buildBatch(fields, rows);
-  });
+  }) as RowStream<R>;
 }

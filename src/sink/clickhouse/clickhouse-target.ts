@@ -1,3 +1,5 @@
+// ClickHouse as a sink's target. It has no transactions, so a range of offsets is claimed before it is inserted, and is
+// sent again under the same deduplication token until it is known to be stored.
 import { prefetch, remember } from "../../api/extension.ts";
 import type { LakeError } from "../../api/index.ts";
 import { isRow, type Position, partitionKey, type RecordBatch, type SinkRecord } from "../model/record.ts";

@@ -1,3 +1,4 @@
+// Kafka Connect's config keys, as the sink reads them.
 import { LakeError } from "../../api/index.ts";
 
 interface Ledger {

@@ -1,3 +1,5 @@
+// From the bytes of a key or value to a datum with a schema. A record that cannot be decoded is a bad record, whose
+// error never quotes its values.
 import { LIMITS } from "../../api/extension.ts";
 import { jsonText } from "../model/json-text.ts";
 import { badRecord, type Header } from "../model/record.ts";

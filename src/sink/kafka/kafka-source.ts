@@ -1,3 +1,4 @@
+// Kafka as a sink's source: a member of a consumer group that fetches its partitions from wherever the target says.
 import { loadStreamCodecs, MIB, platform } from "../../api/extension.ts";
 import { LakeError } from "../../api/index.ts";
 import { consumerKeys } from "../config/client-keys.ts";

@@ -1,3 +1,5 @@
+// Iceberg and Delta tables as a sink's target. Offsets are stored in the same commit as their rows, which is what makes
+// each record land once.
 import { BrokenRule, OpenTable, pause, remember, transact } from "../../api/extension.ts";
 import { DroppedFields } from "../model/dropped-fields.ts";
 import { plainText } from "../model/json-text.ts";

@@ -1,3 +1,4 @@
+// A record between its source and its target. Decoders and transforms give these, and know nothing of any target.
 import { showValue } from "../../api/extension.ts";
 import { LakeError, type LakeErrorCode, type LakeErrorOptions } from "../../api/index.ts";
 import type { Datum, Schema } from "./schema.ts";

@@ -1,3 +1,4 @@
+// S3's REST interface, for one bucket. A commit depends on its conditional put, so a store without one is refused.
 import { platform } from "#platform";
 import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
 import { LakeError, unsupported } from "../../base/lake-error.ts";

@@ -1,3 +1,5 @@
+// The rows that commits inserted and deleted. A format tells which files each commit changed, and they are read as
+// ordinary scan tasks.
 import { LONG, TIMESTAMPTZ } from "../../base/data-type.ts";
 import { field } from "../../base/field.ts";
 import { LakeError, unsupported } from "../../base/lake-error.ts";
@@ -18,7 +20,9 @@ import type { StateName } from "../write/alteration.ts";
 const POLL_MILLISECONDS = 1000;
 const START = "start";
 
-export interface ChangesOptions extends Omit<ScanOptions, "limit" | "orderBy" | "unordered"> {
+/** Which commits `table.changes()` covers, and which of their rows and columns. */
+export interface ChangesOptions<Name extends string = string>
+  extends Omit<ScanOptions<Name>, "limit" | "orderBy" | "unordered"> {
   /** The changes after this snapshot, ref or version; `"start"` means all. By default, after the table's own state. */
   from?: StateName | undefined;
   /** Waits for new commits, until the loop is left or the signal aborts. */

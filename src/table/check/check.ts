@@ -1,3 +1,4 @@
+// `check` compares a state's files with what its metadata says of them, and changes nothing.
 import { LakeError } from "../../base/lake-error.ts";
 import { checkOptionNames } from "../../base/option-names.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
@@ -9,12 +10,14 @@ import type { Finding } from "./finding.ts";
 
 const MOST_EARLIER_STATES = 100;
 
+/** By default a check reads metadata, footers and deletes, and no rows. */
 export interface CheckOptions extends Pick<ScanOptions, "threads" | "memory" | "signal" | "onWarning"> {
   /** Also reads every row, and compares it with the statistics and partition values. */
   deep?: boolean | undefined;
   onProgress?: ((progress: { readonly filesChecked: number }) => void) | undefined;
 }
 
+/** What a check found. A sound table has no findings. */
 export interface CheckResult {
   readonly findings: readonly Finding[];
   /** Live data files. */

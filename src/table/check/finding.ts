@@ -14,6 +14,7 @@ export type FindingKind =
   | "damaged-metadata"
   | "unreadable";
 
+/** One thing that is wrong with a table. */
 export interface Finding {
   /** After a warning, lakekit still reads the right rows, but another engine may not. */
   readonly severity: "error" | "warning";

@@ -97,6 +97,7 @@ async function estimate(first: ReadSet, options: CompactOptions): Promise<WriteR
   const rows = { rowsAdded: 0, rowsUpdated: 0, rowsDeleted: 0 };
   return {
     committed: false,
+    state: snapshotId ?? version,
     ...rows,
     filesAdded,
     filesRemoved: groups.flat().length,

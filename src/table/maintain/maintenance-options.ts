@@ -4,6 +4,7 @@ import type { Sql } from "../../expr/sql.ts";
 import { invalidArgument } from "../scan-options.ts";
 import type { WriteOptions } from "../write/write-options.ts";
 
+/** Which files `table.compact()` rewrites, and into what. */
 export interface CompactOptions extends WriteOptions {
   /** Only the files that may hold rows that pass. They are rewritten whole. */
   where?: string | Sql | undefined;
@@ -18,22 +19,26 @@ type DeletionOptions = Pick<WriteOptions, "dryRun" | "signal" | "onWarning"> & {
   olderThan?: Date | string | undefined;
 };
 
+/** Which states `table.expire()` drops. The current one always stays. */
 export interface ExpireOptions extends DeletionOptions {
   /** So many of the newest states stay, whatever their age. */
   keepLast?: number | undefined;
 }
 
+/** How old an unused file must be for `table.clean()` to delete it. */
 export interface CleanOptions extends DeletionOptions {
   /** Allows an `olderThan` below the safe age. That destroys a write that is under way, so use it only when there is none. */
   force?: boolean | undefined;
 }
 
+/** What `table.clean()` deleted. */
 export interface CleanResult {
   /** The files that were deleted, or in a dry run would be. */
   readonly files: readonly string[];
   readonly bytes: bigint;
 }
 
+/** What `table.expire()` dropped and deleted. */
 export interface ExpireResult extends CleanResult {
   /** Snapshots or versions that can no longer be read. */
   readonly states: number;

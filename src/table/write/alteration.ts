@@ -31,6 +31,7 @@ export type TableAlteration =
   /** Makes that state's rows the current ones. It need not be an earlier state, so this also publishes a branch. */
   | { rollback: StateName };
 
+/** One change to a table's columns, settings or state, for `table.alter()`. */
 export type Alteration =
   | ColumnAlteration
   | TableAlteration

@@ -37,12 +37,16 @@ interface Committer extends CommitWork {
 interface Prepared {
   /** Absent where there is nothing to commit. */
   readonly attempt: Attempt | undefined;
-  readonly counts: Omit<WriteResult, "committed" | "snapshotId" | "version" | "undo">;
+  readonly counts: Omit<WriteResult, "committed" | "state" | "snapshotId" | "version" | "undo">;
   readonly undo: readonly Alteration[] | undefined;
 }
 
-function rollbackTo({ snapshotId, version }: Snapshot): Alteration[] {
-  const state = snapshotId ?? version;
+function whereIs({ snapshotId, version }: Snapshot): Pick<WriteResult, "state" | "snapshotId" | "version"> {
+  return { state: snapshotId ?? version, snapshotId, version };
+}
+
+function rollbackTo(snapshot: Snapshot): Alteration[] {
+  const { state } = whereIs(snapshot);
   return [state === undefined ? { truncate: true } : { rollback: state }];
 }
 
@@ -157,14 +161,13 @@ export class CommitLoop {
   #landed({ counts, undo }: Prepared, { snapshot, state }: Landing): WriteResult {
     this.#transaction.staging.keep();
     this.#transaction.target.moveTo(snapshot);
-    const { snapshotId, version } = snapshot;
-    return { committed: true, ...counts, snapshotId, version, undo: undo && [...undo, { ifState: state }] };
+    return { committed: true, ...counts, ...whereIs(snapshot), undo: undo && [...undo, { ifState: state }] };
   }
 
   #unchanged({ counts }: Prepared, snapshot: Snapshot): WriteResult {
     const { staging, target } = this.#transaction;
     if (this.#doubts.size > 0) throw new LakeError("io", "its request has had no answer");
     if (!staging.isDryRun) target.moveTo(snapshot);
-    return { committed: false, ...counts, snapshotId: snapshot.snapshotId, version: snapshot.version, undo: [] };
+    return { committed: false, ...counts, ...whereIs(snapshot), undo: [] };
   }
 }

@@ -1,8 +1,11 @@
 import { checkOptionNames } from "../../base/option-names.ts";
 import type { Sql } from "../../expr/sql.ts";
+import type { Row } from "../../rows/out/object-reader.ts";
+import type { ColumnName, PartOfRow } from "../row-types.ts";
 import { checkScanOptions, invalidArgument } from "../scan-options.ts";
 import type { Alteration, StateName } from "./alteration.ts";
 
+/** What every write takes. */
 export interface WriteOptions {
   /** Does all the work and checks, and reports the result, but stores nothing. */
   dryRun?: boolean | undefined;
@@ -18,11 +21,13 @@ export interface WriteOptions {
   onWarning?: ((message: string) => void) | undefined;
 }
 
+/** By default the input's columns must all be the table's. */
 export interface AppendOptions extends WriteOptions {
   /** Adds the input's new columns and widens those that it has wider, in the same commit. */
   evolve?: boolean | undefined;
 }
 
+/** Which rows an overwrite replaces. By default, all. */
 export interface OverwriteOptions extends AppendOptions {
   /** Replaces only the rows that pass. Every row of the input must pass too. */
   where?: string | Sql | undefined;
@@ -30,21 +35,25 @@ export interface OverwriteOptions extends AppendOptions {
   allowEmpty?: boolean | undefined;
 }
 
-export interface UpsertOptions extends AppendOptions {
+/** How an upsert finds the rows that it replaces. */
+export interface UpsertOptions<R = Row> extends AppendOptions {
   /** The columns that identify a row. */
-  key: string | readonly string[];
+  key: ColumnName<R> | readonly ColumnName<R>[];
 }
 
+/** Which rows to delete. */
 export interface DeleteOptions extends WriteOptions {
   /** `"TRUE"` means every row. */
   where: string | Sql;
 }
 
-export interface UpdateOptions extends DeleteOptions {
+/** Which rows to update, and to what. */
+export interface UpdateOptions<R = Row> extends DeleteOptions {
   /** New values by column, as plain objects give them; or text such as `status = 'done', address.zip = NULL`. */
-  set: Readonly<Record<string, unknown>> | string | Sql;
+  set: PartOfRow<R> | string | Sql;
 }
 
+/** What a write did, and how to undo it. */
 export interface WriteResult {
   /** False for a dry run, and where there was nothing to change. */
   readonly committed: boolean;
@@ -54,7 +63,8 @@ export interface WriteResult {
   /** Data files. */
   readonly filesAdded: number;
   readonly filesRemoved: number;
-  /** The table's state afterwards. */
+  /** The table's state afterwards: whichever of the next two it has. */
+  readonly state: bigint | number | undefined;
   readonly snapshotId: bigint | undefined;
   readonly version: number | undefined;
   /**

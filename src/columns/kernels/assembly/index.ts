@@ -1,3 +1,5 @@
+// The kernels: every loop over values, in AssemblyScript. Each checks any length, index or offset that came from a file.
+
 export {
   andBits,
   countBits,

@@ -1,3 +1,4 @@
+// Parquet's encoder works a column chunk at a time, so that the chunks of a row group can be made on different threads.
 import { concatBytes } from "../../../base/bytes.ts";
 import type { Arena } from "../../../columns/kernels/arena.ts";
 import { withArena } from "../../../columns/kernels/instances.ts";

@@ -1,3 +1,5 @@
+// Delta's `TableWriter`. A commit is the next file of the log, put only if it is absent. A table with a writer feature
+// that lakekit cannot keep is refused.
 import type { Field } from "../../../base/field.ts";
 import { LakeError, unsupported } from "../../../base/lake-error.ts";
 import type { DataLayout } from "../../../engine/write/data-layout.ts";

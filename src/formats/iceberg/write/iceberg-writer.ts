@@ -1,3 +1,5 @@
+// Iceberg's `TableWriter`. A commit is a list of the REST specification's requirements and updates, whether a catalog
+// applies it or, for a table by path, lakekit does.
 import type { Field } from "../../../base/field.ts";
 import { walkFields } from "../../../base/field.ts";
 import { asArray } from "../../../base/shape.ts";

@@ -1,3 +1,4 @@
+// CSV and JSON Lines, parsed on kernels. A file is surveyed for its types, and then read into the table's fields.
 import { decodeUtf8 } from "../../../base/bytes.ts";
 import { childrenOf, type Field } from "../../../base/field.ts";
 import { LakeError } from "../../../base/lake-error.ts";
