@@ -31,6 +31,7 @@ type AvroMapping = Mapping<ByteCursor>;
 const MOST_ITEMS = 2 ** 24;
 const mapping = (shape: Shape, read: AvroMapping["read"]): AvroMapping => ({ schema: defineSchema(shape), read });
 const UUID = defineSchema({ type: "string", name: UUID_TEXT });
+const tooManyItems = (): Error => badRecord(`the record has more than ${MOST_ITEMS} items`);
 let itemsLeft = 0;
 
 function readString(cursor: ByteCursor): string {
@@ -42,7 +43,7 @@ function readString(cursor: ByteCursor): string {
 function readBlocks(cursor: ByteCursor, readItem: AvroMapping["read"]): Datum[] {
   const items: Datum[] = [];
   forEachItem(cursor, () => {
-    if (--itemsLeft < 0) throw badRecord(`the record has more than ${MOST_ITEMS} items`);
+    if (--itemsLeft < 0) throw tooManyItems();
     items.push(readItem(cursor));
   });
   return items;
@@ -191,7 +192,7 @@ export function avroDecoder({ text, references }: SchemaSource): Decoder {
         if (cursor.remaining > 0) throw badRecord(`the Avro record has ${cursor.remaining} bytes more than its schema`);
         return value;
       } catch (error) {
-        if (hasCode(error, "limit-exceeded")) throw badRecord(error.reason);
+        if (hasCode(error, "limit-exceeded")) throw tooManyItems();
         throw error instanceof EndOfInput ? badRecord("the Avro record ends before its schema does") : error;
       }
     },

@@ -136,7 +136,9 @@ describe("commits", () => {
       const other = await delta.open();
       for (const id of range(0, 3)) await other.append(rows(id, id + 1));
       const keeper = await (await delta.snapshot()).keeper(delta.context);
-      for (const file of (await keeper.expire({ olderThan: Infinity }, false)).files) await delta.storage.delete(file);
+      const { history } = await keeper.expire({ olderThan: Infinity }, false);
+      expect(history).toHaveLength(3);
+      for (const file of history) await delta.storage.delete(file);
       yield* rows(3, 4);
     }
     await delta.table.append(slowly());
@@ -259,11 +261,14 @@ test("expiry names the old log first, and only files that no kept version uses",
   await table.delete({ where: "id = 1 OR id >= 3" });
   await table.append(rows(6, 7));
   const keeper = await (await delta.snapshot()).keeper(context);
-  expect(await keeper.expire({}, false)).toEqual({ states: 0, files: [] });
-  const { states, files } = await keeper.expire({ olderThan: Infinity, keepLast: 2 }, false);
+  const NOTHING = { states: 0, history: [] };
+  expect(await keeper.expire({}, false)).toMatchObject(NOTHING);
+  const { states, history, unused } = await keeper.expire({ olderThan: Infinity, keepLast: 2 }, false);
+  for (const file of history.slice(0, 2)) await storage.delete(file);
+  expect(await keeper.expire({ olderThan: Infinity, keepLast: 3 }, false)).toMatchObject(NOTHING);
+  for (const file of history) await storage.delete(file);
+  const files = [...history, ...(await unused())];
   expect([states, files.map((file) => file.split(".").at(-1)).join()]).toEqual([4, "json,json,json,json,parquet,bin"]);
-  for (const file of files.slice(0, 2)) await storage.delete(file);
-  expect(await keeper.expire({ olderThan: Infinity, keepLast: 3 }, false)).toEqual({ states: 0, files: [] });
   for (const file of files) await storage.delete(file);
   expect([await sortedIds(delta.open({ version: 4 })), await sortedIds(delta.open())]).toEqual([[2], [2, 6]]);
   const inUse = (await collect(keeper.filesInUse()))
