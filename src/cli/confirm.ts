@@ -1,6 +1,6 @@
 import { LakeError } from "../api/index.ts";
-import { writeError } from "./process.ts";
 import { clearProgress, harmless } from "./messages.ts";
+import { writeError } from "./process.ts";
 
 /** Asks on a terminal, unless `yes` has answered already, and throws unless the answer is yes. A script is not asked. */
 export async function confirm(question: string, yes: boolean | undefined): Promise<void> {

@@ -1,9 +1,9 @@
 // The options of the commands that take rows from files.
 import { type Command, Option } from "commander";
 import { type FileInput, type InputOptions, readInput } from "../api/index.ts";
-import { standardInput } from "./process.ts";
 import { collect, type StorageFlags, storageOptionsOf, wholeNumber } from "./flags.ts";
 import { UsageError } from "./messages.ts";
+import { standardInput } from "./process.ts";
 
 export interface InputFlags extends StorageFlags, Omit<InputOptions, "format" | "name" | "storage" | "storageOptions"> {
   inputFormat?: InputOptions["format"];

@@ -1,6 +1,6 @@
 import { type EncodeFormat, LakeError, type Row, type RowStream } from "../api/index.ts";
-import { errorCodeOf, fileOutput, type Sink, standardOutput, terminalWidth } from "./process.ts";
 import { clearProgress, formatCount, harmless, UsageError, writeNote } from "./messages.ts";
+import { errorCodeOf, fileOutput, type Sink, standardOutput, terminalWidth } from "./process.ts";
 
 export const FORMATS = ["table", "csv", "jsonl", "arrow", "parquet"] as const;
 type Format = (typeof FORMATS)[number];

@@ -1,9 +1,9 @@
 import { type Command, Option } from "commander";
 import { LakeError } from "../api/index.ts";
-import { standardInput, terminalWidth } from "./process.ts";
 import type { LogEntry, Sink } from "../sink/index.ts";
 import { UsageError, writeNote } from "./messages.ts";
 import { writeText } from "./output.ts";
+import { standardInput, terminalWidth } from "./process.ts";
 
 interface SinkFlags {
   readonly worker?: string;

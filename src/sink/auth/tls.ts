@@ -1,7 +1,8 @@
 // The `ssl.*` keys of Java's clients, as Node's TLS options.
-import { asBuffer, opensPkcs12, unlockKey } from "../node.ts";
+
 import type { ClientKeys } from "../config/client-keys.ts";
-import { readSmallFile, readTextFile } from "../config/read-config.ts";
+import { readPemFile, readSmallFile } from "../config/read-config.ts";
+import { asBuffer, opensPkcs12, unlockKey } from "../node.ts";
 import type { Store } from "./java-stores.ts";
 
 /** The keys have been read. What is left may need a library, and is done once. */
@@ -39,7 +40,7 @@ function fromStore(keys: ClientKeys, kind: string, wanted: string, use: (store: 
 function trustOf(keys: ClientKeys): object | LoadTls {
   const [inline, path] = [keys.string("ssl.truststore.certificates"), keys.string("ssl.truststore.location")];
   for (const key of ["type", "password"]) keys.string(`ssl.truststore.${key}`);
-  const text = inline ?? (path && readTextFile(path));
+  const text = inline ?? (path && readPemFile(path));
   if (text === undefined) return {};
   if (isPem(text)) return { ca: repairPem(text) };
   if (inline) keys.fail("ssl.truststore.certificates", "must be PEM");
@@ -49,7 +50,7 @@ function trustOf(keys: ClientKeys): object | LoadTls {
 function identityOf(keys: ClientKeys): object | LoadTls {
   const path = keys.string("ssl.keystore.location");
   const [keyPassword, storePassword] = [keys.string("ssl.key.password"), keys.string("ssl.keystore.password")];
-  const file = path && readTextFile(path);
+  const file = path && readPemFile(path);
   keys.string("ssl.keystore.type");
   if (path && !isPem(file!)) {
     // OpenSSL reads today's PKCS12, but not the ciphers that Java wrote it with until 2021.

@@ -1,6 +1,6 @@
 // Where ClickHouse is and how to sign in, from the connector's keys and from the Java driver's properties among them.
 import type { Config } from "../config/config.ts";
-import { readTextFile } from "../config/read-config.ts";
+import { readPemFile } from "../config/read-config.ts";
 
 export interface Endpoint {
   readonly url: string;
@@ -51,7 +51,7 @@ export function readEndpoint(config: Config): Endpoint {
     if (value === undefined || choices.includes(value)) return value;
     return config.fail(DRIVER_KEY, `must have ${name}=${choices.join(" or ")}`);
   };
-  const file = (name: string): string | undefined => [take(name)].map((path) => path && readTextFile(path))[0];
+  const file = (name: string): string | undefined => [take(name)].map((path) => path && readPemFile(path))[0];
   // Whichever asks for TLS wins, so that a password never goes in the clear by a slip.
   const isAsked = choice("ssl", ["true", "false"]) === "true";
   const isSecure = config.boolean("ssl", TLS_PORTS.includes(port)) || isAsked;

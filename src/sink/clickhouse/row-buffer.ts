@@ -1,5 +1,5 @@
-import { utf8Length, writeUtf8 } from "../node.ts";
 import type { Integer } from "../model/schema.ts";
+import { utf8Length, writeUtf8 } from "../node.ts";
 
 const SHORT_TEXT = 42;
 

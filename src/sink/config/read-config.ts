@@ -26,6 +26,11 @@ export function readSmallFile(path: string): Uint8Array {
   }
 }
 
+/** PEM is ASCII, whatever the comments around it are in. A binary store gives text that is not PEM. */
+export function readPemFile(path: string): string {
+  return new TextDecoder().decode(readSmallFile(path));
+}
+
 export function readTextFile(path: string): string {
   const bytes = readSmallFile(path);
   if (!isUtf8(bytes)) throw invalid("this is not UTF-8 text; save it as UTF-8", path);

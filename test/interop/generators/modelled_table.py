@@ -195,7 +195,7 @@ class ModelledTable:
         command = self.run("delete", "--where", f"id <= {pc.min(before['id'])}").splitlines()[-1]
         self.replace(pc.equal(before["id"], pc.min(before["id"])))
         self.note_state()
-        self.run("alter", "--rollback", command.split()[-1])
+        self.run("alter", *command[command.index("--rollback") :].split())
         self.rows = before
 
     def expire(self) -> None:

@@ -139,17 +139,15 @@ describe.each(Object.keys(BUNDLERS))("bundled by %s", (bundler) => {
     expect(gzipped(loaded)).toBeLessThan(MOST_GZIPPED_BYTES);
   });
 
-  test.runIf(bundler === "esbuild")(
-    "a page that forbids workers and eval scans on its own thread, and says so",
-    async () => {
-      const { summarise } = await openPage({ "content-security-policy": "script-src 'self' 'wasm-unsafe-eval'" });
-      const warning = expect.stringContaining("worker threads cannot be started");
-      expect(await summarise(`${web.endpoint}/delta`, {}, 2)).toEqual({
-        ...expected.delta,
-        warnings: expect.arrayContaining([warning]),
-      });
-    },
-  );
+  if (bundler !== "esbuild") return;
+  test("a page that forbids workers and eval scans on its own thread, and says so", async () => {
+    const { summarise } = await openPage({ "content-security-policy": "script-src 'self' 'wasm-unsafe-eval'" });
+    const warning = expect.stringContaining("worker threads cannot be started");
+    expect(await summarise(`${web.endpoint}/delta`, {}, 2)).toEqual({
+      ...expected.delta,
+      warnings: expect.arrayContaining([warning]),
+    });
+  });
 });
 
 test.runIf(process.env.LAKEKIT_SOAK).each(Object.keys(RUNTIMES))("%s gives Node's rows", async (runtime) => {

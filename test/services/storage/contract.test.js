@@ -53,7 +53,9 @@ for (const [kind, { start, readOnly, skip }] of Object.entries(STORES)) {
     const put = (files) => (server.put ?? upload.bind(null, server.storage))(folder, Object.entries(files));
     const textOf = async (name) => Buffer.from(await store.readAll(`${folder}/${name}`)).toString();
     const namesIn = async (path) => (await store.list(path)).map(({ name, folder }) => (folder ? `${name}/` : name));
-    const writes = test.skipIf(readOnly);
+    // What does not apply to a store is no test of it, and so is not reported as skipped.
+    const writes = readOnly ? () => {} : test;
+    const refuses = readOnly ? test : () => {};
 
     beforeAll(async () => {
       server = await start();
@@ -124,7 +126,7 @@ for (const [kind, { start, readOnly, skip }] of Object.entries(STORES)) {
       expect(await idsOf(openTable(folder, where))).toEqual(SURVIVORS);
     });
 
-    test.runIf(readOnly)("a write is refused", async () => {
+    refuses("a write is refused", async () => {
       await expect(store.create(`${folder}/file`)).rejects.toThrow("read-only");
       await expect(store.putIfAbsent(`${folder}/file`, new Uint8Array(1))).rejects.toMatchObject({
         code: "unsupported",

@@ -317,3 +317,11 @@ describe("lake tables", () => {
     });
   });
 });
+
+test("a config is UTF-8, with or without a mark, and any other encoding is refused by name", () => {
+  const text = "\uFEFFpassword = pä\\\n  ss\\u00e9\r\n";
+  const folder = toFolder(["utf8", "utf16le", "latin1"].map((name) => [name, Buffer.from(text, name)]));
+  expect(readSinkConfig(join(folder, "utf8"))).toEqual({ password: "pässé" });
+  for (const name of ["utf16le", "latin1"])
+    expect(() => readSinkConfig(join(folder, name))).toThrow("save it as UTF-8");
+});
