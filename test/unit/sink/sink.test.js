@@ -9,6 +9,7 @@ import { createSink, readSinkConfig } from "../../../dist/sink/index.js";
 import { mergeConfigs } from "../../../src/sink/config/read-config.ts";
 import { scratchFolder } from "../../support/sink.js";
 import { lake } from "../../support/sink-lake.js";
+import { toFolder } from "../../support/stores.js";
 
 describe("configs", () => {
   const read = (name, content) => {
