@@ -111,7 +111,8 @@ export { parseFilter } from "../expr/parse-filter.ts";
 export { parseOrdering, selectFields } from "../expr/select-fields.ts";
 
 // Codecs.
-export { AVRO_READERS, forEachItem, fullName } from "../files/codecs/avro-decoder.ts";
+export { forEachItem, readChoice, scalarDecoder } from "../files/codecs/avro-decoder.ts";
+export { type AvroType, parseAvroType } from "../files/codecs/avro-schema.ts";
 export { ByteCursor, EndOfInput } from "../files/codecs/byte-cursor.ts";
 export { ByteWriter } from "../files/codecs/byte-writer.ts";
 export { decompressBytes } from "../files/codecs/compression.ts";

@@ -2,8 +2,8 @@
 
 import { encodeUtf8 } from "../../base/bytes.ts";
 import { corrupt } from "../../base/lake-error.ts";
-import { checkLimit, LIMITS } from "../../base/limits.ts";
-import { type AvroType, avroSkipper } from "../codecs/avro-decoder.ts";
+import { avroSkipper, forEachItem, readChoice } from "../codecs/avro-decoder.ts";
+import type { AvroType } from "../codecs/avro-schema.ts";
 import { ByteCursor } from "../codecs/byte-cursor.ts";
 import { leavesOf } from "../reader/file-node.ts";
 import type { LeafStore } from "./leaf-store.ts";
@@ -26,10 +26,9 @@ function valueAdder(type: AvroType, store: LeafStore): (cursor: ByteCursor) => v
         store.addBytes(cursor, 1);
       };
     case "enum": {
-      const symbols = type.symbols.map((symbol) => encodeUtf8(String(symbol)));
+      const symbols = type.symbols.map(encodeUtf8);
       return (cursor) => {
-        const symbol = symbols[cursor.integer()];
-        if (!symbol) throw corrupt("an Avro enum has no such symbol");
+        const symbol = readChoice(cursor, symbols);
         store.addBytes(new ByteCursor(symbol), symbol.length);
       };
     }
@@ -61,13 +60,7 @@ function presentSplitter({ node, type, children }: AvroNode, below: readonly Lea
   if (node.kind === "struct") return parts;
   return (cursor, repetition) => {
     let items = 0;
-    for (let count = cursor.integer(); count !== 0; count = cursor.integer()) {
-      // A negative count is followed by the block's size.
-      if (count < 0) cursor.integer();
-      const end = items + Math.abs(count);
-      if (end > LIMITS.avroBlockItems) checkLimit("the length of an Avro array", end, LIMITS.avroBlockItems);
-      for (; items < end; items++) parts(cursor, items === 0 ? repetition : outer + 1);
-    }
+    forEachItem(cursor, () => parts(cursor, items++ === 0 ? repetition : outer + 1));
     if (items === 0) addLevels(below, definition, repetition);
   };
 }
@@ -80,11 +73,7 @@ function nodeSplitter(avro: AvroNode, stores: Stores): Splitter {
   const present = type.kind === "null" ? absent : presentSplitter(avro, below, stores);
   if (declared.kind !== "union" || declared === type) return present;
   const branches = declared.branches.map(({ kind }) => (kind === "null" ? absent : present));
-  return (cursor, repetition) => {
-    const branch = branches[cursor.integer()];
-    if (!branch) throw corrupt("an Avro union has no such branch");
-    branch(cursor, repetition);
-  };
+  return (cursor, repetition) => readChoice(cursor, branches)(cursor, repetition);
 }
 
 /** `stores` are by the index of their leaf. */

@@ -1,7 +1,7 @@
 import * as types from "../../base/data-type.ts";
 import { corrupt } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
-import type { AvroType } from "../codecs/avro-decoder.ts";
+import type { AvroType } from "../codecs/avro-schema.ts";
 import type { FileNode, Levels } from "../reader/file-node.ts";
 import { itemLevels, type LeafForm, optionalLevels, TOP_LEVELS } from "../reader/file-node.ts";
 import { PhysicalType } from "../reader/physical-type.ts";
@@ -29,15 +29,16 @@ function integerType(kind: "int" | "long", logical: unknown): types.PrimitiveTyp
 }
 
 function leafForm(type: AvroType): LeafForm {
+  const { logicalType: logical, precision, scale = 0 } = type.attributes ?? {};
   switch (type.kind) {
     case "null":
       return { type: types.NULL, physical: BOOLEAN, width: 1 };
     case "boolean":
       return { type: types.BOOLEAN, physical: BOOLEAN, width: 1 };
     case "int":
-      return { type: integerType("int", type.logical), physical: INT32, width: 4 };
+      return { type: integerType("int", logical), physical: INT32, width: 4 };
     case "long":
-      return { type: integerType("long", type.logical), physical: INT64, width: 8 };
+      return { type: integerType("long", logical), physical: INT64, width: 8 };
     case "float":
       return { type: types.FLOAT, physical: FLOAT, width: 4 };
     case "double":
@@ -46,7 +47,7 @@ function leafForm(type: AvroType): LeafForm {
     case "enum":
       return { type: types.STRING, physical: BYTE_ARRAY, width: 0 };
     case "bytes": {
-      const { size = 0, logical, precision, scale = 0 } = type;
+      const { size = 0 } = type;
       checkLimit("the size of an Avro fixed", size, LIMITS.rowBytes);
       const decimal = logical === "decimal" ? types.parseDecimalType(`decimal(${precision}, ${scale})`) : undefined;
       const plain: types.PrimitiveType = size ? { kind: "fixed", bytes: size } : types.BINARY;
@@ -95,8 +96,8 @@ export function avroNodes(root: AvroType): AvroNode[] {
         children: [],
       };
     // Iceberg keeps a map whose keys need not be strings as an array of records.
-    const isMap = type.logical === "map" && type.items.kind === "record" && type.items.fields.length === 2;
-    return isMap
+    const hasPairs = type.items.kind === "record" && type.items.fields.length === 2;
+    return hasPairs && type.attributes?.logicalType === "map"
       ? group("map", fieldsOf(type.items, `${path}.`, itemLevels(levels)))
       : group("list", [item(type.items, "element")]);
   };

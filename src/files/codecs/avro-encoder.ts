@@ -4,7 +4,7 @@ import { concatBytes, encodeUtf8, littleEndianBytes } from "../../base/bytes.ts"
 import { LakeError } from "../../base/lake-error.ts";
 import { KIB } from "../../base/limits.ts";
 import type { Properties } from "../../base/shape.ts";
-import { type AvroType, parseAvroSchema } from "./avro-decoder.ts";
+import { type AvroType, parseAvroSchema } from "./avro-schema.ts";
 import { ByteWriter } from "./byte-writer.ts";
 
 const BLOCK_BYTES = 256 * KIB;

@@ -2,7 +2,8 @@ import { compareBytes, decodeUtf8, hasMagic, viewOf } from "../../base/bytes.ts"
 import { parseJson } from "../../base/json.ts";
 import { corrupt, unsupported } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
-import { type AvroDecoder, type AvroType, avroDecoder, parseAvroSchema } from "./avro-decoder.ts";
+import { type AvroDecoder, avroDecoder } from "./avro-decoder.ts";
+import { type AvroType, parseAvroSchema } from "./avro-schema.ts";
 import { ByteCursor } from "./byte-cursor.ts";
 import { crc32 } from "./checksum.ts";
 import { type Compression, decompressBytes, loadCompression } from "./compression.ts";

@@ -4,17 +4,15 @@ import { corrupt, inFile, unsupported } from "../../base/lake-error.ts";
 import { asArray, asInteger, asLong, asObject, asString, optional, type Properties } from "../../base/shape.ts";
 import {
   type AvroDecoder,
-  type AvroField,
-  type AvroType,
   arrayDecoder,
   avroDecoder,
   avroSkipper,
   forEachItem,
   recordDecoder,
   throughUnion,
-  withoutNull,
 } from "../../files/codecs/avro-decoder.ts";
 import { type AvroFile, openAvroFile } from "../../files/codecs/avro-file.ts";
+import { type AvroField, type AvroType, withoutNull } from "../../files/codecs/avro-schema.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { ENTRY_IDS, FILE_IDS, type FieldIds as Ids, LIST_IDS, SUMMARY_IDS } from "./manifest-schema.ts";
 

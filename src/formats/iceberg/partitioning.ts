@@ -4,7 +4,7 @@ import { corrupt } from "../../base/lake-error.ts";
 import { type Scalar, tupleKey, type Value } from "../../base/scalar.ts";
 import type { Filter } from "../../expr/filter.ts";
 import { type ColumnStats, constantStats, prune } from "../../expr/prune.ts";
-import type { AvroField } from "../../files/codecs/avro-decoder.ts";
+import type { AvroField } from "../../files/codecs/avro-schema.ts";
 import type { FieldSummary } from "./manifest.ts";
 import type { PartitionField } from "./metadata.ts";
 import { parseTransform, type Transform } from "./transforms.ts";

@@ -5,7 +5,7 @@ import { DATE, familyOf, type PrimitiveType, TIMESTAMP, typeName, widthOf } from
 import { corrupt } from "../../base/lake-error.ts";
 import type { Scalar } from "../../base/scalar.ts";
 import { findCast } from "../../columns/cast.ts";
-import { type AvroType, withoutNull } from "../../files/codecs/avro-decoder.ts";
+import { type AvroType, withoutNull } from "../../files/codecs/avro-schema.ts";
 
 /** Bounds keep the width they were written with, so a promoted column has narrower ones in its older files. */
 export function decodeBound(bytes: unknown, type: PrimitiveType): Scalar | undefined {
@@ -59,7 +59,7 @@ export function partitionValueReader(
   name: string,
 ): (value: unknown) => Scalar | null {
   const avro = withoutNull(stored);
-  const written = type.kind === "timestamp" && "logical" in avro ? AVRO_TIMES.get(avro.logical) : undefined;
+  const written = type.kind === "timestamp" ? AVRO_TIMES.get(avro.attributes?.logicalType) : undefined;
   const cast = written && findCast(written, type);
   return (value) => {
     if (value === null || value === undefined) return null;

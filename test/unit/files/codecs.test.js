@@ -8,7 +8,7 @@ import { LakeError } from "../../../src/api/index.ts";
 import { platform as browser } from "../../../src/base/platform/browser.ts";
 import { platform as node } from "../../../src/base/platform/node.ts";
 import { withArena } from "../../../src/columns/kernels/instances.ts";
-import { parseAvroSchema } from "../../../src/files/codecs/avro-decoder.ts";
+import { parseAvroSchema } from "../../../src/files/codecs/avro-schema.ts";
 import { decompressBytes } from "../../../src/files/codecs/compression.ts";
 import { decodeZ85, encodeZ85 } from "../../../src/files/codecs/z85.ts";
 import { randomData, skewed, WORDS } from "../../support/random-bytes.js";

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { parseAvroSchema } from "../../../src/files/codecs/avro-schema.ts";
 import { avroDecoder } from "../../../src/sink/decode/avro.ts";
 import { ConnectJsonDecoder } from "../../../src/sink/decode/connect-json.ts";
 import { createConverter } from "../../../src/sink/decode/converter.ts";
@@ -170,6 +171,24 @@ describe("declared schemas", () => {
     expect(() => decoded(chain, [6])).toThrow(/choice 3/);
     expect(() => decoded(chain, Array(500).fill(2))).toThrow(/nested deeper/);
     expect(decoded(chain, [2, 2, 0])).toBe('{"next":{"next":{"next":null}}}');
+  });
+
+  test("an Avro value outside its type is refused, not wrapped", () => {
+    const read = (schema, bytes) => decoded(avroDecoder(source(JSON.stringify(schema))), bytes);
+    expect(read("int", [255, 255, 255, 255, 15])).toBe("-2147483648");
+    expect(() => read("int", [128, 128, 128, 128, 16])).toThrow(/more than 32 bits/);
+    expect(() => read("boolean", [2])).toThrow(/neither 0 nor 1/);
+    expect(() => read({ type: "enum", name: "E", symbols: ["a"] }, [2])).toThrow(/choice 1/);
+  });
+
+  test("an Avro name may be used more often than a file's schema could spell out", () => {
+    let schema = { type: "record", name: "R0", fields: [{ name: "n", type: "int" }] };
+    for (let level = 1; level <= 17; level++) {
+      const fields = [schema, `R${level - 1}`].map((type, at) => ({ name: `f${at}`, type: ["null", type] }));
+      schema = { type: "record", name: `R${level}`, fields };
+    }
+    expect(decoded(avroDecoder(source(schema)), [0, 2, 0, 0])).toBe('{"f0":null,"f1":{"f0":null,"f1":null}}');
+    expect(() => parseAvroSchema(schema)).toThrow(/number of types/);
   });
 
   test("Protobuf text may have custom options, services and Confluent's decimal", () => {
