@@ -8,6 +8,9 @@ const DEFAULT_TIMEOUT_MS = 300_000;
 const DEFAULT_START_TIMEOUT_MS = 5000;
 /** The pauses grow to about six seconds. */
 const LONGEST_PAUSE_STEP = 7;
+/** Long enough for a group's coordinator to move, and shorter than a container is given to end. */
+const STOP_GRACE_MS = 5000;
+const STOP_PAUSE_STEP = 2;
 
 /** Tries again after faults that may pass, and knows what is failing meanwhile. */
 export class Retrier {
@@ -17,6 +20,7 @@ export class Retrier {
   readonly #stopping: AbortSignal;
   readonly #onRetry: (what: string) => void;
   readonly #failing = new Set<{ readonly what: string }>();
+  #stopDeadline = Infinity;
 
   constructor(config: Config, log: Logger, stopping: AbortSignal, onRetry: (what: string) => void) {
     // Connect's default is 0, and yet it retries a sink's passing faults for ever.
@@ -33,8 +37,9 @@ export class Retrier {
   }
 
   /**
-   * After a stop was asked for, there is one more attempt. `action` may call `recovered` to start the time again. A
-   * conflict is worth another attempt only if that `startsAfresh`, from the stored offsets.
+   * After a stop was asked for, attempts go on for a few seconds, and each action still gets two. `action` may call
+   * `recovered` to start the time again. A conflict is worth another attempt only if that `startsAfresh`, from the stored
+   * offsets.
    */
   async run<T>(
     what: string,
@@ -57,8 +62,9 @@ export class Retrier {
           if (!(error instanceof LakeError) || !error.retryable || (error.code === "conflict" && !startsAfresh))
             throw error;
           if (attempt++ === 0) since = Date.now();
+          if (this.#stopping.aborted) this.#stopDeadline = Math.min(this.#stopDeadline, Date.now() + STOP_GRACE_MS);
           // No longer retryable, so that no loop around this one starts the time again.
-          if (Date.now() - since >= timeoutMs || (this.#stopping.aborted && attempt > 1))
+          if (Date.now() - since >= timeoutMs || (Date.now() >= this.#stopDeadline && attempt > 1))
             throw new LakeError(error.code, `${error.reason}; gave up after ${attempt} attempts`, {
               file: error.file,
               cause: error.cause,
@@ -69,7 +75,8 @@ export class Retrier {
             attempt,
             cause: messageOf(error),
           });
-          await pause(Math.min(attempt, LONGEST_PAUSE_STEP), undefined, this.#stopping);
+          if (this.#stopping.aborted) await pause(STOP_PAUSE_STEP, undefined, undefined);
+          else await pause(Math.min(attempt, LONGEST_PAUSE_STEP), undefined, this.#stopping);
         }
       }
     } finally {

@@ -86,6 +86,24 @@ test.each([
   expect(attempts).toBe(expected);
 });
 
+test.each([
+  [3, "committed"],
+  [Infinity, "the coordinator is loading; gave up after 6 attempts"],
+])("a sink that is stopping rides out %d failures of a second each: %s", async (failures, outcome) => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  const stopping = new AbortController();
+  const retrier = new Retrier(configOf({}), { info() {}, warn() {} }, stopping.signal, () => {});
+  stopping.abort();
+  let attempts = 0;
+  const commit = async () => {
+    vi.advanceTimersByTime(1000);
+    if (++attempts <= failures) throw new LakeError("io", "the coordinator is loading", { retryable: true });
+    return "committed";
+  };
+  expect(await retrier.run("committing", commit).catch((error) => error.reason)).toBe(outcome);
+});
+
 test("a reference to an unknown provider is not sent as a password", async () => {
   const config = { ...COMMON, "iceberg.catalog.token": `$\{vault:secret/lake:token}` };
   await expect(createSink(config)).rejects.toThrow("iceberg.catalog.token refers to the provider vault");
