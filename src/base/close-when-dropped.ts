@@ -7,8 +7,14 @@ const dropped = new FinalizationRegistry<AsyncIterator<unknown>>((source) => voi
 export function closeWhenDropped<T>(items: AsyncIterable<T>): AsyncGenerator<T> {
   const source = items[Symbol.asyncIterator]();
   const handle = (async function* () {
-    yield* { [Symbol.asyncIterator]: () => source };
+    try {
+      yield* { [Symbol.asyncIterator]: () => source };
+    } finally {
+      // The registry holds the source, and a failed source can hold the handle, through the stack of its error.
+      // Neither would then ever be collected, nor would the table.
+      dropped.unregister(source);
+    }
   })();
-  dropped.register(handle, source);
+  dropped.register(handle, source, source);
   return handle;
 }

@@ -53,3 +53,27 @@ test.each([EVERY_KIND[0], EVERY_KIND.at(-1)])(
     }
   },
 );
+
+test.each(Object.keys(STREAMS))("%s that failed keep nothing of their table", async (name) => {
+  const failOnce = async () => {
+    const { storage } = await inMemory({ tableFormat: "delta" }, numbered(0, 200));
+    const read = (file, ...rest) =>
+      file.endsWith(".parquet") ? Promise.resolve(new Uint8Array(rest[1])) : storage.read(file, ...rest);
+    const damaged = { ...storage, read };
+    const table = await openTable(PLACE, { storage: damaged });
+    const stream = STREAMS[name](table, { threads: 1 });
+    const code = await (async () => {
+      for await (const _ of stream);
+    })().catch((error) => error.code);
+    expect(code).toBe("corrupt-file");
+    return new WeakRef(damaged);
+  };
+  const storage = await failOnce();
+  await vi.waitFor(
+    () => {
+      collect();
+      expect(storage.deref() === undefined).toBe(true);
+    },
+    { timeout: 10_000 },
+  );
+});
