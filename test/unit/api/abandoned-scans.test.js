@@ -1,11 +1,10 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, test, vi } from "vitest";
-import { openTable } from "../../../src/api/index.ts";
-import { EVERY_KIND, inMemory, numbered, PLACE } from "../../support/tables.js";
+import { EVERY_KIND, inMemory, numbered } from "../../support/tables.js";
 
 setFlagsFromString("--expose-gc");
-const collect = runInNewContext("gc");
+const gc = runInNewContext("gc");
 
 const STREAMS = {
   batches: (table, options) => table.scan(options),
@@ -19,13 +18,13 @@ const STREAMS = {
 
 /** The signal that a scan gives its store fires when the scan has let go of its work. */
 async function watched(options) {
-  const { storage } = await inMemory(options, numbered(0, 200));
+  const { storage, open } = await inMemory(options, numbered(0, 200));
   const signals = new Set();
   const read = (file, offset, length, given) => {
     if (file.endsWith(".parquet")) signals.add(given.signal);
     return storage.read(file, offset, length, given);
   };
-  return { signals, table: await openTable(PLACE, { storage: { ...storage, read } }) };
+  return { signals, table: await open({ ...storage, read }) };
 }
 
 test.each([EVERY_KIND[0], EVERY_KIND.at(-1)])(
@@ -36,13 +35,13 @@ test.each([EVERY_KIND[0], EVERY_KIND.at(-1)])(
       signals.clear();
       let iterator = streamOf(table, { batchSize: 1, threads: 1 })[Symbol.asyncIterator]();
       while (signals.size === 0) await iterator.next();
-      collect();
+      gc();
       await new Promise((resolve) => setTimeout(resolve, 10));
       if (name !== "parquet") expect((await iterator.next()).done, name).toBe(false);
       iterator = undefined;
       await vi.waitFor(
         () => {
-          collect();
+          gc();
           expect(
             [...signals].every(({ aborted }) => aborted),
             name,
@@ -56,12 +55,12 @@ test.each([EVERY_KIND[0], EVERY_KIND.at(-1)])(
 
 test.each(Object.keys(STREAMS))("%s that failed keep nothing of their table", async (name) => {
   const failOnce = async () => {
-    const { storage } = await inMemory({ tableFormat: "delta" }, numbered(0, 200));
-    const read = (file, ...rest) =>
-      file.endsWith(".parquet") ? Promise.resolve(new Uint8Array(rest[1])) : storage.read(file, ...rest);
+    const { storage, open } = await inMemory({ tableFormat: "delta" }, numbered(0, 200));
+    const read = async (file, offset, length, given) =>
+      file.endsWith(".parquet") ? new Uint8Array(length) : storage.read(file, offset, length, given);
     const damaged = { ...storage, read };
-    const table = await openTable(PLACE, { storage: damaged });
-    const stream = STREAMS[name](table, { threads: 1 });
+    const stream = STREAMS[name](await open(damaged), { threads: 1 });
+    // The loop is in a closure over the stream, so that the error's stack holds the stream, as in a user's code.
     const code = await (async () => {
       for await (const _ of stream);
     })().catch((error) => error.code);
@@ -71,7 +70,7 @@ test.each(Object.keys(STREAMS))("%s that failed keep nothing of their table", as
   const storage = await failOnce();
   await vi.waitFor(
     () => {
-      collect();
+      gc();
       expect(storage.deref() === undefined).toBe(true);
     },
     { timeout: 10_000 },
