@@ -1,16 +1,19 @@
 // An entrant is one row of the report. `time` maps each of its methods to a command that prints timings, of which
 // the fastest counts. `rows` gives, for a method, the command that writes its result for the digest.
+
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { pythonEnv, root, runStep } from "../scripts/toolchain.js";
+import { pythonWith } from "./newest-peers.js";
 
 const PEERS = [
   { engine: "polars", label: "Polars", module: "polars", formats: ["iceberg", "delta", "parquet"] },
-  { engine: "duckdb", label: "DuckDB", module: "duckdb", formats: ["iceberg", "delta", "parquet"] },
+  { engine: "duckdb", label: "DuckDB 1.5", module: "duckdb", formats: ["iceberg", "delta"] },
+  { engine: "duckdb", label: "DuckDB 2", module: "duckdb", formats: ["parquet"], readsFiles: true },
   { engine: "pyiceberg", label: "PyIceberg", module: "pyiceberg", formats: ["iceberg"] },
   { engine: "delta-rs", label: "delta-rs", module: "deltalake", formats: ["delta"] },
 ];
-export const ENGINES = ["lakekit", ...PEERS.map((peer) => peer.engine), "hyparquet", "floor"];
+export const ENGINES = ["lakekit", ...new Set(PEERS.map((peer) => peer.engine)), "hyparquet", "floor"];
 
 const runner = (file) => join(root, "bench", "runners", file);
 
@@ -40,15 +43,20 @@ export function warmEntrants(job, { variants = {}, peers: chosen, floor }, { pyt
           : () => lakekitCommand(node, { ...job, ...changes }),
     })),
   );
-  const takesPart = (peer) => chosen?.includes(peer.engine) ?? peer.formats.includes(job.format);
-  const peers = PEERS.filter(takesPart).map(({ engine, label, module }) => {
+  const canRead = ({ formats, readsFiles }) => formats.includes(job.format) || (readsFiles && job.files);
+  const takesPart = (peer) =>
+    engines.includes(peer.engine) &&
+    (chosen?.includes(peer.engine) ?? true) &&
+    (canRead(peer) || job.action === "write");
+  const peers = PEERS.filter(takesPart).map(({ engine, label, module, readsFiles }) => {
+    const asFiles = readsFiles && job.files ? { format: "parquet", source: job.files } : {};
     const run = (action, method) => [
-      python,
+      ...pythonWith(python, readsFiles ? ["common", "duckdb"] : ["common"]),
       "-m",
       "bench.runners.peer",
       module,
       action,
-      JSON.stringify({ ...job, method }),
+      JSON.stringify({ ...job, ...asFiles, method }),
     ];
     if (writes) return { engine, label, time: { "": run("time", "") }, rows: written };
     const time = { stream: run("time", "stream"), collect: run("time", "collect") };
@@ -97,7 +105,7 @@ function installNodePeers() {
 }
 
 /** Installs DuckDB's Node client, and gives as JSON the extension files that it shares with Python. */
-function prepareNodeDuckdb(python) {
+export function prepareNodeDuckdb(python) {
   installNodePeers();
   const code = `import json; from interop.engines.duckdb_connection import extension_files
 print(json.dumps(extension_files("iceberg")))`;

@@ -1,17 +1,13 @@
 // Times scans of tables on S3 beside DuckDB, through a proxy that delays each request.
 // Usage: node bench/remote.js [Iceberg workload...] [--delay MS] [--runs N] [--engines lakekit,duckdb]
-import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { ensurePython, ensureSpark, pythonEnv, runMain, runStep, StepError } from "../scripts/toolchain.js";
-import { startMinio } from "../test/services/support/minio.js";
-import { startProxy } from "../test/services/support/proxy.js";
-import { installed } from "../test/services/support/server.js";
+import { ensurePython, ensureSpark, runMain, runStep, StepError } from "../scripts/toolchain.js";
 import { lakekitRunner } from "./entrants.js";
 import { measure } from "./measure.js";
 import { describeSetup, markdownTable, ratio, whole } from "./report.js";
+import { withSlowS3 } from "./slow-s3.js";
 import { jobFor, tablesFolder, WORKLOADS } from "./workloads.js";
 
-const HTTPFS = "duckdb_extension_httpfs==1.5.5";
 const LIMIT_SECONDS = 300;
 const OPTIONS = {
   delay: { type: "string", default: "30" },
@@ -28,12 +24,9 @@ function entrantsFor(job, python) {
   ];
 }
 
-async function runWorkload(name, { python, minio, proxy, runs, engines }) {
-  const { table } = WORKLOADS[name];
-  runStep(python, ["-m", "bench.runners.upload", join(tablesFolder, table), `lake/${name}`], {
-    env: { ...pythonEnv, ...minio.env },
-  });
-  const job = { ...jobFor(WORKLOADS[name]), path: `s3://lake/${name}`, source: `s3://lake/${name}`, runs };
+async function runWorkload(name, { python, proxy, runs, engines }) {
+  const path = `s3://lake/${WORKLOADS[name].table}`;
+  const job = { ...jobFor(WORKLOADS[name]), path, source: path, runs };
   const results = [];
   for (const { engine, label, command } of entrantsFor(job, python)) {
     if (!engines.includes(engine)) continue;
@@ -61,26 +54,13 @@ await runMain(async () => {
   if (unknown) throw new StepError(`${unknown} is not a workload on an Iceberg table`);
   const python = ensurePython();
   ensureSpark();
-  runStep(python, ["-m", "bench.tables", tablesFolder, ...names.map((name) => WORKLOADS[name].table)]);
-  const httpfs = await installed("duckdb-httpfs", HTTPFS, (target) =>
-    runStep(python, ["-m", "pip", "install", "--quiet", "--no-deps", "--target", target, HTTPFS]),
-  );
-  const minio = await startMinio();
-  const proxy = await startProxy(minio.endpoint, { delay: Number(values.delay) });
-  Object.assign(pythonEnv, minio.env, {
-    AWS_ENDPOINT_URL: proxy.endpoint,
-    AWS_ENDPOINT_URL_S3: proxy.endpoint,
-    AWS_SESSION_TOKEN: "",
-    DUCKDB_HTTPFS: join(httpfs, "duckdb_extension_httpfs/extensions/v{version}/httpfs.duckdb_extension"),
-  });
-  try {
-    const setup = { python, minio, proxy, runs: Number(values.runs), engines: values.engines.split(",") };
+  const tables = names.map((name) => WORKLOADS[name].table);
+  runStep(python, ["-m", "bench.tables", tablesFolder, ...tables]);
+  await withSlowS3(tables, { python, delay: Number(values.delay) }, async (proxy) => {
+    const setup = { python, proxy, runs: Number(values.runs), engines: values.engines.split(",") };
     const rows = [];
     for (const name of names) rows.push(...(await runWorkload(name, setup)));
     const header = ["Workload", "Engine", "ms", "To fastest peer", "Requests", "kB", "Peak MB", "Rows"];
     console.log(`${markdownTable(header, rows)}\n\nEach request waits ${values.delay} ms. ${describeSetup(setup)}`);
-  } finally {
-    await proxy.stop();
-    await minio.stop();
-  }
+  });
 });

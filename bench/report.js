@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { availableParallelism, cpus, machine, totalmem, type } from "node:os";
 import { join } from "node:path";
 import { root } from "../scripts/toolchain.js";
+import { NEWEST } from "./newest-peers.js";
 
 export const whole = (number) => (number === undefined ? "" : Math.round(number).toLocaleString("en-US"));
 export const ratio = (number, base) => (number / base).toFixed(2);
@@ -14,12 +15,11 @@ export function markdownTable(header, rows) {
 /** The hardware and the versions, without which the figures mean little. */
 export function describeSetup({ rounds = 1, runs }) {
   const read = (file) => readFileSync(join(root, file), "utf8");
-  const pins = read("test/interop/requirements.txt").match(
-    /^(deltalake|duckdb|polars|pyarrow|pyiceberg|pyspark)==.*/gm,
-  );
+  const pins = read("test/interop/requirements.txt").match(/^(deltalake|duckdb|polars|pyiceberg|pyspark)==.*/gm);
   const versions = [
     `lakekit ${JSON.parse(read("package.json")).version}`,
     ...pins.map((pin) => pin.replace("==", " ")),
+    ...Object.values(NEWEST).flatMap((set) => set.map((pin) => pin.replace("==", " "))),
     ...Object.entries(JSON.parse(read("bench/package.json")).dependencies).map((pin) => pin.join(" ")),
   ];
   const memory = `${whole(totalmem() / 2 ** 30)} GiB`;

@@ -14,7 +14,7 @@ from bench.peers.job import Job
 @cache
 def connect_to_s3() -> duckdb.DuckDBPyConnection:
     connection = connect("iceberg")
-    connection.load_extension(os.environ["DUCKDB_HTTPFS"].format(version=duckdb.__version__))
+    connection.load_extension(os.environ["DUCKDB_HTTPFS"])
     connection.execute(
         "CREATE SECRET (TYPE s3, KEY_ID ?, SECRET ?, ENDPOINT ?, REGION 'us-east-1', URL_STYLE 'path', USE_SSL false)",
         [

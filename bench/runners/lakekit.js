@@ -1,16 +1,19 @@
 // Runs a job with the library.
+
 import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createTable, openTable, readInput } from "../../dist/index.js";
+import { liveHeap } from "./live-heap.js";
 import { repeat } from "./repeat.js";
 
 const job = JSON.parse(process.argv[2]);
-const { path, action, text, model, output, select, where, threads, count, release, pauseMsPerRow } = job;
+const { path, action, text, model, output, select, where, threads, count, release, pauseMsPerRow, cache = false } = job;
+globalThis.live = liveHeap(job.heapMb);
 
 async function scanning(work) {
   const table = await openTable(path);
-  const result = await work(table.scan({ select, where, threads, cache: false }));
+  const result = await work(table.scan({ select, where, threads, cache }));
   await table.close();
   return result;
 }
