@@ -6,7 +6,7 @@ import { posix } from "node:path";
 const ROWS = {
   "": "base, columns, storage, expr, files, engine, rows, table, formats, catalogs, api, sink cluster ui, cli",
   "files/": "codecs, reader, parquet orc avro puffin",
-  "engine/": "scheduler, scan write, deletes",
+  "engine/": "scheduler, sort, scan write, deletes",
   "formats/": "iceberg delta parquet-folder",
 };
 /** These may import nothing else from outside themselves. */

@@ -1,6 +1,8 @@
 // `lakekit`, the public interface. Everything here is a promise to keep.
 // Export by name, and only what is meant to last.
+export type { CacheControl, CacheStats } from "../base/bounded-cache.ts";
 export { LakeError, type LakeErrorCode, type LakeErrorOptions } from "../base/lake-error.ts";
+export type { TraceEvent } from "../base/trace.ts";
 export { type VectorCache, type VectorCacheStats, vectorCache } from "../engine/deletes/vector-cache.ts";
 export type { ScanReport } from "../engine/scan/report.ts";
 export { type Sql, type SqlValue, sql } from "../expr/sql.ts";
@@ -11,7 +13,9 @@ export type { WriteData } from "../rows/in/to-input.ts";
 export type { Row } from "../rows/out/object-reader.ts";
 export type { AsJson, ColumnInfo, EncodeFormat, EncodeOptions, RowOptions, RowStream } from "../rows/out/row-stream.ts";
 export type { ScanBatch } from "../rows/out/scan-batch.ts";
+export type { RequestEvent } from "../storage/checked-storage.ts";
 export { memoryStorage } from "../storage/memory-storage.ts";
+export { metadataCache } from "../storage/metadata-cache.ts";
 export type {
   FilePart,
   FileRange,
@@ -35,6 +39,7 @@ export type {
   ExpireOptions,
   ExpireResult,
 } from "../table/maintain/maintenance-options.ts";
+export type { ScanEvent } from "../table/planned-scan.ts";
 export type {
   ChangeColumns,
   ColumnStatsRow,
@@ -48,6 +53,7 @@ export type { Scan } from "../table/scan.ts";
 export type { ScanOptions } from "../table/scan-options.ts";
 export type { Table } from "../table/table.ts";
 export type { Alteration, StateName } from "../table/write/alteration.ts";
+export type { CommitEvent } from "../table/write/transaction.ts";
 export type {
   AppendOptions,
   DeleteOptions,

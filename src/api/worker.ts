@@ -1,4 +1,5 @@
 // The entry of a worker thread. The build turns it into a string, which the pool starts.
+
 import { platform } from "#platform";
 import { MIB } from "../base/limits.ts";
 import { type FlatBatch, flatten } from "../columns/flat-batch.ts";
@@ -8,6 +9,7 @@ import type { Host } from "../engine/scan/job.ts";
 import type { JobRequest, OpenRequest } from "../engine/scan/job-runner.ts";
 import { Channel, type Reply } from "../engine/scheduler/channel.ts";
 import type { Envelope, Greeting } from "../engine/scheduler/worker-pool.ts";
+import { type SortRequest, serveSorting } from "../engine/sort/sort-job.ts";
 import { type EncodeRequest, serveEncoding } from "../engine/write/parquet-job.ts";
 import { type ParseRequest, serveParsing } from "../rows/in/text/parse-job.ts";
 import { type PrintRequest, servePrinting } from "../rows/out/print-batch.ts";
@@ -45,10 +47,12 @@ async function serve(message: Envelope | Greeting, channel: Channel<Envelope, En
     | EncodeRequest
     | ParseRequest
     | PrintRequest
+    | SortRequest
     | { close: true };
   if ("encode" in request) return serveEncoding(request);
   if ("parse" in request) return serveParsing(request);
   if ("print" in request) return servePrinting(request);
+  if ("sort" in request) return serveSorting(request);
   if ("job" in request) {
     const value = await executors.get(session)!.run(request.job);
     const batches = value.batches.map(flatten);

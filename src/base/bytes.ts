@@ -1,9 +1,18 @@
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+/** V8 keeps an array this short inside its heap. The encoder gives each a buffer of its own, at ten times the cost. */
+const SHORT_TEXT = 64;
 const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
 
 export function encodeUtf8(text: string): Uint8Array {
-  return encoder.encode(text);
+  if (text.length > SHORT_TEXT) return encoder.encode(text);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code > 127) return encoder.encode(text);
+    bytes[at] = code;
+  }
+  return bytes;
 }
 
 /** Keeps a leading byte-order mark, which is part of a stored string. */
@@ -13,6 +22,11 @@ export function decodeUtf8(bytes: Uint8Array): string {
 
 export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+/** Shared between threads where that is allowed. It is then never copied or moved, nor taken for new memory by V8. */
+export function shareableBuffer(bytes: number): ArrayBufferLike {
+  return typeof SharedArrayBuffer === "function" ? new SharedArrayBuffer(bytes) : new ArrayBuffer(bytes);
 }
 
 export function compareBytes(left: Uint8Array, right: Uint8Array): number {
@@ -43,9 +57,17 @@ export function toHex(bytes: Uint8Array): string {
   return text;
 }
 
+/** Letters of either case have the seventh bit, and count from 1 in the low four. */
+function hexDigit(text: string, at: number): number {
+  const code = text.charCodeAt(at);
+  return (code & 15) + (code >> 6) * 9;
+}
+
 export function parseHex(text: string): Uint8Array | undefined {
   if (text.length % 2 !== 0 || /[^0-9a-f]/i.test(text)) return undefined;
-  return Uint8Array.from({ length: text.length / 2 }, (_, at) => Number.parseInt(text.slice(at * 2, at * 2 + 2), 16));
+  const bytes = new Uint8Array(text.length / 2);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = hexDigit(text, at * 2) * 16 + hexDigit(text, at * 2 + 1);
+  return bytes;
 }
 
 export function formatUuid(bytes: Uint8Array): string {

@@ -102,6 +102,11 @@ export function decodingFile<T>(file: string, decode: () => T): T {
   }
 }
 
+/** The same, for a decoder that pauses. */
+export function pausingInFile<T>(file: string, decoding: Promise<T>): Promise<T> {
+  return decoding.catch((error: unknown) => Promise.reject(inFile(error, file)));
+}
+
 export function abortError(signal: AbortSignal): LakeError {
   const cause: unknown = signal.reason;
   return cause instanceof LakeError ? cause : new LakeError("aborted", "the operation was aborted", { cause });

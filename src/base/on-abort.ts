@@ -1,3 +1,4 @@
+import { abortError } from "./lake-error.ts";
 import { remember } from "./remember.ts";
 
 const listeners = new WeakMap<AbortSignal, Set<() => void>>();
@@ -16,4 +17,15 @@ export function onAbort(signal: AbortSignal, listener: () => void): () => void {
   });
   shared.add(listener);
   return () => shared.delete(listener);
+}
+
+/** Stops waiting when the signal fires. The work itself goes on, and its failure is then ignored. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => reject(abortError(signal));
+    if (signal.aborted) giveUp();
+    const stopListening = onAbort(signal, giveUp);
+    work.then(resolve, reject).finally(stopListening);
+  });
 }

@@ -2,6 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import {
   type Catalog,
+  metadataCache,
   type OpenOptions,
   openCatalog,
   openTable,
@@ -131,8 +132,12 @@ export function withResources(command: Command): Command {
     .option("--threads <n>", "1 starts no worker (default: the cores available, up to 8)", wholeNumber)
     .option("--memory <size>", "for batches in flight (default: an eighth of the limit)", size)
     .option("--batch-size <rows>", "the most rows in a batch (default: 65536)", wholeNumber)
-    .option("--cache-size <size>", "for deletion vectors (default: 256MiB)", size)
-    .option("--no-cache", "do not cache deletion vectors");
+    .option(
+      "--cache-size <size>",
+      "for deletion vectors (default: 256MiB), and as much for metadata (default: 64MiB)",
+      size,
+    )
+    .option("--no-cache", "do not cache metadata or deletion vectors");
 }
 
 export async function open(location: string, flags: TableFlags): Promise<Table> {
@@ -154,7 +159,7 @@ export function readOptions(
   { where, threads, memory, batchSize, cache, cacheSize }: ReadFlags,
   onReport?: (report: ScanReport) => void,
 ): ScanOptions {
-  if (cacheSize !== undefined) vectorCache.resize(cacheSize);
+  if (cacheSize !== undefined) for (const one of [vectorCache, metadataCache]) one.resize(cacheSize);
   const onProgress = (report: ScanReport): void => {
     onReport?.(report);
     showProgress(

@@ -11,6 +11,7 @@ function tagged(value: unknown): unknown {
     return { [TAG]: "float", value: Object.is(value, -0) ? "-0" : String(value) };
   if (value instanceof Uint8Array) return { [TAG]: "bytes", value: toHex(value) };
   if (value instanceof Uint16Array) return { [TAG]: "shorts", value: [...value] };
+  if (value instanceof Int32Array) return { [TAG]: "ints", value: [...value] };
   if (value instanceof Map) return { [TAG]: "map", value: [...value] };
   const isPlain =
     typeof value !== "object"
@@ -28,6 +29,7 @@ function untagged(json: unknown): unknown {
   if (tag === "float") return Number(value);
   if (tag === "bytes") return parseHex(value);
   if (tag === "shorts") return Uint16Array.from(value);
+  if (tag === "ints") return Int32Array.from(value);
   if (tag === "map") return new Map(value);
   throw corrupt(`a value has the unknown tag ${tag}`);
 }

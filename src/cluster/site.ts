@@ -111,7 +111,14 @@ export class Site {
     const { storage } = source.catalog === undefined ? this.storeAt(source.location) : (await this.open(source)).source;
     const { signal, onWarning } = this.options;
     return new PlannedScan(
-      { snapshot: { match } as Snapshot, storage, closed: signal, onWarning, bytesRead: 0 },
+      {
+        location: this.job.source.location,
+        snapshot: { match } as Snapshot,
+        storage,
+        closed: signal,
+        onWarning,
+        bytesRead: 0,
+      },
       { filter: true, paths },
       this.options,
     );

@@ -8,10 +8,7 @@ export function keepBuffer(buffer: ArrayBufferLike): void {
   kept.add(buffer);
 }
 
-/**
- * For the last holder of a scan's batch, whose buffers are its own. V8 marks its whole heap for every 64 MB of buffers
- * that are left to it, which is a third of the cost of a scan.
- */
+/** For the last holder of a scan's batch, whose buffers are its own. It spares the collector what die-young.ts tells of. */
 export function freeBatch({ columns }: Batch): void {
   platform.free(buffersOf(columns).filter((buffer) => !kept.has(buffer)));
 }

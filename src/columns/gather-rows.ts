@@ -93,7 +93,7 @@ function itemsOf({ column: { offsets }, indexes }: Slots): Uint32Array {
   return items;
 }
 
-function gatherColumn(type: DataType, parts: readonly Slots[]): Column {
+export function gatherColumn(type: DataType, parts: readonly Slots[]): Column {
   const length = parts.reduce((count, part) => count + part.indexes.length, 0);
   if (type.kind === "null") return { length, nullCount: length };
   const nullCount = countNulls(parts);

@@ -1,6 +1,7 @@
 import { parseHex } from "../base/bytes.ts";
 import { familyOf, isSigned, type PrimitiveType, widthOf } from "../base/data-type.ts";
 import { parseFloatOf } from "../base/float.ts";
+import { remember } from "../base/remember.ts";
 import { floorDivide, integerRange, type Scalar } from "../base/scalar.ts";
 import { parseScalar, parseUnits } from "../base/scalar-text.ts";
 import { ANY_OUTCOME, EQUAL, GREATER, LESS } from "./filter.ts";
@@ -34,8 +35,14 @@ const SPELLED: Partial<Record<PrimitiveType["kind"], Literal["type"]>> = {
   geometry: "bytes",
 };
 
+const WHOLE_NUMBER = /^-?\d{1,20}$/;
+const ranges = new WeakMap<PrimitiveType, [bigint, bigint]>();
+
 function bindUnits(text: string, type: PrimitiveType): BoundLiteral | undefined {
-  const [least, greatest] = integerRange(widthOf(type), isSigned(type));
+  const [least, greatest] = remember(ranges, type, () => integerRange(widthOf(type), isSigned(type)));
+  // Long lists are mostly of ids.
+  const whole = type.kind === "integer" && WHOLE_NUMBER.test(text) ? BigInt(text) : undefined;
+  if (whole !== undefined && whole >= least && whole <= greatest) return { value: whole, exact: true };
   const units = parseUnits(text, type);
   if (!units) {
     // A program may pass NaN or an infinity, which compare by value too.

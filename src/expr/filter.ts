@@ -1,7 +1,9 @@
 // A filter as plain data, which can be sent to a worker. NOT has been pushed into its predicates, so a row for which
 // one is unknown is dropped just as if it were false.
+
 import type { PrimitiveType } from "../base/data-type.ts";
 import type { Scalar } from "../base/scalar.ts";
+import type { ValueList } from "./value-list.ts";
 
 /** How a value stands to a literal. A comparison is the set of outcomes that it accepts. */
 export const LESS = 1;
@@ -24,8 +26,7 @@ interface Test {
 /** A test of a value. It is never true of null, negated or not. */
 export type ValueTest =
   | (Test & { readonly op: "compare"; readonly accept: number; readonly value: Scalar })
-  /** `values` ascend, and none is NaN. */
-  | (Test & { readonly op: "in"; readonly values: readonly Scalar[]; readonly negated: boolean })
+  | (Test & { readonly op: "in"; readonly values: ValueList; readonly negated: boolean })
   | (Test & { readonly op: "like"; readonly pattern: Uint16Array; readonly negated: boolean });
 
 export type Predicate = ValueTest | { readonly op: "null"; readonly key: number; readonly negated: boolean };

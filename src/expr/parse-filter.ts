@@ -9,6 +9,7 @@ import { expectLiteral, type Placed, readLiteral } from "./read-literal.ts";
 import { refuseUnreadable, resolveColumn, type Scope } from "./resolve-column.ts";
 import type { Sql } from "./sql.ts";
 import { Tokens } from "./tokens.ts";
+import { toValueList } from "./value-list.ts";
 
 export interface BoundFilter {
   readonly filter: Filter;
@@ -159,14 +160,23 @@ class FilterParser {
     const others: Filter[] = [];
     tokens.expect("(");
     if (tokens.accept(")")) return negated;
-    do {
-      const literal = expectLiteral(this.#tokens);
+    const add = (literal: Placed): void => {
       const bound = this.#bind(path, literal);
       if (bound?.exact && !Number.isNaN(bound.value)) values.push(bound.value!);
       else others.push(this.#compare(path, EQUAL, literal, negated));
+    };
+    do {
+      if (tokens.peek().kind !== "run") add(expectLiteral(tokens));
+      else {
+        const { run, at } = tokens.take();
+        const { type, isPassed, texts, places } = run!;
+        for (let item = 0; item < texts.length; item++)
+          add({ type, isPassed, text: texts[item]!, at: places?.[item] ?? at });
+      }
     } while (tokens.accept(","));
     tokens.expect(")");
-    if (values.length > 0) others.push({ op: "in", ...this.#test(path), values: values.sort(compareScalars), negated });
+    const test = this.#test(path);
+    if (values.length > 0) others.push({ op: "in", ...test, values: toValueList(values, test.type), negated });
     return combine(negated ? "and" : "or", others);
   }
 

@@ -5,6 +5,7 @@ import { constantColumn } from "../columns/build-column.ts";
 import { withArena } from "../columns/kernels/instances.ts";
 import { copyInColumn } from "../columns/values.ts";
 import { ANY_TEXT, EQUAL, type Filter, GREATER, LESS, type Predicate, rewrite, type ValueTest } from "./filter.ts";
+import { MOST_PLAIN_VALUES, valueAt } from "./value-list.ts";
 import { ValueTester } from "./value-tester.ts";
 
 /** What is certain about a column in some set of rows. Whatever is absent is unknown. */
@@ -47,11 +48,11 @@ function outcomesOf(value: Scalar, { min, max, mayContain }: ColumnStats): numbe
   return (low < 0 ? LESS : 0) | (equal ? EQUAL : 0) | (high > 0 ? GREATER : 0);
 }
 
-function mayHoldAny(values: readonly Scalar[], stats: ColumnStats): boolean {
-  const { min, max } = stats;
-  const first = min === undefined ? 0 : firstIndex(values.length, (at) => compareScalars(values[at]!, min) >= 0);
-  for (let at = first; at < values.length && (max === undefined || compareScalars(values[at]!, max) <= 0); at++) {
-    if (stats.mayContain?.(values[at]!) !== false) return true;
+function mayHoldAny({ values, type }: ValueTest & { op: "in" }, { min, max, mayContain }: ColumnStats): boolean {
+  const read = valueAt(values, type);
+  const first = min === undefined ? 0 : firstIndex(values.length, (at) => compareScalars(read(at), min) >= 0);
+  for (let at = first; at < values.length && (max === undefined || compareScalars(read(at), max) <= 0); at++) {
+    if (at - first === MOST_PLAIN_VALUES || mayContain?.(read(at)) !== false) return true;
   }
   return false;
 }
@@ -83,7 +84,7 @@ function chancesOf(test: ValueTest, stats: ColumnStats): Chances {
   let chances: Chances;
   if (test.op === "like") chances = chancesOfLike(test, stats, single);
   else {
-    const pass = mayHoldAny(test.values, stats);
+    const pass = mayHoldAny(test, stats);
     chances = { pass, fail: !(pass && single) };
   }
   return test.negated ? { pass: chances.fail, fail: chances.pass } : chances;

@@ -12,8 +12,13 @@ export interface Literal {
 /** What may stand in a `sql` template. It is always a value, and never read as filter text. */
 export type SqlValue = string | number | bigint | boolean | null | Date | Uint8Array | Sql | readonly SqlValue[];
 
-/** Filter text, a value that is never read as text, or a column's name. */
-export type Piece = string | Literal | { readonly name: string };
+/** Literals of one type with commas between them, which stand together so that a long list makes few objects. */
+export interface LiteralRun extends Omit<Literal, "text"> {
+  readonly texts: readonly string[];
+}
+
+/** Filter text, values that are never read as text, or a column's name. */
+export type Piece = string | Literal | LiteralRun | { readonly name: string };
 
 /** A filter made by `sql`. */
 export class Sql {
@@ -28,6 +33,28 @@ export class Sql {
   }
 }
 
+/** In a shorter list each value is a piece, so that an error can point at it. */
+const LONG_LIST = 64;
+
+function listPieces(items: readonly SqlValue[]): Piece[] {
+  const pieces: Piece[] = ["("];
+  let run: (LiteralRun & { texts: string[] }) | undefined;
+  for (const item of items) {
+    const inner = piecesOf(item);
+    const literal = items.length >= LONG_LIST && typeof item !== "boolean" && inner.length === 1 ? inner[0] : undefined;
+    const joins = typeof literal === "object" && "text" in literal && literal.type !== "null" && !(item instanceof Sql);
+    if (joins && literal.type === run?.type) {
+      run.texts.push(literal.text);
+      continue;
+    }
+    if (pieces.length > 1) pieces.push(",");
+    run = joins ? { type: literal.type, isPassed: literal.isPassed, texts: [literal.text] } : undefined;
+    for (const piece of run ? [run] : inner) pieces.push(piece);
+  }
+  pieces.push(")");
+  return pieces;
+}
+
 function piecesOf(value: SqlValue): readonly Piece[] {
   if (value instanceof Sql) return value.pieces;
   if (value === null) return [{ type: "null", text: "NULL" }];
@@ -37,7 +64,7 @@ function piecesOf(value: SqlValue): readonly Piece[] {
   if (value instanceof Uint8Array) return [{ type: "bytes", text: toHex(value) }];
   if (value instanceof Date && !Number.isNaN(value.getTime()))
     return [{ type: "timestamp", text: value.toISOString() }];
-  if (Array.isArray(value)) return ["(", ...value.flatMap((item, at) => [at > 0 ? "," : "", ...piecesOf(item)]), ")"];
+  if (Array.isArray(value)) return listPieces(value);
   const kind = value instanceof Date ? "an invalid Date" : `a value of type ${typeof value}`;
   throw new LakeError("invalid-filter", `${kind} cannot be used in a filter`);
 }

@@ -1,9 +1,11 @@
 import { LakeError, type LakeErrorCode } from "../base/lake-error.ts";
-import type { Literal, Piece } from "./sql.ts";
+import type { Literal, LiteralRun, Piece } from "./sql.ts";
 
 export interface Token {
-  /** A `word` is bare, and so may be a keyword; a `name` was quoted. */
-  readonly kind: "word" | "name" | "symbol" | "literal" | "end";
+  /** A `word` is bare, and so may be a keyword; a `name` was quoted. A `run` stands only in the list of an IN. */
+  readonly kind: "word" | "name" | "symbol" | "literal" | "run" | "end";
+  /** With where each of its literals starts, if they were in the text. */
+  readonly run?: LiteralRun & { readonly places?: readonly number[] };
   readonly text: string;
   readonly type?: Literal["type"];
   readonly isPassed?: Literal["isPassed"];
@@ -13,6 +15,10 @@ export interface Token {
 
 const TOKEN =
   /(?<space>\s+)|[xX]'(?<bytes>[^']*)'|(?<number>[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?![\p{L}_\d])|(?<word>[\p{L}_][\p{L}\p{M}\p{N}_$]*)|'(?<string>[^']*(?:''[^']*)*)'|"(?<name>[^"]*(?:""[^"]*)*)"|(?<symbol><=|>=|<>|!=|==|[=<>(),.:[\]])/uy;
+const RUNS = [
+  ["number", /(\s*)(-?\d+(?:\.\d+)?)\s*,/y],
+  ["string", /(\s*)'([^']*)'\s*,/y],
+] as const;
 const CONTEXT = 60;
 
 /** The tokens of a filter, a schema or the like, and a position in them. Errors name the `subject`. */
@@ -29,6 +35,7 @@ export class Tokens {
     let at = 0;
     for (const piece of pieces) {
       if (typeof piece === "string") this.#scan(piece, at);
+      else if ("texts" in piece) this.#tokens.push({ kind: "run", text: "", run: piece, at });
       else
         this.#tokens.push("name" in piece ? { kind: "name", text: piece.name, at } : { kind: "literal", ...piece, at });
       at += typeof piece === "string" ? piece.length : 1;
@@ -37,7 +44,7 @@ export class Tokens {
   }
 
   #scan(text: string, base: number): void {
-    for (let start = 0; start < text.length; start = TOKEN.lastIndex) {
+    for (let start = 0; start < text.length; start = this.#scanRun(text, TOKEN.lastIndex, base)) {
       TOKEN.lastIndex = start;
       const at = base + start;
       const groups = TOKEN.exec(text)?.groups;
@@ -50,6 +57,33 @@ export class Tokens {
       else if (name !== undefined) this.#tokens.push({ kind: "name", text: name.replaceAll('""', '"'), at });
       else if (word || symbol) this.#tokens.push({ kind: word ? "word" : "symbol", text: (word ?? symbol)!, at });
     }
+  }
+
+  /** Takes the plain numbers or strings that open the list of an IN, each with its comma, and returns where they end. */
+  #scanRun(text: string, start: number, base: number): number {
+    const [word, bracket] = [this.#tokens.at(-2), this.#tokens.at(-1)];
+    if (
+      text[start - 1] !== "(" ||
+      bracket?.kind !== "symbol" ||
+      word?.kind !== "word" ||
+      word.text.toUpperCase() !== "IN"
+    )
+      return start;
+    for (const [type, pattern] of RUNS) {
+      const run = { type, texts: [] as string[], places: [] as number[] };
+      let end = start;
+      pattern.lastIndex = start;
+      for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+        run.texts.push(match[2]!);
+        run.places.push(base + match.index + match[1]!.length);
+        end = pattern.lastIndex;
+      }
+      if (end === start) continue;
+      this.#tokens.push({ kind: "run", text: "", run, at: run.places[0]! });
+      // The last comma is an ordinary token.
+      return end - 1;
+    }
+    return start;
   }
 
   peek(ahead = 0): Token {

@@ -1,12 +1,14 @@
 import { littleEndianBytes } from "../base/bytes.ts";
-import { DOUBLE, FLOAT, familyOf } from "../base/data-type.ts";
+import { DOUBLE, FLOAT, familyOf, type PrimitiveType } from "../base/data-type.ts";
 import { remember } from "../base/remember.ts";
 import type { Scalar } from "../base/scalar.ts";
 import { scalarBytes } from "../columns/build-column.ts";
+import type { Column } from "../columns/column.ts";
 import type { Arena } from "../columns/kernels/arena.ts";
 import { createKeySet } from "../columns/key-set.ts";
-import { convertValues, toComparable, type Values } from "../columns/values.ts";
+import { convertValues, copyInColumn, dataSizeOf, toComparable, type Values } from "../columns/values.ts";
 import { EQUAL, type ValueTest } from "./filter.ts";
+import { isPlain } from "./value-list.ts";
 
 /** Up to this many values of an IN list, comparing with each is faster than hashing. */
 const FEW_VALUES = 4;
@@ -48,15 +50,26 @@ export class ValueTester {
     if (test.op === "like") {
       const pattern = arena.copyIn(new Uint8Array(test.pattern.buffer));
       kernels.matchLike(data, offsets, count, pattern, test.pattern.length, bits);
-    } else if (test.values.length <= FEW_VALUES) {
+    } else if (isPlain(test.values) && test.values.length <= FEW_VALUES) {
       kernels.fillBits(bits, count, false);
       for (const value of test.values) kernels.orBits(bits, compare(values, test, value, EQUAL, arena), count);
     } else {
-      const set = remember(this.#sets, test.id, () => this.#buildSet(test.values, width, arena));
+      const { values: list, type } = test;
+      const build = (): number => (isPlain(list) ? this.#buildSet(list, width, arena) : this.#setOf(list, type, arena));
+      const set = remember(this.#sets, test.id, build);
       kernels.probeKeys(set, data, offsets, width, count, 0, bits);
     }
     if (test.negated) kernels.invertBits(bits, count);
     return bits;
+  }
+
+  #setOf(column: Column, type: PrimitiveType, arena: Arena): number {
+    return arena.scoped(() => {
+      const keys = convertValues(copyInColumn(type, column, arena), toComparable(type), arena);
+      const set = createKeySet(this.#lasting, keys.count, dataSizeOf(keys, arena));
+      arena.heap.kernels.insertKeys(set, keys.data, keys.offsets, keys.width, keys.count, 0);
+      return set;
+    });
   }
 
   #buildSet(values: readonly Scalar[], width: number, arena: Arena): number {

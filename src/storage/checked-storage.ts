@@ -2,12 +2,38 @@ import { concatBytes, decodeUtf8 } from "../base/bytes.ts";
 import { abortError, corrupt, inFile, LakeError, messageOf, unlessMissing, unsupported } from "../base/lake-error.ts";
 import { checkLimit, LIMITS, MIB } from "../base/limits.ts";
 import { onAbort } from "../base/on-abort.ts";
+import { startTrace, type TraceEvent, traceOf, traceUnder } from "../base/trace.ts";
 import { localStorage } from "./local-storage.ts";
+import type { Cacheable, KnownFiles } from "./metadata-cache.ts";
 import type { FilePart, FileRange, FileStatus, FileWriter, FolderEntry, Storage } from "./storage.ts";
 
 const FIRST_READ_BYTES = 16 * MIB;
 const HINT_BYTES = MIB;
 const TRANSIENT = new Set(["EAGAIN", "EBUSY", "EMFILE", "ENFILE", "ETIMEDOUT", "ECONNRESET", "EPIPE"]);
+
+/** One call of a store, on the tracing channel `lakekit.request`. The store's own retries are within it. */
+export interface RequestEvent extends TraceEvent {
+  readonly method: "stat" | "read" | "list" | "create" | "write" | "close" | "putIfAbsent" | "delete";
+  readonly location: string;
+  /** Written, or at the end read. */
+  bytes: number | undefined;
+}
+
+/** What a file cannot be, if the call fails. */
+const VERBS: Record<RequestEvent["method"], string> = {
+  stat: "read",
+  read: "read",
+  list: "read",
+  create: "written",
+  write: "written",
+  close: "written",
+  putIfAbsent: "written",
+  delete: "removed",
+};
+
+function bytesIn(answer: unknown): number | undefined {
+  return (ArrayBuffer.isView(answer) ? answer : (answer as Partial<FilePart> | undefined)?.bytes)?.byteLength;
+}
 
 export function missing(file: string, cause?: unknown): LakeError {
   return new LakeError("not-found", "the file is missing; it may have been removed, or not copied with the table", {
@@ -64,10 +90,13 @@ export class CheckedStorage {
   readonly storage: Storage;
   readonly signal: AbortSignal | undefined;
   bytesRead = 0;
+  readonly #known: KnownFiles | undefined;
 
-  constructor(storage: Storage, signal?: AbortSignal) {
+  /** With `known`, it must be used only for files that never change. It then caches, and shares reads with its like. */
+  constructor(storage: Storage, signal?: AbortSignal, known?: KnownFiles) {
     this.storage = storage;
     this.signal = signal;
+    this.#known = known;
   }
 
   /** Whether any thread can read the files by itself. */
@@ -85,7 +114,7 @@ export class CheckedStorage {
   }
 
   async find(file: string): Promise<FileStatus | undefined> {
-    const status = await this.#call(file, () => this.storage.stat(file, { signal: this.signal }));
+    const status = await this.#call("stat", file, () => this.storage.stat(file, { signal: this.signal }));
     return status ? checkStatus(status, file) : undefined;
   }
 
@@ -95,6 +124,21 @@ export class CheckedStorage {
     return status;
   }
 
+  get isCaching(): boolean {
+    return this.#known !== undefined;
+  }
+
+  /** From the metadata cache, if this store uses it. */
+  cached<T>(wanted: Cacheable<T>): Promise<T> {
+    return this.#known ? this.#known.get(this, wanted) : wanted.load();
+  }
+
+  /** The status of a file that these credentials may read. Only a read proves that: S3 answers HEAD without the KMS key. */
+  async knownStatus(file: string): Promise<FileStatus> {
+    if (!this.isRemote) return this.stat(file);
+    return this.#known?.watch(file) ?? (await this.readPart(file, { offset: 0, length: 1 })).status;
+  }
+
   /** With `known`, a remote file must still be that version. */
   async read(file: string, offset: number, length: number, known?: FileStatus): Promise<Uint8Array> {
     if (length === 0) return new Uint8Array();
@@ -102,7 +146,9 @@ export class CheckedStorage {
       const { bytes } = await this.readPart(file, { offset, length }, known);
       return checkLength(bytes, length, file);
     }
-    const bytes = await this.#call(file, () => this.storage.read(file, offset, length, { signal: this.signal }));
+    const bytes = await this.#call("read", file, () =>
+      this.storage.read(file, offset, length, { signal: this.signal }),
+    );
     this.bytesRead += length;
     return checkLength(bytes, length, file);
   }
@@ -115,11 +161,16 @@ export class CheckedStorage {
       const bytes = status && (await this.read(file, ...within(range, status.size)).catch(unlessMissing));
       return bytes && { status: status!, bytes };
     }
-    const part = await this.#call(file, () => this.storage.readPart!(file, range, { signal: this.signal }));
+    const part = await (this.#known
+      ? this.#known.calls.join(JSON.stringify([file, range]), this.signal, (signal) =>
+          new CheckedStorage(this.storage, traceUnder(signal, traceOf(this.signal))).findPart(file, range),
+        )
+      : this.#call("read", file, () => this.storage.readPart!(file, range, { signal: this.signal })));
     if (!part) return undefined;
     const status = checkStatus(part.status, file);
     const bytes = checkLength(part.bytes, within(range, status.size)[1], file);
     this.bytesRead += bytes.length;
+    this.#known?.note(file, status);
     return { status, bytes };
   }
 
@@ -148,13 +199,19 @@ export class CheckedStorage {
     return part && decodeUtf8(part.bytes).trim();
   }
 
+  /** The same store for calls that must finish whatever becomes of the operation, to which they still belong. */
+  uncancelled(): CheckedStorage {
+    const parent = traceOf(this.signal);
+    return new CheckedStorage(this.storage, parent && traceUnder(new AbortController().signal, parent));
+  }
+
   /** Runs `look` with a store whose unfinished calls are cancelled when it ends, so that it can guess ahead. */
   async speculate<T>(look: (store: CheckedStorage) => Promise<T>): Promise<T> {
     const { signal } = this;
     if (signal?.aborted) throw abortError(signal);
     const controller = new AbortController();
     const stopListening = signal && onAbort(signal, () => controller.abort(abortError(signal)));
-    const store = new CheckedStorage(this.storage, controller.signal);
+    const store = new CheckedStorage(this.storage, traceUnder(controller.signal, traceOf(signal)));
     try {
       return await look(store);
     } finally {
@@ -167,7 +224,9 @@ export class CheckedStorage {
   /** Sorted by name. */
   async list(folder: string, from?: string, to?: string): Promise<FolderEntry[]> {
     if (!this.storage.list) throw unsupported("this store cannot list folders", folder);
-    const entries = await this.#call(folder, () => this.storage.list!(folder, { signal: this.signal, from, to }));
+    const entries = await this.#call("list", folder, () =>
+      this.storage.list!(folder, { signal: this.signal, from, to }),
+    );
     const isListing = Array.isArray(entries) && entries.every((entry) => typeof entry?.name === "string");
     checkAnswer(isListing, "an array of entries that have names", folder);
     return sortByName(entries);
@@ -175,10 +234,10 @@ export class CheckedStorage {
 
   async create(file: string): Promise<FileWriter> {
     const create = this.#method("create", file);
-    const writer = await this.#call(file, () => create(file, { signal: this.signal }), "written");
+    const writer = await this.#call("create", file, () => create(file, { signal: this.signal }));
     return {
-      write: (chunk) => this.#call(file, () => writer.write(chunk), "written"),
-      close: () => this.#call(file, () => writer.close(), "written"),
+      write: (chunk) => this.#call("write", file, () => writer.write(chunk), chunk.length),
+      close: () => this.#call("close", file, () => writer.close()),
       // It runs while another failure is on its way up, and must not hide that one.
       abort: () => writer.abort().catch(() => {}),
     };
@@ -197,12 +256,12 @@ export class CheckedStorage {
 
   async putIfAbsent(file: string, bytes: Uint8Array): Promise<boolean> {
     const put = this.#method("putIfAbsent", file);
-    return this.#call(file, () => put(file, bytes, { signal: this.signal }), "written");
+    return this.#call("putIfAbsent", file, () => put(file, bytes, { signal: this.signal }), bytes.length);
   }
 
   async delete(file: string): Promise<void> {
     const remove = this.#method("delete", file);
-    return this.#call(file, () => remove(file, { signal: this.signal }), "removed");
+    return this.#call("delete", file, () => remove(file, { signal: this.signal }));
   }
 
   #method<Name extends "create" | "putIfAbsent" | "delete">(name: Name, file: string): NonNullable<Storage[Name]> {
@@ -216,12 +275,20 @@ export class CheckedStorage {
     );
   }
 
-  async #call<T>(file: string, call: () => Promise<T>, verb?: string): Promise<T> {
+  /** `bytes` is how many it writes. */
+  async #call<T>(method: RequestEvent["method"], file: string, call: () => Promise<T>, bytes?: number): Promise<T> {
+    if (this.signal?.aborted) throw abortError(this.signal);
+    const trace = startTrace("request", this.signal, () => ({ method, location: file, bytes }));
     try {
-      this.signal?.throwIfAborted();
-      return await call();
-    } catch (error) {
-      throw this.signal?.aborted ? abortError(this.signal) : storageError(error, file, verb);
+      const answer = await call();
+      if (trace && VERBS[method] === "read") trace.event.bytes = bytesIn(answer);
+      return answer;
+    } catch (cause) {
+      const error = this.signal?.aborted ? abortError(this.signal) : storageError(cause, file, VERBS[method]);
+      if (trace) trace.event.error = error;
+      throw error;
+    } finally {
+      trace?.end();
     }
   }
 }

@@ -1,7 +1,7 @@
 // Without a catalog, a commit is the creation of a file whose name only one writer can have.
 import { compareBytes } from "../base/bytes.ts";
 import { abortError, hasCode, LakeError, messageOf } from "../base/lake-error.ts";
-import { CheckedStorage } from "./checked-storage.ts";
+import type { CheckedStorage } from "./checked-storage.ts";
 
 /** A file system's answers that leave no write under way. */
 const REFUSALS = ["ENOSPC", "EDQUOT", "EFBIG", "EROFS", "EACCES", "EPERM"];
@@ -32,7 +32,7 @@ function isRefusal(error: unknown, store: CheckedStorage): boolean {
 export async function putCommit(outer: CheckedStorage, file: string, bytes: Uint8Array): Promise<boolean> {
   if (outer.signal?.aborted) throw abortError(outer.signal);
   // From here on, an abort would only hide the outcome.
-  const store = new CheckedStorage(outer.storage);
+  const store = outer.uncancelled();
   let failure: unknown;
   try {
     if (await store.putIfAbsent(file, bytes)) return true;

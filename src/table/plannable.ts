@@ -1,7 +1,9 @@
 // The part of a table's state that a scan needs.
+
 import type { ScanReport } from "../engine/scan/report.ts";
 import type { FieldMatch, ScanTask } from "../engine/scan/task.ts";
 import type { Filter } from "../expr/filter.ts";
+import type { ColumnStats } from "../expr/prune.ts";
 import type { Scope } from "../expr/resolve-column.ts";
 import type { CheckedStorage } from "../storage/checked-storage.ts";
 
@@ -12,6 +14,8 @@ export interface PlanRequest {
   readonly keys: ReadonlySet<number>;
   /** The keys of the fields whose statistics are to be checked, through `PlannedFile.prune`. */
   readonly audited?: readonly number[] | undefined;
+  /** The key of the field that rows are ordered by, whose statistics each file is to have as its `bounds`. */
+  readonly ranked?: number | undefined;
   /** Planners count the manifests and files that they see and skip. */
   readonly report: ScanReport;
 }
@@ -26,6 +30,8 @@ export interface PlannedFile extends ScanTask {
   readonly origin?: unknown;
   /** Iceberg's id of the partitioning that it was written with. */
   readonly specId?: number | undefined;
+  /** With `PlanRequest.ranked`: what its metadata proves about that field. */
+  readonly bounds?: ColumnStats | undefined;
   /** With `PlanRequest.audited`: what its metadata makes of another filter on those fields. */
   prune?: ((filter: Filter) => Filter) | undefined;
 }

@@ -3,34 +3,55 @@ import { LONG, STRING } from "../base/data-type.ts";
 import { type Field, type FieldPath, leafOf, walkFields } from "../base/field.ts";
 import { abortError } from "../base/lake-error.ts";
 import { onAbort } from "../base/on-abort.ts";
+import { startTrace, type Trace, type TraceEvent, traceUnder } from "../base/trace.ts";
 import type { Batch } from "../columns/column.ts";
 import { DeleteLoader } from "../engine/deletes/delete-loader.ts";
 import { emptyReport, type ScanReport } from "../engine/scan/report.ts";
-import { runScan, sizeWork } from "../engine/scan/run-scan.ts";
-import type { Reference } from "../engine/scan/task.ts";
+import { type RunOptions, runScan, sizeWork } from "../engine/scan/run-scan.ts";
+import type { Reference, ScanSpec } from "../engine/scan/task.ts";
 import { resourcesFor } from "../engine/scheduler/resources.ts";
 import type { BoundFilter } from "../expr/parse-filter.ts";
 import { constantStats, prune } from "../expr/prune.ts";
 import type { Scope } from "../expr/resolve-column.ts";
-import { projectFields } from "../expr/select-fields.ts";
+import { projectFields, type SortKey } from "../expr/select-fields.ts";
 import { CheckedStorage } from "../storage/checked-storage.ts";
+import type { KnownFiles } from "../storage/metadata-cache.ts";
 import type { Storage } from "../storage/storage.ts";
-import type { Plannable, PlannedFile, PlannedFiles } from "./plannable.ts";
+import type { Plannable, PlannedFile, PlannedFiles, PlanRequest } from "./plannable.ts";
 import { DEFAULT_BATCH_ROWS, type ScanOptions } from "./scan-options.ts";
 
 // Negative keys belong to no schema.
 const FILE: Field = { key: -1, name: "_file", type: STRING, nullable: false };
 export const POSITION: Field = { key: -2, name: "_pos", type: LONG, nullable: false };
 
+/** One run of a scan, on the tracing channel `lakekit.scan`. */
+export interface ScanEvent extends TraceEvent {
+  /** The table's location. */
+  readonly table: string;
+  /** At the end: what it read and skipped, up to where it was stopped if it was. */
+  report?: ScanReport;
+}
+
 /** What a scan needs of its table. It keeps its snapshot when the table moves on. */
 export interface ScanSource {
+  readonly location: string;
   readonly snapshot: Plannable;
   readonly storage: Storage;
   /** Aborted when the table is closed. */
   readonly closed: AbortSignal;
   readonly onWarning: ((message: string) => void) | undefined;
+  /** The way into the metadata cache for one scan. Without it, the scan reads everything afresh. */
+  readonly known?: (() => KnownFiles) | undefined;
   /** Read in opening the table. */
   readonly bytesRead: number;
+}
+
+export interface ReadOptions
+  extends Pick<ScanOptions, "limit" | "unordered" | "memory">,
+    Pick<ScanSpec, "smallBatches">,
+    Pick<RunOptions, "span"> {
+  /** For a scan that wants only the first rows in an order. */
+  readonly ranking?: { readonly keys: readonly SortKey[]; readonly cutoff: RunOptions["cutoff"] } | undefined;
 }
 
 export function scopeOf({ scope }: Plannable): Scope {
@@ -52,6 +73,8 @@ export class PlannedScan {
   readonly #stopListening: readonly (() => void)[];
   readonly #metadataStore: CheckedStorage;
   readonly #deleteStore: CheckedStorage;
+  readonly #dataStore: CheckedStorage;
+  readonly #trace: Trace<Omit<ScanEvent, "parent">> | undefined;
 
   constructor(source: ScanSource, where: BoundFilter, options: ScanOptions) {
     this.#source = source;
@@ -60,9 +83,12 @@ export class PlannedScan {
     const signals = options.signal ? [source.closed, options.signal] : [source.closed];
     for (const signal of signals) if (signal.aborted) throw abortError(signal);
     this.#stopListening = signals.map((signal) => onAbort(signal, () => this.#controller.abort(abortError(signal))));
-    this.#metadataStore = new CheckedStorage(source.storage, this.#controller.signal);
-    this.#deleteStore = new CheckedStorage(source.storage, this.#controller.signal);
+    const known = options.cache === false ? undefined : source.known?.();
+    const newStore = (): CheckedStorage => new CheckedStorage(source.storage, this.#controller.signal, known);
+    [this.#metadataStore, this.#deleteStore, this.#dataStore] = [newStore(), newStore(), newStore()];
     this.deletes = new DeleteLoader(this.#deleteStore, source.snapshot.match, options.cache !== false);
+    this.#trace = startTrace("scan", options.signal, () => ({ table: source.location }));
+    traceUnder(this.signal, this.#trace?.event);
   }
 
   get signal(): AbortSignal {
@@ -78,12 +104,18 @@ export class PlannedScan {
   }
 
   /** The files to read for these fields. */
-  async *plan(fields: readonly Field[], audited?: readonly number[]): AsyncGenerator<readonly PlannedFile[]> {
+  async *plan(
+    fields: readonly Field[],
+    wishes: Pick<PlanRequest, "audited" | "ranked"> = {},
+  ): AsyncGenerator<readonly PlannedFile[]> {
     const { filter, paths } = this.#where;
     const keys = new Set([...walkFields(fields), ...paths].map((path) => leafOf(path).key));
-    const request = { store: this.#metadataStore, filter, keys, audited, report: this.#report };
-    for await (const files of this.#source.snapshot.plan(request)) {
-      yield keys.has(FILE.key) || keys.has(POSITION.key) ? files.flatMap((file) => this.#withLocation(file)) : files;
+    const request = { store: this.#metadataStore, filter, keys, ...wishes, report: this.#report };
+    try {
+      for await (const files of this.#source.snapshot.plan(request))
+        yield keys.has(FILE.key) || keys.has(POSITION.key) ? files.flatMap((file) => this.#withLocation(file)) : files;
+    } catch (error) {
+      throw this.failed(error);
     }
   }
 
@@ -91,7 +123,7 @@ export class PlannedScan {
     const name = encodeUtf8(file.file);
     const filter = prune(file.filter, (key) => (key === FILE.key ? constantStats(name) : undefined));
     if (filter === false) {
-      this.#report.filesSkippedByStatistics++;
+      this.skipped();
       return [];
     }
     const sequences = new Map(file.sequences).set(POSITION.key, { first: 0n, step: 1n, stored: false });
@@ -101,23 +133,42 @@ export class PlannedScan {
   async *read(
     fields: readonly Field[],
     files: PlannedFiles,
-    { limit, unordered, memory = this.#options.memory }: Pick<ScanOptions, "limit" | "unordered" | "memory">,
+    { limit, unordered, smallBatches, ranking, span, memory = this.#options.memory }: ReadOptions,
   ): AsyncGenerator<{ task: PlannedFile; batch: Batch }> {
-    const { snapshot, storage } = this.#source;
+    const { snapshot } = this.#source;
     const { batchSize = DEFAULT_BATCH_ROWS, onProgress, onWarning = this.#source.onWarning } = this.#options;
     const resources = await resourcesFor({ threads: this.#options.threads, memory });
-    const references = this.#where.paths.map(referenceTo);
-    yield* runScan(files, {
-      spec: { fields, references, match: snapshot.match, batchRows: Number(batchSize), ...sizeWork(resources) },
-      store: new CheckedStorage(storage, this.#controller.signal),
+    const references = [...this.#where.paths, ...(ranking?.keys.map(({ path }) => path) ?? [])].map(referenceTo);
+    const sizes = { batchRows: Number(batchSize), smallBatches, ...sizeWork(resources) };
+    const batches = runScan(files, {
+      spec: { fields, references, match: snapshot.match, ranking: ranking?.keys, ...sizes },
+      store: this.#dataStore,
       ...resources,
       report: this.#report,
       deletes: this.deletes,
       limit: limit === undefined ? undefined : Number(limit),
       unordered,
+      cutoff: ranking?.cutoff,
+      span,
       onProgress: onProgress && (() => onProgress(this.report)),
       onWarning,
     });
+    try {
+      yield* batches;
+    } catch (error) {
+      throw this.failed(error);
+    }
+  }
+
+  /** Notes what ended the run, and gives it back. */
+  failed(error: unknown): unknown {
+    if (this.#trace) this.#trace.event.error ??= error;
+    return error;
+  }
+
+  /** Counts a planned file that its statistics ruled out after all. */
+  skipped(): void {
+    this.#report.filesSkippedByStatistics++;
   }
 
   returned(rows: number): void {
@@ -134,5 +185,7 @@ export class PlannedScan {
   close(): void {
     for (const stop of this.#stopListening) stop();
     this.#controller.abort();
+    if (this.#trace) this.#trace.event.report ??= this.report;
+    this.#trace?.end();
   }
 }

@@ -22,7 +22,7 @@ export interface ScanOptions<Name extends string = string> {
   threads?: number | undefined;
   /** Bytes for batches that are being decoded, being sorted, or wait to be taken. By default, an eighth of the process's limit. */
   memory?: number | undefined;
-  /** `false` bypasses the cache of deletion vectors. */
+  /** `false` bypasses the caches of metadata and of deletion vectors. */
   cache?: boolean | undefined;
   signal?: AbortSignal | undefined;
   /** Called as work completes, and once more at the end. */

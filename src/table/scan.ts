@@ -2,18 +2,17 @@ import type { Field } from "../base/field.ts";
 import { checkOptionNames } from "../base/option-names.ts";
 import type { Batch } from "../columns/column.ts";
 import { freeBatch } from "../columns/free-batch.ts";
-import { keyColumnOf } from "../engine/scan/key-columns.ts";
 import type { ScanReport } from "../engine/scan/report.ts";
 import { resourcesFor } from "../engine/scheduler/resources.ts";
 import type { EncoderResources } from "../engine/write/encoding-queue.ts";
 import { type BoundFilter, parseFilter } from "../expr/parse-filter.ts";
 import { parseOrdering, type SortKey, selectFields } from "../expr/select-fields.ts";
 import type { Row } from "../rows/out/object-reader.ts";
-import { BatchStream, type RowStream } from "../rows/out/row-stream.ts";
+import { BatchStream, type BatchWish, type RowStream } from "../rows/out/row-stream.ts";
 import type { ScanBatch } from "../rows/out/scan-batch.ts";
 import { countRows } from "./count-rows.ts";
 import type { Source } from "./format.ts";
-import { PlannedScan, referenceTo, scopeOf } from "./planned-scan.ts";
+import { PlannedScan, scopeOf } from "./planned-scan.ts";
 import { checkScanOptions, DEFAULT_BATCH_ROWS, type ScanOptions } from "./scan-options.ts";
 
 /** The rows of a table that a filter keeps. Leaving a loop over them stops the work. */
@@ -38,36 +37,30 @@ async function* inOrder(
   { fields, options }: Query,
   keys: readonly SortKey[],
 ): AsyncGenerator<{ batch: Batch }> {
-  const [{ RowOrder }, { TopRows }] = await Promise.all([import("./sort/row-order.ts"), import("./sort/top-rows.ts")]);
-  // A key that is not a selected column is read behind those, as a tree that leads to it alone.
-  const read = [...fields];
-  const places = keys.map(({ path }) => {
-    const selected = path.length === 1 ? read.findIndex(({ key }) => key === path[0]!.key) : -1;
-    return selected >= 0 ? selected : read.push(referenceTo(path).root) - 1;
-  });
-  const order = new RowOrder(read, keys, ({ columns }) => places.map((at) => keyColumnOf(read[at]!, columns[at]!)));
-  const memory = (await resourcesFor(options)).memory / 2;
-  const top = new TopRows(order, Number(options.limit), memory, run.signal);
-  try {
-    for await (const { batch } of run.read(read, run.plan(read), { memory })) await top.add(batch);
-    for await (const batch of top.batches(fields, Number(options.batchSize ?? DEFAULT_BATCH_ROWS))) yield { batch };
-  } finally {
-    top.close();
-  }
+  const { scanInOrder } = await import("./ordered-scan.ts");
+  const [limit, batchRows] = [Number(options.limit), Number(options.batchSize ?? DEFAULT_BATCH_ROWS)];
+  yield* scanInOrder(run, { ...(await resourcesFor(options)), fields, keys, limit, batchRows });
 }
 
-async function* batchesOf(query: Query, onEnd?: (report: ScanReport) => void): AsyncGenerator<Batch> {
+async function* batchesOf(
+  query: Query,
+  { small }: BatchWish,
+  onEnd?: (report: ScanReport) => void,
+): AsyncGenerator<Batch> {
   const { source, options, fields, where, order } = query;
   const run = new PlannedScan(source, where, options);
+  const smallBatches = small && options.batchSize === undefined;
   try {
     for await (const { batch } of order && options.limit
       ? inOrder(run, query, order)
-      : run.read(fields, run.plan(fields), options)) {
+      : run.read(fields, run.plan(fields), { ...options, smallBatches })) {
       run.returned(batch.rows);
       yield batch;
     }
     run.finish();
     onEnd?.(run.report);
+  } catch (error) {
+    throw run.failed(error);
   } finally {
     run.close();
   }
@@ -78,7 +71,7 @@ class TableScan extends BatchStream implements Scan {
   readonly #query: Query;
 
   constructor(query: Query) {
-    super(query.fields, () => batchesOf(query), query.options.largeLists);
+    super(query.fields, (wish) => batchesOf(query, wish), query.options.largeLists);
     this.#query = query;
   }
 
@@ -102,6 +95,8 @@ class TableScan extends BatchStream implements Scan {
       run.returned(Number(total));
       run.finish();
       return total;
+    } catch (error) {
+      throw run.failed(error);
     } finally {
       run.close();
     }
@@ -110,7 +105,7 @@ class TableScan extends BatchStream implements Scan {
   async explain(given: object = {}): Promise<ScanReport> {
     checkOptionNames(given, []);
     let report: ScanReport | undefined;
-    for await (const batch of batchesOf(this.#query, (final) => (report = final))) freeBatch(batch);
+    for await (const batch of batchesOf(this.#query, {}, (final) => (report = final))) freeBatch(batch);
     return report!;
   }
 }

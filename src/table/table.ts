@@ -7,6 +7,7 @@ import type { Row } from "../rows/out/object-reader.ts";
 import { listing, type RowStream } from "../rows/out/row-stream.ts";
 import { rowTypeOf } from "../rows/out/row-type.ts";
 import { CheckedStorage } from "../storage/checked-storage.ts";
+import { KnownFiles } from "../storage/metadata-cache.ts";
 import { type ChangesOptions, openChanges } from "./changes/changes.ts";
 import type { CheckOptions, CheckResult } from "./check/check.ts";
 import {
@@ -149,7 +150,18 @@ export class OpenTable implements Table {
     const { storage, bytesRead } = context.store;
     this.location = location;
     this.#context = context;
-    this.#source = { snapshot, storage, bytesRead, closed: this.#closing.signal, onWarning: context.warn };
+    // A table never writes one name twice, but a bare Parquet file may be overwritten, so each scan of one looks again.
+    const lasting = snapshot.format === "parquet" ? undefined : new KnownFiles();
+    const known = (): KnownFiles => lasting ?? new KnownFiles();
+    this.#source = {
+      location,
+      snapshot,
+      storage,
+      known,
+      bytesRead,
+      closed: this.#closing.signal,
+      onWarning: context.warn,
+    };
   }
 
   get #open(): Source {

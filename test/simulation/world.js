@@ -35,6 +35,7 @@ export class World {
     const word = () => Math.floor(this.random() * 2 ** 32);
     const hex = () => word().toString(16).padStart(8, "0");
     Date.now = () => this.now;
+    performance.now = () => this.now;
     Math.random = () => this.random();
     crypto.randomUUID = () => `${hex()}${hex()}${hex()}${hex()}`.replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
     crypto.getRandomValues = (array) => {

@@ -14,7 +14,7 @@ export const randomRow = fc.record({
   flag: nullable([true, false]),
 });
 
-function order(left, right) {
+export function order(left, right) {
   if (typeof left === "string") return Buffer.compare(Buffer.from(left), Buffer.from(right));
   if (Number.isNaN(left) || Number.isNaN(right)) return Number(Number.isNaN(left)) - Number(Number.isNaN(right));
   return left < right ? -1 : Number(left > right);

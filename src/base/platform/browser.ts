@@ -17,6 +17,7 @@ export const platform: Platform = {
   homeFolder: async () => undefined,
   warn: (message) => console.warn(`lakekit: ${message}`),
 
+  traceChannel: () => undefined,
   startMd5: () => undefined,
 
   // A page has no file that it can use without waiting, so the bytes stay in memory.
@@ -71,6 +72,7 @@ export const platform: Platform = {
   resources: async () => ({ cores: globalThis.navigator?.hardwareConcurrency ?? 1, memory: 2 * GIB }),
 
   free: freeBuffers,
+  openCollector: () => undefined,
 
   nextTurn: () =>
     new Promise((resolve) => {

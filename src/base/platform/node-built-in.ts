@@ -2,8 +2,11 @@ import module from "node:module";
 
 interface BuiltIns {
   crypto: typeof import("node:crypto");
+  diagnostics_channel: typeof import("node:diagnostics_channel");
   fs: typeof import("node:fs");
   os: typeof import("node:os");
+  v8: typeof import("node:v8");
+  vm: typeof import("node:vm");
   worker_threads: typeof import("node:worker_threads");
   zlib: typeof import("node:zlib");
 }

@@ -2,8 +2,10 @@ import type { MessagePort } from "node:worker_threads";
 import { LakeError } from "../lake-error.ts";
 import { freeBuffers } from "./free-buffers.ts";
 import { builtIn } from "./node-built-in.ts";
+import { openCollector } from "./node-collector.ts";
 import { nodeFiles } from "./node-files.ts";
 import { openScratch } from "./node-scratch.ts";
+import { traceChannel } from "./node-trace-channel.ts";
 import type { Parcels, Platform } from "./platform.ts";
 
 function decompressBrotli(input: Uint8Array, limit: number): Uint8Array | undefined {
@@ -69,17 +71,20 @@ function free(buffers: ArrayBuffer[]): void {
 /** Lambda gives a function one core for each of these. */
 const LAMBDA_BYTES_PER_CORE = 1769 * 2 ** 20;
 
+const isImitation = Boolean(process.versions.deno || process.versions.bun);
+
 export const platform: Platform = {
   files: nodeFiles,
 
   // Other runtimes imitate Node's ports, and need not deliver what was posted before a transfer.
-  parcels: process.versions.deno || process.versions.bun ? undefined : parcels,
+  parcels: isImitation ? undefined : parcels,
 
   environment: () => process.env,
   awsProfiles: async () => (await import("./node-aws-profiles.ts")).parseKnownFiles({ ignoreCache: true }),
   homeFolder: async () => builtIn("os").homedir(),
   warn: (message) => process.emitWarning(message, "LakekitWarning"),
 
+  traceChannel,
   openScratch,
   startMd5: () => (builtIn("crypto").getFips?.() ? undefined : builtIn("crypto").createHash("md5")),
 
@@ -141,6 +146,7 @@ export const platform: Platform = {
   },
 
   free,
+  openCollector: () => (isImitation ? undefined : openCollector()),
 
   nextTurn: () => new Promise((resolve) => setImmediate(resolve)),
 

@@ -73,6 +73,19 @@ export interface StreamCodecs {
   crc32?: ((input: Uint8Array) => number) | undefined;
 }
 
+/** The garbage collector of this thread. */
+export interface Collector {
+  heapBytes(): number;
+  collectYoung(): void;
+}
+
+export interface TraceChannel {
+  hasSubscribers(): boolean;
+  start(event: object): void;
+  /** An event that has an `error` failed. */
+  end(event: object): void;
+}
+
 /** By name, in lower case. */
 export type HttpHeaders = Readonly<Record<string, string | undefined>>;
 
@@ -109,6 +122,8 @@ export interface Platform {
   homeFolder(): Promise<string | undefined>;
   /** Where a warning goes when the caller gave no `onWarning`: to Node's process warnings, or a browser's console. */
   readonly warn: (message: string) => void;
+  /** `undefined` in a browser. */
+  traceChannel(name: string): TraceChannel | undefined;
   openScratch(): ScratchFile;
   /** Browsers have no MD5, and nor has Node in FIPS mode. */
   startMd5(): Hasher | undefined;
@@ -124,6 +139,8 @@ export interface Platform {
   resources(): Promise<{ cores: number; memory: number }>;
   /** Empties buffers and gives their memory back now, where that can be done without the collector. */
   free(buffers: ArrayBuffer[]): void;
+  /** `undefined` where a collection cannot be asked for. */
+  openCollector(): Collector | undefined;
   /** Lets timers, signals and I/O run. */
   nextTurn(): Promise<void>;
   /** A timer that does not keep the process alive. Returns the function that cancels it. */

@@ -1,13 +1,15 @@
 // Deletion vectors, position deletes and equality deletes are all loaded on the calling thread. A job gets them as a
 // bitmap of positions and as sets of keys, whichever format they came from.
+
 import { prefetch } from "../../base/prefetch.ts";
 import { remember } from "../../base/remember.ts";
+import { serialOf } from "../../base/serial-of.ts";
 import { BLOCK_BYTES, type RoaringBitmap } from "../../files/codecs/roaring.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import type { DeleteSource } from "../scan/run-scan.ts";
 import type { DeleteFile, EqualityDeleteSet, FieldMatch, ScanTask } from "../scan/task.ts";
 import { buildKeySet } from "./equality-deletes.ts";
-import { type PositionsByPath, paintPositions, readPositionDeletes } from "./position-deletes.ts";
+import { type PositionsByPath, paintPositions, readPositionDeletes, sizeOfPositions } from "./position-deletes.ts";
 import { sharedBitmaps } from "./vector-cache.ts";
 import { checkPositions, VectorLoader } from "./vector-loader.ts";
 
@@ -43,14 +45,28 @@ export class DeleteLoader implements DeleteSource {
 
   async #collect(files: readonly DeleteFile[], path: string): Promise<Float64Array[]> {
     const load = (deletes: DeleteFile): Promise<PositionsByPath> =>
-      remember(this.#positionFiles, deletes.file, () => readPositionDeletes(this.#store, deletes));
+      remember(this.#positionFiles, deletes.file, () =>
+        this.#store.cached({
+          files: [deletes.file],
+          what: `positions in ${deletes.format}`,
+          load: () => readPositionDeletes(this.#store, deletes),
+          bytesOf: sizeOfPositions,
+        }),
+      );
     const stretches: (readonly Float64Array[])[] = [];
     for await (const byPath of prefetch(files, FILES_AHEAD, load)) stretches.push(byPath.get(path) ?? []);
     return stretches.flat();
   }
 
   keySet(set: EqualityDeleteSet): Promise<Uint8Array> {
-    return remember(this.#keySets, set, () => buildKeySet(this.#store, set, this.#match));
+    return remember(this.#keySets, set, () =>
+      this.#store.cached({
+        files: set.files.map(({ file }) => file),
+        what: `keys of set ${serialOf(set)}`,
+        load: () => buildKeySet(this.#store, set, this.#match),
+        bytesOf: (bytes) => bytes.length,
+      }),
+    );
   }
 
   release(task: ScanTask): void {

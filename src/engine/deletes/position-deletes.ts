@@ -23,6 +23,9 @@ const MATCH: FieldMatch = {
   remedy: "",
 };
 
+/** For the objects around a stretch. */
+const STRETCH_BYTES = 200;
+
 /** The deleted positions of each data file, in ascending stretches. */
 export type PositionsByPath = ReadonlyMap<string, readonly Float64Array[]>;
 
@@ -57,6 +60,13 @@ export async function readPositionDeletes(
     }
   }
   return byPath;
+}
+
+export function sizeOfPositions(byPath: PositionsByPath): number {
+  let bytes = 0;
+  for (const [path, stretches] of byPath)
+    for (const { byteLength } of stretches) bytes += STRETCH_BYTES + path.length + byteLength;
+  return bytes;
 }
 
 /** Sets the bits of the positions that fall in `bits`, which starts at `firstBlock`. */

@@ -13,8 +13,9 @@ import {
   type ReadRange,
   readPuffinFooter,
 } from "../../files/puffin/footer.ts";
-import { CheckedStorage } from "../../storage/checked-storage.ts";
-import type { FileStatus, Storage } from "../../storage/storage.ts";
+import type { CheckedStorage } from "../../storage/checked-storage.ts";
+import { identityOf, versionOf } from "../../storage/metadata-cache.ts";
+import type { FileStatus } from "../../storage/storage.ts";
 import type { DeletionVector } from "../scan/task.ts";
 import type { BitmapCache } from "./vector-cache.ts";
 
@@ -26,13 +27,6 @@ type StoredVector = Extract<DeletionVector, { readonly file: string }>;
 interface IndexedFooter {
   readonly footer: PuffinFooter;
   readonly byOffset: ReadonlyMap<bigint, Blob[]>;
-}
-
-const anonymousStores = new WeakMap<Storage, number>();
-let anonymousCount = 0;
-
-function identityOf(storage: Storage): string | number {
-  return storage.identity ?? remember(anonymousStores, storage, () => anonymousCount++);
 }
 
 export function checkPositions(
@@ -67,14 +61,14 @@ export class VectorLoader {
       );
     }
     const { file, offset, length, referencedFile, cardinality } = vector;
-    const status = await remember(this.#statuses, file, () => this.#store.stat(file));
-    const { etag } = status;
-    if (!this.#cache || !etag || etag.startsWith("W/")) return this.#read(vector, status, rowCount, this.#store);
+    const status = await remember(this.#statuses, file, () => this.#store.knownStatus(file));
+    const version = versionOf(status);
+    if (!this.#cache || !version) return this.#read(vector, status, rowCount, this.#store);
     const { storage } = this.#store;
     const key = JSON.stringify([
       identityOf(storage),
       file,
-      etag,
+      version,
       offset,
       length,
       referencedFile,
@@ -83,7 +77,7 @@ export class VectorLoader {
     ]);
     return this.#cache.get(key, async () => {
       // Other scans may come to wait for this load, so cancelling ours must not end it.
-      const shared = new CheckedStorage(storage);
+      const shared = this.#store.uncancelled();
       const bitmap = await this.#read(vector, status, rowCount, shared);
       this.#store.bytesRead += shared.bytesRead;
       return bitmap;

@@ -1,4 +1,4 @@
-import { childrenOf, type Field } from "../../base/field.ts";
+import { childrenOf, type Field, leafOf } from "../../base/field.ts";
 import { corrupt } from "../../base/lake-error.ts";
 import type { Value } from "../../base/scalar.ts";
 import { type Filter, keysOf, type Predicate, rewrite } from "../../expr/filter.ts";
@@ -14,7 +14,9 @@ export interface BoundFile {
   readonly outputs: readonly Binding[];
   /** The task's filter, without the fields that are constant in this file. */
   readonly filter: Filter;
-  /** What the filter refers to, by key. */
+  /** The same for a filter on the scan's ranking. */
+  withoutConstants(filter: Filter): Filter;
+  /** What the filter and the ranking refer to, by key. */
   readonly probes: ReadonlyMap<number, Binding>;
   /** The key columns of each of the task's equality deletes. */
   readonly keys: readonly (readonly Binding[])[];
@@ -33,7 +35,7 @@ export function bindFile(file: DataFile, spec: ScanSpec, task: JobTask): BoundFi
   const binder = new FieldBinder(file, spec.match, task);
   const probes = new Map<number, Binding>();
   const constants = new Map<number, { value: Value; parent: Binding | undefined }>();
-  const wanted = keysOf(task.filter);
+  const wanted = [...keysOf(task.filter), ...(spec.ranking ?? []).map(({ path }) => leafOf(path).key)];
   for (const { root, key } of spec.references.filter((reference) => wanted.includes(reference.key))) {
     let parent: Binding | undefined;
     let binding = binder.bind(root, key);
@@ -58,6 +60,7 @@ export function bindFile(file: DataFile, spec: ScanSpec, task: JobTask): BoundFi
     file,
     outputs: spec.fields.map((field) => binder.bind(field)),
     filter: rewrite(task.filter, withoutConstant),
+    withoutConstants: (filter) => rewrite(filter, withoutConstant),
     probes,
     keys: task.equalityDeletes.map(({ keys }) => keys.map(({ root }) => binder.bind(root))),
   };

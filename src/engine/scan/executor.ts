@@ -1,16 +1,18 @@
 import { inFile } from "../../base/lake-error.ts";
 import { KIB, MIB } from "../../base/limits.ts";
+import { isPauseDue, pause } from "../../base/pause.ts";
 import { remember } from "../../base/remember.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
 import { Arena } from "../../columns/kernels/arena.ts";
 import { acquireHeap, releaseHeap } from "../../columns/kernels/instances.ts";
+import { combine, type Filter } from "../../expr/filter.ts";
 import { ValueTester } from "../../expr/value-tester.ts";
 import { loadStreamCodecs } from "../../files/codecs/stream-codecs.ts";
 import { type BoundFile, bindFile } from "./bound-file.ts";
 import { type FileInput, openInput } from "./file-input.ts";
 import { DELETE_BLOCK_ROWS, type Host, type Job, type JobResult, type JobTask, type Part } from "./job.ts";
 import { openDataFile } from "./open-data-file.ts";
-import { pruneByStatistics, selectRows } from "./prune-row-group.ts";
+import { bestFirst, pruneByStatistics, selectRows } from "./prune-row-group.ts";
 import { type Counters, emptyReport } from "./report.ts";
 import { type Deletes, RowGroupReader } from "./row-group-reader.ts";
 import { countRows, splitRowGroup } from "./split-row-group.ts";
@@ -33,6 +35,8 @@ interface Work {
   readonly task: JobTask;
   readonly input: FileInput;
   readonly bound: BoundFile;
+  /** The job's, as it stands for this file. */
+  readonly cutoff: Filter;
   readonly counters: Counters;
 }
 
@@ -59,6 +63,7 @@ export class Executor {
   readonly #spec: ScanSpec;
   readonly #host: Host;
   readonly #isLocal: boolean;
+  readonly #pauses: boolean;
   readonly #heap = acquireHeap();
   readonly #lasting = new Arena(this.#heap);
   readonly #tester = new ValueTester(this.#lasting);
@@ -72,7 +77,9 @@ export class Executor {
   #running = 0;
   #reusable = true;
 
-  constructor(spec: ScanSpec, host: Host, isLocal: boolean) {
+  /** It `pauses` where it runs on the calling thread. */
+  constructor(spec: ScanSpec, host: Host, isLocal: boolean, pauses = false) {
+    this.#pauses = pauses;
     this.#spec = spec;
     this.#host = host;
     this.#isLocal = isLocal;
@@ -83,7 +90,7 @@ export class Executor {
     this.#reusable = false;
   }
 
-  async run({ task, opened, limit }: Job): Promise<JobResult> {
+  async run({ task, opened, limit, cutoff = true }: Job): Promise<JobResult> {
     let input: FileInput | undefined;
     this.#running++;
     try {
@@ -92,21 +99,17 @@ export class Executor {
         this.#paused.get(place) ?? (await openInput(task.file, opened?.version, this.#host, this.#isLocal, this.#heap));
       this.#paused.delete(place);
       input.bytesRead = 0;
-      const work = {
-        task,
-        input,
-        bound: await this.#bind(task, input, opened?.version.outline),
-        counters: emptyReport(),
-      };
-      const parts = opened?.parts ?? (await this.#plan(work));
+      const bound = await this.#bind(task, input, opened?.version.outline);
+      const work = { task, input, bound, cutoff: bound.withoutConstants(cutoff), counters: emptyReport() };
+      const parts = await (opened ? this.#narrow(work, opened.parts) : this.#plan(work));
       const deferred = !opened && parts.reduce((bytes, part) => bytes + part.bytes, 0) > SMALL_FILE_BYTES;
       const { batches, rest } = deferred ? { batches: [], rest: [] } : await this.#read(work, parts, limit);
       const next = deferred ? packJobs(parts, this.#spec.jobBytes) : rest.length > 0 ? [rest] : [];
       if (rest.length > 0 && !input.isLocal) this.#paused.set(placeOf(task, rest), input);
-      if (opened || next.length > 0) this.#keep(task, work.bound);
+      if (opened || next.length > 0) this.#keep(task, bound);
       work.counters.dataBytesRead = input.bytesRead;
       const bytes = batches.reduce((sum, batch) => sum + byteSizeOf(batch.columns) + KIB, KIB);
-      const { outline } = work.bound.file;
+      const { outline } = bound.file;
       const version = outline ? { ...input.version, outline } : input.version;
       return { batches, bytes, version, next, resumes: !deferred, counters: work.counters };
     } catch (error) {
@@ -152,12 +155,14 @@ export class Executor {
   async #plan(work: Work): Promise<Part[]> {
     const { bound, input, counters } = work;
     const { file } = bound;
+    const wanted = combine("and", [work.cutoff, bound.filter]);
     const parts: Part[] = [];
     counters.filesOpened++;
     for (const [rowGroup, group] of file.rowGroups.entries()) {
       if (group.rows === 0) continue;
+      if (this.#pauses && isPauseDue()) await pause();
       counters.rowGroups++;
-      const undecided = await input.run(pruneByStatistics(bound, rowGroup));
+      const undecided = await input.run(pruneByStatistics(wanted, bound, rowGroup));
       if (undecided === false) {
         counters.rowGroupsSkippedByStatistics++;
         continue;
@@ -172,7 +177,18 @@ export class Executor {
         return selected.length > 0;
       });
     }
-    return parts;
+    return this.#spec.ranking ? input.run(bestFirst(parts, bound, this.#spec.ranking[0]!)) : parts;
+  }
+
+  /** The parts that the cutoff has not ruled out since they were planned, with what is left of it. */
+  async #narrow({ bound, cutoff, input }: Work, parts: readonly Part[]): Promise<readonly Part[]> {
+    if (cutoff === true) return parts;
+    const narrowed: Part[] = [];
+    for (const part of parts) {
+      const undecided = await input.run(pruneByStatistics(cutoff, bound, part.rowGroup));
+      if (undecided !== false) narrowed.push({ ...part, filter: combine("and", [undecided, part.filter]) });
+    }
+    return narrowed;
   }
 
   async #read(work: Work, parts: readonly Part[], limit: number): Promise<{ batches: Batch[]; rest: Part[] }> {
@@ -196,6 +212,7 @@ export class Executor {
         ]);
         const keepsAll = part.filter === true && !task.hasPositionDeletes && task.equalityDeletes.length === 0;
         while (ranges.length > 0 && ranges[0]! < stop && hasRoom()) {
+          if (this.#pauses && isPauseDue()) await pause();
           const start = ranges[0]!;
           const until = Math.min(ranges[1]!, stop, keepsAll ? start + wanted : Infinity);
           const { end, batch } = await input.run(reader.read(start, until, part.filter, deletes, counters));
@@ -217,7 +234,7 @@ export class Executor {
   async #prepare(reader: RowGroupReader, { ranges, filter, bytes }: Part, input: FileInput): Promise<void> {
     const { source, group } = reader.leaves;
     const maySkip = countRows(ranges) < group.rows || (filter !== true && input.isLocal);
-    if (maySkip && source.loadIndexes) await input.run(source.loadIndexes((indexes) => input.expect(indexes)));
+    if (maySkip && source.loadIndexes) await input.run(source.loadIndexes((indexes) => input.expect(indexes, true)));
     if (!input.isLocal) input.expect(await input.run(source.bytesFor(ranges)));
     if (bytes >= NATIVE_CHECKSUM_BYTES) await loadStreamCodecs();
   }

@@ -26,7 +26,7 @@ export abstract class FileInput {
   protected abstract supply(request: ByteRequest): Uint8Array | Promise<Uint8Array>;
 
   /** Announces ranges that will be read from start to end, in place of those announced before. */
-  expect(_ranges: readonly ByteRange[]): void {}
+  expect(_ranges: readonly ByteRange[], _areIndexes = false): void {}
 
   close(): void {}
 
@@ -77,6 +77,7 @@ class LocalInput extends FileInput {
 interface Window {
   readonly from: number;
   readonly to: number;
+  readonly isIndex: boolean;
   start: number;
   end: number;
   bytes: Uint8Array | Promise<Uint8Array>;
@@ -97,15 +98,15 @@ class HostInput extends FileInput {
     this.#host = host;
   }
 
-  #fetch(offset: number, length: number): Promise<Uint8Array> {
+  #fetch(offset: number, length: number, isIndex: boolean): Promise<Uint8Array> {
     this.bytesRead += length;
-    return this.#host.read(this.#name, offset, length);
+    return this.#host.read(this.#name, offset, length, isIndex);
   }
 
   #slide(window: Window, start: number, atLeast: number): Window {
     window.start = start;
     window.end = Math.max(atLeast, Math.min(window.to, start + WINDOW_BYTES));
-    const fetching = this.#fetch(start, window.end - start);
+    const fetching = this.#fetch(start, window.end - start, window.isIndex);
     window.bytes = fetching;
     fetching.then(
       (bytes) => {
@@ -117,7 +118,7 @@ class HostInput extends FileInput {
     return window;
   }
 
-  override expect(ranges: readonly ByteRange[]): void {
+  override expect(ranges: readonly ByteRange[], isIndex = false): void {
     if (ranges.length === 0) return;
     const merged: { from: number; to: number }[] = [];
     for (const { offset, length } of ranges.toSorted((left, right) => left.offset - right.offset)) {
@@ -129,7 +130,7 @@ class HostInput extends FileInput {
     }
     this.#windows = merged.map(({ from, to }) => {
       const held = this.#windows.find((window) => window.start <= from && from < window.end && to <= window.to);
-      return held ?? this.#slide({ from, to, start: 0, end: 0, bytes: new Uint8Array() }, from, 0);
+      return held ?? this.#slide({ from, to, isIndex, start: 0, end: 0, bytes: new Uint8Array() }, from, 0);
     });
   }
 
@@ -146,7 +147,8 @@ class HostInput extends FileInput {
       if (address) this.heap.bytes.set(wanted, address);
       return wanted;
     };
-    const bytes = window?.bytes ?? this.#fetch(offset, length);
+    // Rows are announced first, so what comes unannounced is a footer, an index, a bloom filter or a dictionary.
+    const bytes = window?.bytes ?? this.#fetch(offset, length, true);
     return bytes instanceof Promise ? bytes.then(deliver) : deliver(bytes);
   }
 }

@@ -1,4 +1,5 @@
 // The calling thread's side of a scan's jobs: it runs one here or sends it to a worker, and answers what workers ask.
+
 import { platform } from "#platform";
 import type { Parcel } from "../../base/platform/platform.ts";
 import type { Batch } from "../../columns/column.ts";
@@ -62,7 +63,7 @@ export class JobRunner {
   async #runHere(job: Job): Promise<JobResult<Iterable<Batch>>> {
     await platform.nextTurn();
     if (this.#closed) throw new Error("the scan has ended");
-    this.#executor ??= new Executor(this.#scan.open, this.#host, this.#scan.isLocal);
+    this.#executor ??= new Executor(this.#scan.open, this.#host, this.#scan.isLocal, true);
     const result = await this.#executor.run(job);
     return { ...result, batches: drain(result.batches) };
   }

@@ -46,6 +46,8 @@ export interface Job {
   readonly opened?: { readonly version: FileVersion; readonly parts: readonly Part[] } | undefined;
   /** No more rows than this are wanted. */
   readonly limit: number;
+  /** In a ranked scan, what a row must pass besides the task's filter. It tightens from one job to the next. */
+  readonly cutoff?: Filter | undefined;
 }
 
 export interface JobResult<Batches = Batch[]> {
@@ -66,8 +68,8 @@ export const DELETE_BLOCK_ROWS = 65_536;
 /** What an executor asks of the thread that holds the store, its credentials and the deletes. */
 export interface Host {
   stat(file: string): Promise<FileVersion>;
-  /** The result belongs to the caller. */
-  read(file: string, offset: number, length: number): Promise<Uint8Array>;
+  /** The result belongs to the caller. `isIndex` marks what tells where rows are, which the next scan will want too. */
+  read(file: string, offset: number, length: number, isIndex: boolean): Promise<Uint8Array>;
   /** A bitmap of the deleted rows in some blocks, of a file that has `fileRows` rows. */
   deletedRows(task: number, fileRows: number, firstBlock: number, blocks: number): Promise<Uint8Array>;
   keySet(set: number): Promise<Uint8Array>;

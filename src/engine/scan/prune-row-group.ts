@@ -1,5 +1,6 @@
 // The levels of pruning inside a file: statistics, bloom filters, dictionaries and the statistics of slices.
 
+import { leafOf } from "../../base/field.ts";
 import type { Scalar } from "../../base/scalar.ts";
 import {
   EQUAL,
@@ -11,10 +12,14 @@ import {
   type ValueTest,
 } from "../../expr/filter.ts";
 import { type ColumnStats, prune } from "../../expr/prune.ts";
+import type { SortKey } from "../../expr/select-fields.ts";
+import { isPlain } from "../../expr/value-list.ts";
 import { type SliceStats, sliceAt } from "../../files/reader/data-file.ts";
 import type { Decoding } from "../../files/reader/decoding.ts";
+import { byPromise } from "../sort/by-promise.ts";
 import type { LeafBinding } from "./bind-fields.ts";
 import type { BoundFile } from "./bound-file.ts";
+import type { Part } from "./job.ts";
 import type { Counters } from "./report.ts";
 import type { RowGroupReader } from "./row-group-reader.ts";
 import { countRows } from "./split-row-group.ts";
@@ -28,19 +33,34 @@ function castStats(stats: ColumnStats | undefined, { cast, firstSafe }: LeafBind
   return { nulls, min: cast.scalar(min), max: cast.scalar(max!), noNaN };
 }
 
-/** The part of the filter that the group's statistics leave undecided. */
-export function* pruneByStatistics({ file, filter, probes }: BoundFile, group: number): Decoding<Filter> {
+/** What the footer proves about a field in one group. */
+export function* groupStatsOf(
+  { file, probes }: BoundFile,
+  group: number,
+  key: number,
+): Decoding<ColumnStats | undefined> {
+  const binding = probes.get(key);
+  if (binding?.kind === "leaf")
+    return file.groupStats && castStats(yield* file.groupStats(group, binding.node), binding);
+  if (binding?.kind !== "sequence" || binding.stored) return undefined;
   const { firstRow, rows } = file.rowGroups[group]!;
+  const at = (row: number): bigint => binding.sequence.first + binding.sequence.step * BigInt(firstRow + row);
+  return { min: at(0), max: at(rows - 1), nulls: "none" };
+}
+
+/** The part of the filter that the group's statistics leave undecided. */
+export function* pruneByStatistics(filter: Filter, bound: BoundFile, group: number): Decoding<Filter> {
   const known = new Map<number, ColumnStats | undefined>();
-  for (const key of keysOf(filter)) {
-    const binding = probes.get(key)!;
-    if (binding.kind === "leaf" && file.groupStats)
-      known.set(key, castStats(yield* file.groupStats(group, binding.node), binding));
-    if (binding.kind !== "sequence" || binding.stored) continue;
-    const at = (row: number): bigint => binding.sequence.first + binding.sequence.step * BigInt(firstRow + row);
-    known.set(key, { min: at(0), max: at(rows - 1), nulls: "none" });
-  }
+  for (const key of keysOf(filter)) known.set(key, yield* groupStatsOf(bound, group, key));
   return prune(filter, (key) => known.get(key));
+}
+
+/** The parts of a file in the order in which they most likely hold the first rows of a ranking. */
+export function* bestFirst(parts: readonly Part[], bound: BoundFile, first: SortKey): Decoding<Part[]> {
+  const known = new Map<number, ColumnStats | undefined>();
+  for (const { rowGroup } of parts) known.set(rowGroup, yield* groupStatsOf(bound, rowGroup, leafOf(first.path).key));
+  // Rows are mostly written in the order of their times and ids.
+  return byPromise(first.descending ? parts.toReversed() : parts, ({ rowGroup }) => known.get(rowGroup), first);
 }
 
 /** Replaces by `false` the tests of leaves for which `mayPass` says so. */
@@ -61,7 +81,8 @@ function* ruleOut(
 
 function soughtValues(test: ValueTest): readonly Scalar[] | undefined {
   if (test.op === "compare") return test.accept === EQUAL ? [test.value] : undefined;
-  return test.op === "in" && !test.negated ? test.values : undefined;
+  // One of very many values is sure to pass.
+  return test.op === "in" && !test.negated && isPlain(test.values) ? test.values : undefined;
 }
 
 function* mayBeInBloomFilter(

@@ -56,12 +56,12 @@ export class RemoteFiles {
   }
 
   /** The result belongs to the caller. */
-  async read(file: string, offset: number, length: number): Promise<Uint8Array> {
-    return this.ahead.read(file, offset, length) ?? new Uint8Array(await this.#fetch(file, offset, length));
+  async read(file: string, offset: number, length: number, isIndex: boolean): Promise<Uint8Array> {
+    return this.ahead.read(file, offset, length) ?? new Uint8Array(await this.#fetch(file, offset, length, isIndex));
   }
 
-  async #fetch(file: string, offset: number, length: number): Promise<Uint8Array> {
-    return (await this.#open(this.#entries.get(file)!)).read(offset, length);
+  async #fetch(file: string, offset: number, length: number, isIndex = false): Promise<Uint8Array> {
+    return (await this.#open(this.#entries.get(file)!)).read(offset, length, isIndex);
   }
 
   #count({ size }: Entry, sign: 1 | -1): void {

@@ -1,5 +1,7 @@
+import { KIB } from "../../base/limits.ts";
 import { BatchTooLarge } from "../../columns/batch-budget.ts";
 import type { Batch, Column } from "../../columns/column.ts";
+import { YOUNG_BATCH_BYTES } from "../../columns/die-young.ts";
 import { Arena } from "../../columns/kernels/arena.ts";
 import type { Heap } from "../../columns/kernels/heap.ts";
 import { encodeKeys } from "../../columns/key-set.ts";
@@ -19,6 +21,8 @@ import type { ScanSpec } from "./task.ts";
 const SKIP_ROWS = 1024;
 /** A batch is sized by an estimate, and decoded again only if it comes out this many times too large. */
 const TOLERANCE = 1.5;
+/** A batch with less than this for each column costs more in objects than in decoding. */
+const LEAST_COLUMN_BYTES = 64 * KIB;
 /** Where no footer tells. */
 const LIKELY_TEXT_BYTES = 16;
 
@@ -69,8 +73,10 @@ export class RowGroupReader {
     deletes: Deletes,
     counters: Counters,
   ): Decoding<{ end: number; batch?: Batch }> {
-    const { batchRows, batchBytes } = this.#spec;
-    let rows = Math.max(1, Math.min(end - start, batchRows, Math.floor(batchBytes / this.rowBytes)));
+    const { batchRows, batchBytes, smallBatches } = this.#spec;
+    const small = Math.max(YOUNG_BATCH_BYTES, this.leaves.count * LEAST_COLUMN_BYTES);
+    const wanted = smallBatches ? Math.min(small, batchBytes) : batchBytes;
+    let rows = Math.max(1, Math.min(end - start, batchRows, Math.floor(wanted / this.rowBytes)));
     for (; ; rows = Math.ceil(rows / 4)) {
       try {
         this.leaves.start(rows, batchBytes * TOLERANCE);

@@ -1,9 +1,11 @@
 // A scan, from tasks to batches. Formats plan the tasks, and nothing here asks which format did. Each file is cut into
 // short jobs for the scheduler, and no job waits for the consumer, so stopping a scan needs no protocol.
+
 import { messageOf, unsupported } from "../../base/lake-error.ts";
 import { KIB, MIB } from "../../base/limits.ts";
 import type { Batch } from "../../columns/column.ts";
 import { headOfBatch } from "../../columns/head-of-batch.ts";
+import type { Filter } from "../../expr/filter.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import type { Resources } from "../scheduler/resources.ts";
 import { type Outcome, runInOrder } from "../scheduler/run-in-order.ts";
@@ -50,6 +52,10 @@ export interface RunOptions {
   readonly deletes?: DeleteSource;
   readonly limit?: number | undefined;
   readonly unordered?: boolean | undefined;
+  /** With `spec.ranking`: asked for as each job starts. */
+  readonly cutoff?: (() => Filter) | undefined;
+  /** Where the report's progress starts and ends, if these tasks are only some of a scan's. Empty if that is unknown. */
+  readonly span?: readonly number[] | undefined;
   readonly onProgress?: (() => void) | undefined;
   readonly onWarning?: ((message: string) => void) | undefined;
 }
@@ -103,7 +109,9 @@ export async function* runScan<T extends ScanTask>(
   let wanted = run.limit ?? Infinity;
   // A few rows are found soonest by reading nothing ahead.
   const few = wanted <= spec.batchRows;
-  const aheadBytes = few || !store.isRemote ? 0 : Math.min(MOST_AHEAD_BYTES, (run.memory ?? spec.jobBytes * 3) / 2);
+  // Until a ranked scan has a cutoff, nothing tells which row groups it will need.
+  const readsAhead = store.isRemote && !few && run.cutoff?.() !== true;
+  const aheadBytes = readsAhead ? Math.min(MOST_AHEAD_BYTES, (run.memory ?? spec.jobBytes * 3) / 2) : 0;
   const files = store.isLocal ? undefined : new RemoteFiles(store, aheadBytes);
   const host: Host = {
     stat: (file) => files!.stat(file),
@@ -152,7 +160,7 @@ export async function* runScan<T extends ScanTask>(
     started.set(id, task);
     for (const { set } of task.equalityDeletes ?? []) sets.set(set.id, set);
     if (opened) files?.ahead.start(id, opened.parts);
-    const result = await runner.run({ task: toJobTask(task, id), opened, limit: wanted }, turn);
+    const result = await runner.run({ task: toJobTask(task, id), opened, limit: wanted, cutoff: run.cutoff?.() }, turn);
     const { batches, bytes, next, version, resumes } = result;
     const before = opened ? sumBytes(opened.parts) : sumBytes(next.flat());
     const following = next.map((parts) => ({
@@ -171,7 +179,8 @@ export async function* runScan<T extends ScanTask>(
     }
     addCounters(report, result.counters);
     done += following.reduce((left, work) => left - work.weight, weight);
-    if (!planning) report.progress = Math.min(1, done / planned);
+    const [from, to] = run.span ?? [0, 1];
+    if (!planning && from !== undefined) report.progress = from + (to! - from) * Math.min(1, done / planned);
     run.onProgress?.();
     return { results: withTask(task, batches), bytes, next: following };
   };

@@ -1,7 +1,9 @@
 // What a format hands to the engine. All of it is plain data, and none of it says which format made it.
+
 import type { Field } from "../../base/field.ts";
 import type { Value } from "../../base/scalar.ts";
 import type { Filter } from "../../expr/filter.ts";
+import type { SortKey } from "../../expr/select-fields.ts";
 
 /** Iceberg's `schema.name-mapping.default`: the ids of fields in files that carry none. */
 export interface MappedField {
@@ -31,11 +33,15 @@ export interface Reference {
 export interface ScanSpec {
   readonly fields: readonly Field[];
   readonly references: readonly Reference[];
+  /** The order whose first rows are wanted. Each of its keys is among the references, for a job's `cutoff` to test. */
+  readonly ranking?: readonly SortKey[] | undefined;
   readonly match: FieldMatch;
   readonly batchRows: number;
   /** About how many decoded bytes a batch may hold, and a job may produce. */
   readonly batchBytes: number;
   readonly jobBytes: number;
+  /** Batches are to be smaller than they may be, because the program that takes them leaves them to the collector. */
+  readonly smallBatches?: boolean | undefined;
 }
 
 /** A long that is `first + step * position`, wherever the file does not store one. */

@@ -1,5 +1,6 @@
 import { abortError } from "../../base/lake-error.ts";
 import { onAbort } from "../../base/on-abort.ts";
+import { isPauseDue, pause } from "../../base/pause.ts";
 import type { Scheduler, Turn } from "./scheduler.ts";
 
 export interface Outcome<W, R> {
@@ -120,6 +121,7 @@ export async function* runInOrder<W, R>(
   const stopListening = signal && onAbort(signal, stop);
   try {
     for (advance(); ; ) {
+      if (isPauseDue()) await pause();
       if (signal?.aborted) throw abortError(signal);
       const at = unordered ? slots.findIndex(isSettled) : 0;
       const slot = slots[at];

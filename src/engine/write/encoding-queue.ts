@@ -1,4 +1,5 @@
 import { platform } from "#platform";
+import { shareableBuffer } from "../../base/bytes.ts";
 import { abortError, LakeError } from "../../base/lake-error.ts";
 import { MIB } from "../../base/limits.ts";
 import { onAbort } from "../../base/on-abort.ts";
@@ -6,7 +7,7 @@ import type { EncodedChunk } from "../../files/parquet/write/encode-chunk.ts";
 import type { Resources } from "../scheduler/resources.ts";
 import { Scheduler, type Turn } from "../scheduler/scheduler.ts";
 import type { Session } from "../scheduler/worker-pool.ts";
-import { type EncodeJob, type EncodeReply, jobBuffer, movable, packedSize, packJob, runJob } from "./parquet-job.ts";
+import { type EncodeJob, type EncodeReply, movable, packedSize, packJob, runJob } from "./parquet-job.ts";
 
 /** A thread's share of what may be in flight. More would only wait. */
 const BYTES_PER_THREAD = 64 * MIB;
@@ -111,7 +112,7 @@ export class EncodingQueue {
       spare.findIndex(({ byteLength }) => byteLength >= bytes),
       1,
     );
-    return buffer && buffer.byteLength >= bytes ? buffer : jobBuffer(Math.ceil(bytes * 1.125));
+    return buffer && buffer.byteLength >= bytes ? buffer : shareableBuffer(Math.ceil(bytes * 1.125));
   }
 
   close(): void {

@@ -27,11 +27,6 @@ export interface EncodeReply {
   readonly buffer: ArrayBufferLike;
 }
 
-/** Shared where that is allowed: V8 takes each buffer that moves back for new memory, and marks its heap the sooner. */
-export function jobBuffer(bytes: number): ArrayBufferLike {
-  return typeof SharedArrayBuffer === "function" ? new SharedArrayBuffer(bytes) : new ArrayBuffer(bytes);
-}
-
 export function movable(buffer: ArrayBufferLike): ArrayBuffer[] {
   return buffer instanceof ArrayBuffer ? [buffer] : [];
 }

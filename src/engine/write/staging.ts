@@ -1,5 +1,5 @@
 import { prefetch } from "../../base/prefetch.ts";
-import { CheckedStorage } from "../../storage/checked-storage.ts";
+import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import type { FileWriter } from "../../storage/storage.ts";
 
 const DELETES_AHEAD = 16;
@@ -55,7 +55,7 @@ export class Staging {
 
   /** It also runs after an abort. A file that cannot be removed is only an orphan, so failures are ignored. */
   async discard(): Promise<void> {
-    const store = new CheckedStorage(this.#store.storage);
+    const store = this.#store.uncancelled();
     const [files, parts] = [this.#files, this.#parts];
     this.#files = [];
     for await (const _ of prefetch(files, DELETES_AHEAD, (file) => store.delete(file).catch(nothing)));

@@ -2,7 +2,8 @@ import { compareBytes, decodeUtf8, hasMagic, viewOf } from "../../base/bytes.ts"
 import { parseJson } from "../../base/json.ts";
 import { corrupt, unsupported } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
-import { type AvroDecoder, avroDecoder } from "./avro-decoder.ts";
+import { remember } from "../../base/remember.ts";
+import { type AvroDecoder, avroDecoder, avroSkipper } from "./avro-decoder.ts";
 import { type AvroType, parseAvroSchema } from "./avro-schema.ts";
 import { ByteCursor } from "./byte-cursor.ts";
 import { crc32 } from "./checksum.ts";
@@ -25,8 +26,12 @@ export interface AvroHeader {
 }
 
 export interface AvroFile extends Pick<AvroHeader, "schema" | "metadata"> {
+  /** Of the file as it is stored. */
+  readonly size: number;
   /** Decodes a block at a time. */
   records<T>(decode: AvroDecoder<T>): Generator<T>;
+  /** Only the records with these numbers, which ascend. A block that has none of them is not decompressed. */
+  recordsAt<T>(decode: AvroDecoder<T>, numbers: readonly number[]): Generator<T>;
 }
 
 function decompressBlock(block: Uint8Array, compression: Compression | undefined): Uint8Array {
@@ -39,6 +44,8 @@ function decompressBlock(block: Uint8Array, compression: Compression | undefined
 
 /** The last schema seen. The manifests of one table mostly share theirs. */
 let recent: { text: string; schema: AvroType } | undefined;
+
+const skippers = new WeakMap<AvroType, AvroDecoder>();
 
 /** Throws `EndOfInput` if the bytes stop short of the header's end. */
 export function parseAvroHeader(bytes: Uint8Array): AvroHeader {
@@ -57,13 +64,20 @@ export function parseAvroHeader(bytes: Uint8Array): AvroHeader {
   return { schema: recent.schema, metadata, compression: CODECS.get(codec), sync, length: header.position };
 }
 
-/** The bytes and the record count of each block, which must be decoded before the next. The header's codec must be loaded. */
-export function* avroBlocks(bytes: Uint8Array, { compression, sync }: AvroHeader): Generator<[ByteCursor, number]> {
+/** The stored bytes and the record count of each block. */
+function* storedBlocks(bytes: Uint8Array, sync: Uint8Array): Generator<[Uint8Array, number]> {
   for (const file = new ByteCursor(bytes); file.remaining > 0; ) {
     const count = file.integer();
     checkLimit("the number of records in a block", count, LIMITS.avroBlockItems);
     const stored = file.take(file.integer());
     if (compareBytes(file.take(SYNC_BYTES), sync) !== 0) throw corrupt("an Avro block's sync marker is wrong");
+    yield [stored, count];
+  }
+}
+
+/** The bytes and the record count of each block, which must be decoded before the next. The header's codec must be loaded. */
+export function* avroBlocks(bytes: Uint8Array, { compression, sync }: AvroHeader): Generator<[ByteCursor, number]> {
+  for (const [stored, count] of storedBlocks(bytes, sync)) {
     const block = new ByteCursor(decompressBlock(stored, compression));
     yield [block, count];
     if (block.remaining > 0) throw corrupt("an Avro block holds more than its records");
@@ -73,10 +87,28 @@ export function* avroBlocks(bytes: Uint8Array, { compression, sync }: AvroHeader
 /** Opens an Avro object container file. */
 export async function openAvroFile(bytes: Uint8Array): Promise<AvroFile> {
   const header = parseAvroHeader(bytes);
-  if (header.compression) await loadCompression(header.compression);
+  const { schema, metadata, compression, sync } = header;
+  const body = bytes.subarray(header.length);
+  if (compression) await loadCompression(compression);
   function* records<T>(decode: AvroDecoder<T>): Generator<T> {
-    for (const [block, count] of avroBlocks(bytes.subarray(header.length), header))
-      for (let left = count; left > 0; left--) yield decode(block);
+    for (const [block, count] of avroBlocks(body, header)) for (let left = count; left > 0; left--) yield decode(block);
   }
-  return { schema: header.schema, metadata: header.metadata, records };
+  function* recordsAt<T>(decode: AvroDecoder<T>, numbers: readonly number[]): Generator<T> {
+    const skip = remember(skippers, schema, () => avroSkipper(schema));
+    let [next, first] = [0, 0];
+    for (const [stored, count] of storedBlocks(body, sync)) {
+      const end = first + count;
+      const block = numbers[next]! < end ? new ByteCursor(decompressBlock(stored, compression)) : undefined;
+      for (let number = first; numbers[next]! < end; number++) {
+        if (number < numbers[next]!) skip(block!);
+        else {
+          next++;
+          yield decode(block!);
+        }
+      }
+      if (next === numbers.length) return;
+      first = end;
+    }
+  }
+  return { schema, metadata, size: bytes.length, records, recordsAt };
 }

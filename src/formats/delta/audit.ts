@@ -4,8 +4,8 @@ import { own } from "../../base/shape.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { joinPath } from "../../storage/location.ts";
 import { type Finding, finding } from "../../table/check/finding.ts";
+import { liveFiles } from "./live-files.ts";
 import type { LogState } from "./log-state.ts";
-import { liveFiles } from "./plan.ts";
 import { padVersion } from "./probe-log.ts";
 
 /** Compares the version's checksum file, if it has one that can be parsed, with what the log holds. */

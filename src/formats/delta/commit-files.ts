@@ -6,9 +6,10 @@ import type { PlannedFile } from "../../table/plannable.ts";
 import { type AddFile, asMap, fileOf, identityOf, readActions } from "./actions.ts";
 import { type Definition, definitionOf } from "./definition.ts";
 import { commitTimes } from "./history.ts";
+import { liveFiles } from "./live-files.ts";
 import type { LogListing } from "./log-listing.ts";
 import { type LogState, loadState } from "./log-state.ts";
-import { liveFiles, type PlanSource, toTask } from "./plan.ts";
+import { type PlanSource, toTask } from "./plan.ts";
 
 /** Old writers leave a removed file's size and partition out, so those are looked up in the version before. */
 async function completed(

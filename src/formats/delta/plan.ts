@@ -1,24 +1,24 @@
 import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
 import { isNested, type PrimitiveType, typeName } from "../../base/data-type.ts";
-import { type Field, leafOf, walkFields } from "../../base/field.ts";
+import { type Field, type FieldPath, leafOf, walkFields } from "../../base/field.ts";
 import { corrupt, decodingFile } from "../../base/lake-error.ts";
-import type { Scalar } from "../../base/scalar.ts";
+import { forEachPausing, runPausing } from "../../base/pause.ts";
+import { type Scalar, tupleKey } from "../../base/scalar.ts";
 import { formatScalar, parseScalar } from "../../base/scalar-text.ts";
-import { asInteger, asLong, asObject, optional, own, type Properties } from "../../base/shape.ts";
+import { asInteger, asLong, optional, own, type Properties } from "../../base/shape.ts";
 import type { Sequence } from "../../engine/scan/task.ts";
 import { type Filter, keysOf } from "../../expr/filter.ts";
-import { constantStats, prune } from "../../expr/prune.ts";
-import type { CheckedStorage } from "../../storage/checked-storage.ts";
+import { type ColumnStats, constantStats, prune } from "../../expr/prune.ts";
+import { FileIndex } from "../../table/file-index.ts";
 import type { PlannedFile, PlanRequest } from "../../table/plannable.ts";
-import { type AddFile, asMap, fileOf, identityOf, vectorOf } from "./actions.ts";
-import { readWithSidecars } from "./checkpoint.ts";
+import { type AddFile, asMap, vectorOf } from "./actions.ts";
 import type { Definition } from "./definition.ts";
 import { columnStatsOf, parseStats, physicalPath, rowCountOf } from "./file-stats.ts";
+import { type AddBatch, addsOf, liveBatches } from "./live-files.ts";
 import type { LogState } from "./log-state.ts";
 import { hasSpellings, SPELLING, spellingOf } from "./partition-spelling.ts";
 import type { Wanted } from "./picked-stats.ts";
 
-const GROUP_FILES = 4096;
 const HIVE_NULL = "__HIVE_DEFAULT_PARTITION__";
 
 export interface PlanSource {
@@ -26,6 +26,20 @@ export interface PlanSource {
   readonly state: LogState;
   readonly definition: Definition;
   readonly isWhole: boolean;
+}
+
+/** A column whose statistics are read, and its physical names. */
+interface TestedColumn {
+  readonly key: number;
+  readonly path: FieldPath;
+  readonly names: readonly string[];
+}
+
+/** A file's partition values, by their fields' keys. */
+type Constants = ReadonlyMap<number, Scalar | null>;
+
+function byPartition(filter: Filter, constants: Constants): Filter {
+  return prune(filter, (key) => (constants.has(key) ? constantStats(constants.get(key)!) : undefined));
 }
 
 function partitionTextOf(values: Properties, { name, physicalName = name }: Field): string {
@@ -98,77 +112,98 @@ export function toTask(
   };
 }
 
-/**
- * The checkpoint's files that no later commit mentions, and then those of the later commits, in groups.
- * Of a checkpoint's `add` actions only the wanted parts are read, or else all.
- */
-export async function* liveFiles(
-  store: CheckedStorage,
-  root: string,
-  state: LogState,
-  wanted: Wanted = [[]],
-): AsyncGenerator<AddFile[]> {
-  const columns = wanted.map((names) => ["add", ...names]);
-  for await (const { source, actions } of state.checkpoint ? readWithSidecars(store, state.checkpoint, columns) : []) {
-    yield decodingFile(source, () =>
-      actions.flatMap(({ add }) => {
-        if (!add) return [];
-        const action = asObject(add, "an add action");
-        const file = fileOf(root, action);
-        return state.files.size > 0 && state.files.has(identityOf(file, action)) ? [] : [{ file, action, source }];
-      }),
-    );
-  }
-  const recent = [...state.files.values()].filter((add) => add !== null);
-  for (let at = 0; at < recent.length; at += GROUP_FILES) yield recent.slice(at, at + GROUP_FILES);
-}
-
-export async function* planSnapshot(source: PlanSource, request: PlanRequest): AsyncGenerator<PlannedFile[]> {
-  const { root, state, definition, isWhole } = source;
-  const { store, report } = request;
-  const filtered = request.audited ?? keysOf(request.filter);
-  const columns = new Map(
-    [...walkFields(definition.fields)]
-      .filter((path) => filtered.includes(leafOf(path).key))
-      .map((path) => [leafOf(path).key, { path, names: physicalPath(path) }]),
-  );
-
-  /** What the partition values leave of a filter, and then the statistics. */
-  const pruneFile = (
-    { action }: AddFile,
-    constants: ReadonlyMap<number, Scalar | null>,
-    given: Filter,
-  ): [Filter, Filter] => {
-    const residual = prune(given, (key) => (constants.has(key) ? constantStats(constants.get(key)!) : undefined));
-    const stats = typeof residual === "boolean" ? undefined : parseStats(action);
-    const filter = prune(residual, (key) => {
-      const column = columns.get(key);
-      return column && columnStatsOf(stats, column.path, column.names);
-    });
-    return [residual, filter];
-  };
-
-  const planFile = (add: AddFile): PlannedFile[] => {
-    const constants = constantsOf(definition, add.action);
-    const [residual, filter] = pruneFile(add, constants, request.filter);
-    report.files++;
-    if (filter !== false) {
-      const task = toTask(source, add, filter, constants);
-      if (request.audited) task.prune = (other) => pruneFile(add, constants, other)[1];
-      return [task];
-    }
-    report[residual === false ? "filesSkippedByPartition" : "filesSkippedByStatistics"]++;
-    return [];
-  };
-
-  const parsedStats = [...columns.values()].flatMap(({ path, names }) =>
+/** The parts of an `add` action that planning reads, where these columns are tested. */
+function wantedOf({ lineage }: Definition, columns: readonly TestedColumn[]): Wanted {
+  const parsedStats = columns.flatMap(({ path, names }) =>
     isNested(leafOf(path).type)
       ? []
       : ["minValues", "maxValues", "nullCount"].map((statistic) => ["stats_parsed", statistic, ...names]),
   );
   const parts = ["path", "size", "partitionValues", "deletionVector", "stats"];
-  if (definition.lineage) parts.push("baseRowId", "defaultRowCommitVersion");
-  const wanted = [...parts.map((name) => [name]), ["stats_parsed", "numRecords"], ...parsedStats];
-  for await (const adds of liveFiles(store, root, state, isWhole ? undefined : wanted))
-    yield adds.flatMap((add) => decodingFile(add.source, () => planFile(add)));
+  if (lineage) parts.push("baseRowId", "defaultRowCommitVersion");
+  return [...parts.map((name) => [name]), ["stats_parsed", "numRecords"], ...parsedStats];
+}
+
+/** Plans one scan of one version. */
+class Planner {
+  readonly #source: PlanSource;
+  readonly #request: PlanRequest;
+  readonly #columns: readonly TestedColumn[];
+
+  constructor(source: PlanSource, request: PlanRequest) {
+    const { audited, filter, ranked } = request;
+    const tested = audited ?? [...keysOf(filter), ranked];
+    this.#source = source;
+    this.#request = request;
+    this.#columns = [...walkFields(source.definition.fields)]
+      .filter((path) => tested.includes(leafOf(path).key))
+      .map((path) => ({ key: leafOf(path).key, path, names: physicalPath(path) }));
+  }
+
+  async *plan(): AsyncGenerator<PlannedFile[]> {
+    const { root, state, definition, isWhole } = this.#source;
+    const wanted = isWhole ? undefined : wantedOf(definition, this.#columns);
+    for await (const batch of liveBatches(this.#request.store, root, state, wanted)) {
+      for await (const adds of addsOf(batch, await this.#candidates(batch)))
+        yield adds.flatMap((add) => decodingFile(add.source, () => this.#planFile(add)));
+    }
+  }
+
+  /** The places of the files that the filter may need, if not all. The others are counted in the report. */
+  async #candidates(batch: AddBatch): Promise<number[] | undefined> {
+    const { store, filter, report } = this.#request;
+    if (filter === true || !store.isCaching || batch.identity === undefined) return undefined;
+    const index = await store.cached({
+      files: [],
+      what: `index of ${batch.identity} by ${this.#columns.map(({ key }) => key)}`,
+      load: () => this.#index(batch),
+      bytesOf: ({ bytes }) => bytes,
+    });
+    return runPausing(index.select(filter, (constants) => byPartition(filter, constants), report));
+  }
+
+  async #index(batch: AddBatch): Promise<FileIndex<number, Constants>> {
+    const columns = this.#columns;
+    const index = new FileIndex<number, Constants>(columns.map(({ key }) => key));
+    const read = batch.reader();
+    await forEachPausing(new Array(batch.count).keys(), (place) => {
+      const add = read(place);
+      if (!add) return;
+      const constants = decodingFile(add.source, () => constantsOf(this.#source.definition, add.action));
+      const stats = parseStats(add.action);
+      const statsAt = (at: number): ColumnStats | undefined => this.#statsOf(stats, columns[at]!.key);
+      index.add(place, tupleKey([...constants.values()]), () => constants, statsAt);
+    });
+    return index;
+  }
+
+  #statsOf(stats: unknown, key: number): ColumnStats | undefined {
+    const column = this.#columns.find((tested) => tested.key === key);
+    return column && columnStatsOf(stats, column.path, column.names);
+  }
+
+  /** What the partition values leave of a filter, and then the statistics. */
+  #prune({ action }: AddFile, constants: Constants, given: Filter): [Filter, Filter] {
+    const residual = byPartition(given, constants);
+    const stats = typeof residual === "boolean" ? undefined : parseStats(action);
+    return [residual, prune(residual, (key) => this.#statsOf(stats, key))];
+  }
+
+  #planFile(add: AddFile): PlannedFile[] {
+    const { report, audited, ranked } = this.#request;
+    const constants = constantsOf(this.#source.definition, add.action);
+    const [residual, filter] = this.#prune(add, constants, this.#request.filter);
+    report.files++;
+    if (filter === false) {
+      report[residual === false ? "filesSkippedByPartition" : "filesSkippedByStatistics"]++;
+      return [];
+    }
+    const task = toTask(this.#source, add, filter, constants);
+    if (audited) task.prune = (other) => this.#prune(add, constants, other)[1];
+    return [ranked === undefined ? task : { ...task, bounds: this.#statsOf(parseStats(add.action), ranked) }];
+  }
+}
+
+export function planSnapshot(source: PlanSource, request: PlanRequest): AsyncIterable<PlannedFile[]> {
+  return new Planner(source, request).plan();
 }

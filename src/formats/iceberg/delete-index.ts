@@ -62,6 +62,8 @@ export function soleTarget(referenced: unknown, lower: unknown, upper: unknown):
 
 /** Matches delete files to data files by partition, path and sequence number. */
 export class DeleteIndex {
+  /** Of delete files. */
+  count = 0;
   readonly #relocate: Relocate;
   readonly #findField: FindField;
   readonly #vectors = new Map<string, Sequenced & { vector: DeletionVector; encrypted: boolean }>();
@@ -71,15 +73,10 @@ export class DeleteIndex {
   readonly #equalities = new Map<string, Map<string, IndexedSet>>();
   readonly #keys = new Map<number, Reference>();
   #sets = 0;
-  #isEmpty = true;
 
   constructor(relocate: Relocate, findField: FindField) {
     this.#relocate = relocate;
     this.#findField = findField;
-  }
-
-  get isEmpty(): boolean {
-    return this.#isEmpty;
   }
 
   /** A position delete file must come with the bounds of its `file_path` as its only metric. */
@@ -89,7 +86,7 @@ export class DeleteIndex {
     const sequenceNumber = sequenceNumberOf(entry);
     const refusal = refusalOf(entry, `its delete file ${file}`);
     const indexed = { file, format: entry.format, sequenceNumber, partition, refusal };
-    this.#isEmpty = false;
+    this.count++;
     if (entry.content === Content.EqualityDeletes) {
       const ids = asArray(fields.equality_ids, "equality_ids")
         .map((id) => asInteger(id, "an equality id"))

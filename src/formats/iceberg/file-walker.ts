@@ -27,7 +27,7 @@ export class FileWalker {
     const statistics = ["statistics", "partition-statistics"].flatMap((key) =>
       asObjects(metadata.json[key] ?? [], key),
     );
-    const list = async (snapshot: SnapshotEntry): Promise<[SnapshotEntry, ManifestFile[]]> => [
+    const list = async (snapshot: SnapshotEntry): Promise<[SnapshotEntry, readonly ManifestFile[]]> => [
       snapshot,
       await listManifests(store, snapshot, relocator(metadata, snapshot)),
     ];

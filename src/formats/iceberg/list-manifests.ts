@@ -9,7 +9,7 @@ export async function listManifests(
   store: CheckedStorage,
   snapshot: SnapshotEntry,
   relocate: Relocate,
-): Promise<ManifestFile[]> {
+): Promise<readonly ManifestFile[]> {
   const { manifests, encrypted, summary } = snapshot;
   if (typeof manifests !== "string")
     return manifests.map((path) => ({ path, holdsDeletes: false, sequenceNumber: 0n }));

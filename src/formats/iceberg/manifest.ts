@@ -1,6 +1,8 @@
 // Manifest lists and manifests. Fields are found by id, or by name in files whose writer left the ids out.
 
-import { corrupt, inFile, unsupported } from "../../base/lake-error.ts";
+import { corrupt, inFile, pausingInFile, unsupported } from "../../base/lake-error.ts";
+import { forEachPausing } from "../../base/pause.ts";
+import { remember } from "../../base/remember.ts";
 import { asArray, asInteger, asLong, asObject, asString, optional, type Properties } from "../../base/shape.ts";
 import {
   type AvroDecoder,
@@ -51,6 +53,15 @@ export interface ManifestFile {
   readonly listed?: Properties | undefined;
 }
 
+/** Where a live entry is in its manifest, with what it inherits from those before it. */
+export interface EntryPlace {
+  readonly record: number;
+  readonly firstRowId: bigint | undefined;
+}
+
+/** As much of a live entry as pruning needs. */
+export type FileSummary = EntryPlace & Pick<ContentFile, "content" | "rowCount" | "partition" | "fields" | "entry">;
+
 /** A live entry. `fields` holds its `data_file` under the specification's names, for what only some readers need. */
 export interface ContentFile {
   readonly content: Content;
@@ -72,6 +83,10 @@ export interface Manifest {
   readonly partitionFields: readonly AvroField[];
   /** The metrics of `metricIds` are arrays in that order, under the names of their maps. `all` leaves nothing out. */
   files(metricIds: readonly number[] | "all"): Generator<ContentFile>;
+  /** Faster than `files`, since it leaves out the path and most else. */
+  summaries(metricIds: readonly number[]): Generator<FileSummary>;
+  /** The entries at some of the places that `summaries` gave, in their order. */
+  filesAt(metricIds: readonly number[], places: readonly EntryPlace[]): Generator<ContentFile>;
 }
 
 const METRICS = ["value_counts", "null_value_counts", "lower_bounds", "upper_bounds", "nan_value_counts"];
@@ -84,6 +99,11 @@ const UNUSED = [
   "snapshot_id",
   "file_sequence_number",
 ];
+
+const SUMMARISED = ["status", "data_file", "content", "partition", "record_count", "first_row_id", ...METRICS];
+const UNSUMMARISED = Object.keys({ ...ENTRY_IDS, ...FILE_IDS }).filter((name) => !SUMMARISED.includes(name));
+// What the objects take, roughly.
+const [LISTED_BYTES, HEADER_BYTES] = [1500, 8000];
 
 function without(ids: Ids, names: readonly string[]): Ids {
   return Object.fromEntries(Object.entries(ids).filter(([name]) => !names.includes(name)));
@@ -152,92 +172,130 @@ function toManifestFile(record: Properties): ManifestFile {
   };
 }
 
-export async function readManifestList(store: CheckedStorage, file: string): Promise<ManifestFile[]> {
+export function readManifestList(store: CheckedStorage, file: string): Promise<readonly ManifestFile[]> {
+  const load = (): Promise<ManifestFile[]> => decodeManifestList(store, file);
+  return store.cached({ files: [file], what: "manifest list", load, bytesOf: ({ length }) => length * LISTED_BYTES });
+}
+
+async function decodeManifestList(store: CheckedStorage, file: string): Promise<ManifestFile[]> {
   const bytes = await store.readAll(file);
   try {
     const avro = await openAvroFile(bytes);
     const decode = project(avro.schema, LIST_IDS, (name, type) =>
       name === "partitions" ? arrayDecoder(type, (item) => project(item, SUMMARY_IDS)) : undefined,
     );
-    return Array.from(avro.records(decode), (record) =>
-      toManifestFile(asObject(record, "an entry of the manifest list")),
+    const listed: ManifestFile[] = [];
+    await forEachPausing(avro.records(decode), (record) =>
+      listed.push(toManifestFile(asObject(record, "an entry of the manifest list"))),
     );
+    return listed;
   } catch (error) {
     throw inFile(error, file);
   }
 }
 
-function entryDecoder(schema: AvroType, metricIds: readonly number[] | "all"): AvroDecoder {
-  const skipped = metricIds === "all" ? [] : [...UNUSED, ...(metricIds.length > 0 ? [] : METRICS)];
-  const decodeFile = (type: AvroType): AvroDecoder =>
-    project(type, without(FILE_IDS, skipped), (name, inner) => {
-      if (name === "partition") return tupleDecoder(inner);
-      return metricIds !== "all" && METRICS.includes(name) ? metricDecoder(inner, metricIds) : undefined;
-    });
-  return project(schema, without(ENTRY_IDS, skipped), (name, type) =>
-    name === "data_file" ? decodeFile(type) : undefined,
-  );
+/** By a manifest's schema, which those of a table mostly share, and then by what is decoded. */
+const entryDecoders = new WeakMap<AvroType, Map<string, AvroDecoder>>();
+const MOST_DECODERS = 64;
+
+function entryDecoder(schema: AvroType, metricIds: readonly number[] | "all", unused = UNUSED): AvroDecoder {
+  const known = remember(entryDecoders, schema, () => new Map());
+  if (known.size > MOST_DECODERS) known.clear();
+  return remember(known, `${metricIds} without ${unused}`, () => {
+    const skipped = metricIds === "all" ? [] : [...unused, ...(metricIds.length > 0 ? [] : METRICS)];
+    const decodeFile = (type: AvroType): AvroDecoder =>
+      project(type, without(FILE_IDS, skipped), (name, inner) => {
+        if (name === "partition") return tupleDecoder(inner);
+        return metricIds !== "all" && METRICS.includes(name) ? metricDecoder(inner, metricIds) : undefined;
+      });
+    return project(schema, without(ENTRY_IDS, skipped), (name, type) =>
+      name === "data_file" ? decodeFile(type) : undefined,
+    );
+  });
 }
 
-function* liveFiles(
-  avro: AvroFile,
-  manifest: ManifestFile,
-  metricIds: readonly number[] | "all",
-): Generator<ContentFile> {
-  let nextRowId = manifest.firstRowId;
-  for (const record of avro.records(entryDecoder(avro.schema, metricIds))) {
-    const entry = asObject(record, "a manifest entry");
-    const { status, sequence_number, data_file } = entry;
+function summaryOf(entry: Properties, { record, firstRowId }: EntryPlace): FileSummary {
+  const fields = asObject(entry.data_file, "an entry's data_file");
+  return {
+    record,
+    firstRowId:
+      firstRowId === undefined ? undefined : (optional(asLong, fields.first_row_id, "first_row_id") ?? firstRowId),
+    content: asInteger(fields.content ?? Content.Data, "a file's content"),
+    rowCount: asInteger(fields.record_count, "record_count"),
+    partition: (fields.partition ?? []) as readonly unknown[],
+    fields,
+    entry,
+  };
+}
+
+function* liveEntries(avro: AvroFile, manifest: ManifestFile, decode: AvroDecoder): Generator<FileSummary> {
+  let [record, count, nextRowId] = [-1, 0, manifest.firstRowId];
+  for (const decoded of avro.records(decode)) {
+    const entry = asObject(decoded, "a manifest entry");
+    const { status } = entry;
+    record++;
     if (status === Status.Deleted) continue;
     if (status !== Status.Added && status !== Status.Existing)
       throw corrupt(`a manifest entry has the unknown status ${String(status)}`);
-    const fields = asObject(data_file, "an entry's data_file");
-    const content = asInteger(fields.content ?? Content.Data, "a file's content");
+    const summary = summaryOf(entry, { record, firstRowId: nextRowId });
+    const { content, fields, rowCount } = summary;
     if (!(content in Content) || (content !== Content.Data) !== manifest.holdsDeletes) {
       throw corrupt(
         `a file of content type ${content} is listed in a manifest of ${manifest.holdsDeletes ? "deletes" : "data"}`,
       );
     }
-    const rowCount = asInteger(fields.record_count, "record_count");
-    const inherits = status === Status.Added || manifest.sequenceNumber === 0n;
-    const ownRowId = optional(asLong, fields.first_row_id, "first_row_id");
-    yield {
-      content,
-      path: asString(fields.file_path, "file_path"),
-      format: asString(fields.file_format, "file_format").toLowerCase(),
-      rowCount,
-      sequenceNumber:
-        optional(asLong, sequence_number, "sequence_number") ?? (inherits ? manifest.sequenceNumber : undefined),
-      firstRowId: nextRowId === undefined ? undefined : (ownRowId ?? nextRowId),
-      partition: (fields.partition ?? []) as readonly unknown[],
-      fields,
-      entry,
-    };
-    if (nextRowId !== undefined && ownRowId === undefined) nextRowId += BigInt(rowCount);
+    count++;
+    yield summary;
+    if (nextRowId !== undefined && fields.first_row_id == null) nextRowId += BigInt(rowCount);
   }
+  // An Avro file that is cut between two blocks is otherwise well formed.
+  if (count < (manifest.liveEntries ?? 0) && avro.size < (manifest.length ?? 0))
+    throw corrupt(`the manifest is truncated: it has ${count} of its ${manifest.liveEntries} live entries`);
 }
 
-/** Errors from `files` do not name the manifest yet. */
+function toContentFile(summary: FileSummary, manifest: ManifestFile): ContentFile {
+  const { content, rowCount, firstRowId, partition, fields, entry } = summary;
+  const inherits = entry.status === Status.Added || manifest.sequenceNumber === 0n;
+  return {
+    content,
+    path: asString(fields.file_path, "file_path"),
+    format: asString(fields.file_format, "file_format").toLowerCase(),
+    rowCount,
+    sequenceNumber:
+      optional(asLong, entry.sequence_number, "sequence_number") ?? (inherits ? manifest.sequenceNumber : undefined),
+    firstRowId,
+    partition,
+    fields,
+    entry,
+  };
+}
+
+/** Errors from its generators do not name the manifest yet. */
 export async function openManifest(store: CheckedStorage, file: string, manifest: ManifestFile): Promise<Manifest> {
   if (manifest.encrypted) throw unsupported("the manifest is encrypted, and encryption is not supported", file);
-  const bytes = await store.readAll(file);
-  const avro = await openAvroFile(bytes).catch((error: unknown) => Promise.reject(inFile(error, file)));
-  const dataFile = fieldsOf(avro.schema).find((field) => nameOf(field, ENTRY_IDS) === "data_file");
+  const avro = await store.cached({
+    files: [file],
+    what: "manifest",
+    load: async () => pausingInFile(file, openAvroFile(await store.readAll(file))),
+    bytesOf: ({ size }) => size + HEADER_BYTES,
+  });
+  const { schema } = avro;
+  const dataFile = fieldsOf(schema).find((field) => nameOf(field, ENTRY_IDS) === "data_file");
   const partition = fieldsOf(dataFile?.type).find((field) => nameOf(field, FILE_IDS) === "partition");
   return {
     file,
     avro,
     partitionFields: fieldsOf(partition?.type),
     *files(metricIds) {
-      let count = 0;
-      for (const live of liveFiles(avro, manifest, metricIds)) {
-        count++;
-        yield live;
-      }
-      // An Avro file that is cut between two blocks is otherwise well formed.
-      if (count < (manifest.liveEntries ?? 0) && bytes.length < (manifest.length ?? 0)) {
-        throw corrupt(`the manifest is truncated: it has ${count} of its ${manifest.liveEntries} live entries`);
-      }
+      for (const summary of liveEntries(avro, manifest, entryDecoder(schema, metricIds)))
+        yield toContentFile(summary, manifest);
+    },
+    summaries: (metricIds) => liveEntries(avro, manifest, entryDecoder(schema, metricIds, UNSUMMARISED)),
+    *filesAt(metricIds, places) {
+      const numbers = places.map(({ record }) => record);
+      let at = 0;
+      for (const entry of avro.recordsAt(entryDecoder(schema, metricIds), numbers))
+        yield toContentFile(summaryOf(entry as Properties, places[at++]!), manifest);
     },
   };
 }

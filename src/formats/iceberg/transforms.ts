@@ -2,6 +2,7 @@
 
 import { concatBytes, littleEndianBytes } from "../../base/bytes.ts";
 import { INT, type PrimitiveType } from "../../base/data-type.ts";
+import { remember } from "../../base/remember.ts";
 import { floorDivide, integerRange, type Scalar } from "../../base/scalar.ts";
 import { formatScalar } from "../../base/scalar-text.ts";
 import { formatDate, formatTimestamp, NANOS_PER_DAY, NANOS_PER_UNIT, toEpochDay } from "../../base/temporal.ts";
@@ -36,11 +37,12 @@ export function bucketOf(value: Scalar, type: PrimitiveType, buckets: number): n
 
 function bucket(type: PrimitiveType, buckets: number): Transform | undefined {
   if (type.kind === "float" || type.kind === "boolean") return undefined;
-  const known = new Map<Scalar, number>();
+  const [known, knownBytes] = [new Map<Scalar, number>(), new WeakMap<Uint8Array, number>()];
   const invert = (lower: Scalar, upper: Scalar): ColumnStats => ({
     mayContain(value) {
-      if (!known.has(value)) known.set(value, bucketOf(value, type, buckets));
-      return known.get(value)! >= (lower as bigint) && known.get(value)! <= (upper as bigint);
+      const hash = (): number => bucketOf(value, type, buckets);
+      const found = remember(typeof value === "object" ? knownBytes : known, value as never, hash);
+      return found >= (lower as bigint) && found <= (upper as bigint);
     },
   });
   return { resultType: INT, invert, show: String };

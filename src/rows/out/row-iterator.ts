@@ -1,3 +1,4 @@
+import { ITEMS_UNTIMED, isPauseDue, pause } from "../../base/pause.ts";
 import type { Batch } from "../../columns/column.ts";
 import type { Reader } from "../../columns/read-value.ts";
 
@@ -14,6 +15,7 @@ export function rowIterator<T>(
   let isClosed = false;
   /** Calls that come while a batch is awaited queue up behind it. */
   let loading: Promise<boolean> | undefined;
+  let pausing: Promise<undefined> | undefined;
   const load = async (): Promise<boolean> => {
     try {
       const { done, value } = await source.next();
@@ -33,6 +35,8 @@ export function rowIterator<T>(
       loading ??= load();
       return loading.then((isLoaded) => (isLoaded ? next() : close()));
     }
+    if (index % ITEMS_UNTIMED === 0 && isPauseDue()) pausing ??= pause().then(() => (pausing = undefined));
+    if (pausing) return pausing.then(next);
     try {
       return Promise.resolve({ done: false, value: current.read(index++) });
     } catch (error) {

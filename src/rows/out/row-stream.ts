@@ -1,5 +1,6 @@
 // Rows on their way out, as Arrow batches, plain objects or the bytes of a file. Values stay exact in each: a long, a
 // decimal or a timestamp never passes through a JavaScript number or Date.
+
 import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
 import { closeWhenDropped } from "../../base/close-when-dropped.ts";
 import { typeName } from "../../base/data-type.ts";
@@ -9,7 +10,8 @@ import { MIB } from "../../base/limits.ts";
 import { checkOptionNames } from "../../base/option-names.ts";
 import type { Value } from "../../base/scalar.ts";
 import { buildBatch } from "../../columns/build-column.ts";
-import type { Batch } from "../../columns/column.ts";
+import { type Batch, byteSizeOf } from "../../columns/column.ts";
+import { noteDropped } from "../../columns/die-young.ts";
 import { freeBatch } from "../../columns/free-batch.ts";
 import type { EncoderResources } from "../../engine/write/encoding-queue.ts";
 import { END_OF_STREAM, encodeBatch, encodeSchema } from "./arrow-ipc.ts";
@@ -71,19 +73,24 @@ export interface RowStream<R = Row> extends AsyncIterable<RecordBatch> {
   encode(format: EncodeFormat, options?: EncodeOptions): AsyncIterable<Uint8Array>;
 }
 
+/** What the reader of a stream would like. A source may ignore it. */
+export interface BatchWish {
+  readonly small?: boolean;
+}
+
 export class BatchStream implements RowStream {
   readonly columns: readonly ColumnInfo[];
   /** Whether nothing else holds a batch's buffers, so that its last reader may free them. */
   protected readonly ownsBatches: boolean = false;
   readonly #fields: readonly Field[];
   readonly #largeLists: boolean;
-  readonly #batches: () => AsyncIterable<Batch>;
+  readonly #batches: (wish?: BatchWish) => AsyncIterable<Batch>;
 
-  constructor(fields: readonly Field[], batches: () => AsyncIterable<Batch>, largeLists = false) {
+  constructor(fields: readonly Field[], batches: (wish: BatchWish) => AsyncIterable<Batch>, largeLists = false) {
     this.columns = fields.map(({ name, type, nullable }) => ({ name, type: typeName(type), nullable }));
     this.#fields = fields;
     this.#largeLists = largeLists;
-    this.#batches = () => closeWhenDropped(batches());
+    this.#batches = (wish = {}) => closeWhenDropped(batches(wish));
   }
 
   /** A stream's rows in lakekit's own layout, so that writing them needs no Arrow objects. */
@@ -96,16 +103,23 @@ export class BatchStream implements RowStream {
     return (await import("./arrow-objects.ts")).toSchema(this.#fields, this.#largeLists);
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<RecordBatch> {
+  [Symbol.asyncIterator](): AsyncGenerator<RecordBatch> {
+    return this.#records(false);
+  }
+
+  /** Unless they `areKept`, the reader most likely drops each batch as it asks for the next. */
+  async *#records(areKept: boolean): AsyncGenerator<RecordBatch> {
     // Arrow loads while the first batch is being read.
     const loading = import("./arrow-objects.ts");
     loading.catch(() => {});
     let schema: Schema | undefined;
-    for await (const batch of this.#batches()) {
+    for await (const batch of this.#batches({ small: !areKept })) {
       schema ??= await this.schema();
       const { toRecordBatch, releasable } = await loading;
       const record = toRecordBatch(schema, batch);
       yield this.ownsBatches ? releasable(record, batch) : record;
+      // A batch that was released has no bytes left.
+      if (!areKept) noteDropped(byteSizeOf(batch.columns));
     }
   }
 
@@ -113,14 +127,14 @@ export class BatchStream implements RowStream {
     checkOptionNames(options, ["json"]);
     const { json = false } = options;
     return rowIterator(
-      () => this.#freeingBatches(),
+      () => this.#freeingBatches({ small: true }),
       (batch) => rowReader(this.#fields, batch, json),
     );
   }
 
   /** For a reader that is done with each batch before it asks for the next. */
-  async *#freeingBatches(): AsyncGenerator<Batch> {
-    for await (const batch of this.#batches()) {
+  async *#freeingBatches(wish?: BatchWish): AsyncGenerator<Batch> {
+    for await (const batch of this.#batches(wish)) {
       yield batch;
       if (this.ownsBatches) freeBatch(batch);
     }
@@ -129,7 +143,7 @@ export class BatchStream implements RowStream {
   async toArrow(options: object = {}): Promise<ArrowTable> {
     checkOptionNames(options, []);
     const batches: RecordBatch[] = [];
-    for await (const batch of this) batches.push(batch);
+    for await (const batch of this.#records(true)) batches.push(batch);
     return (await import("./arrow-objects.ts")).toTable(await this.schema(), batches);
   }
 

@@ -54,7 +54,7 @@ export class StateChecker {
     const note = (found: Finding): void => void findings.set(`${found.file} ${found.message}`, found);
     let files = 0;
     try {
-      for await (const group of run.plan(fields, audited)) {
+      for await (const group of run.plan(fields, { audited })) {
         const check = (file: PlannedFile): Promise<Finding[]> =>
           remember(verdicts, `${describeFile(file)} ${file.size} ${file.rowCount}`, () =>
             this.#checkFile(run, snapshot, fields, file),

@@ -3,24 +3,14 @@
 import type { Field } from "../../base/field.ts";
 import { MIB } from "../../base/limits.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
-import { gatherRows, type Rows } from "../../columns/gather-rows.ts";
-import { columnAt } from "../../columns/project-batch.ts";
 import { readParquet } from "../../engine/scan/read-file.ts";
+import { MOST_RUN_BYTES, SORTED_BATCH, Sorter } from "../../engine/sort/sorter.ts";
 import { writeFiles } from "../../engine/write/data-writer.ts";
 import type { SortKey } from "../../expr/select-fields.ts";
 import { joinPath } from "../../storage/location.ts";
-import { allOf, RowOrder } from "../sort/row-order.ts";
 import type { Transaction } from "../write/transaction.ts";
 
-const BATCH_ROWS = 65_536;
-/** A run is sorted as one batch, whose offsets have 31 bits. */
-const MOST_RUN_BYTES = 512 * MIB;
 const SPILL_GROUP_BYTES = 8 * MIB;
-
-function* inBatches(fields: readonly Field[], { batch, indexes }: Rows): Generator<Batch> {
-  for (let at = 0; at < indexes.length; at += BATCH_ROWS)
-    yield gatherRows(fields, [{ batch, indexes: indexes.subarray(at, at + BATCH_ROWS) }]);
-}
 
 export async function* sortRows(
   transaction: Transaction,
@@ -39,14 +29,17 @@ export async function* sortRows(
     rowGroupBytes: SPILL_GROUP_BYTES,
     newFile: () => joinPath(target.location, `sort-${crypto.randomUUID()}.parquet`),
   } as const;
-  const order = new RowOrder(fields, keys, (batch) => keys.map(({ path }) => columnAt(fields, batch, path)));
+  const placed = keys.map((key) => ({ ...key, place: fields.findIndex((field) => field.key === key.path[0]!.key) }));
+  const sorter = new Sorter({ fields, keys: placed }, resources.threads);
+  const cut = { ...SORTED_BATCH, limit: Infinity, width: fields.length };
   const runs: AsyncGenerator<Batch>[] = [];
   let [held, bytes] = [[] as Batch[], 0];
-  const sortHeld = (): Generator<Batch> => {
-    const sorted = order.sort(held.map(allOf));
+  async function* sortHeld(): AsyncGenerator<Batch> {
+    const sorted = await sorter.sort(held, cut);
     [held, bytes] = [[], 0];
-    return inBatches(fields, sorted);
-  };
+    // Each is let go of as it is taken.
+    while (sorted.length > 0) yield sorted.shift()!;
+  }
   const spill = async (): Promise<void> => {
     for (const { file } of await writeFiles(sortHeld(), layout, staging, {
       ...resources,
@@ -63,8 +56,9 @@ export async function* sortRows(
     }
     if (runs.length === 0) return yield* sortHeld();
     await spill();
-    for await (const sorted of order.merge(runs)) yield* inBatches(fields, sorted);
+    yield* sorter.merge(runs, cut);
   } finally {
+    sorter.close();
     for (const run of runs) await run.return(undefined);
     await staging.discard();
   }

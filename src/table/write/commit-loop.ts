@@ -4,7 +4,6 @@
 
 import { abortError, hasCode, LakeError, messageOf } from "../../base/lake-error.ts";
 import type { Staging } from "../../engine/write/staging.ts";
-import { CheckedStorage } from "../../storage/checked-storage.ts";
 import type { Attempt, CommitWork, Landing, OpenContext, Snapshot, TableWriter } from "../format.ts";
 import type { Alteration } from "./alteration.ts";
 import type { Change, Operation } from "./change.ts";
@@ -137,7 +136,7 @@ export class CommitLoop {
   /** Looks for the doubtful attempts in the table, even after an abort, and forgets those that can no longer land. */
   async #settle(): Promise<WriteResult | undefined> {
     const { context } = this.#transaction;
-    const calm = { ...context, store: new CheckedStorage(context.store.storage) };
+    const calm = { ...context, store: context.store.uncancelled() };
     for (const doubt of this.#doubts) {
       const outcome = await this.#patiently(() => rereading(() => doubt.attempt!.outcome(calm)));
       if (outcome === "lost") this.#doubts.delete(doubt);

@@ -1,5 +1,6 @@
 import { abortError, LakeError, unsupported } from "../../base/lake-error.ts";
 import { onAbort } from "../../base/on-abort.ts";
+import { startTrace, type TraceEvent, traceUnder } from "../../base/trace.ts";
 import type { Batch } from "../../columns/column.ts";
 import type { Resources } from "../../engine/scheduler/resources.ts";
 import { resourcesFor } from "../../engine/scheduler/resources.ts";
@@ -14,6 +15,16 @@ import type { Operation } from "./change.ts";
 import { CommitLoop, type Propose } from "./commit-loop.ts";
 import { rereading } from "./retry.ts";
 import type { WriteOptions, WriteResult } from "./write-options.ts";
+
+/** One commit with all its attempts, on the tracing channel `lakekit.commit`. */
+export interface CommitEvent extends TraceEvent {
+  /** The table's location. */
+  readonly table: string;
+  /** Such as `append`, `delete` or `compact`. */
+  readonly operation: string;
+  /** At the end, unless it failed. */
+  result?: WriteResult;
+}
 
 /** A table's handle, as a write sees it. */
 export interface WriteTarget {
@@ -87,7 +98,8 @@ export class Transaction {
   scan(snapshot: Snapshot, where: BoundFilter): PlannedScan {
     const { signal, resources, context } = this;
     const options = { ...resources, memory: resources.memory / 2, signal, onWarning: context.warn };
-    const run = new PlannedScan({ ...this.target.source, snapshot }, where, options);
+    // A commit must not be built on files that only the cache still has.
+    const run = new PlannedScan({ ...this.target.source, snapshot, known: undefined }, where, options);
     this.#scans.add(run);
     return run;
   }
@@ -117,9 +129,23 @@ export class Transaction {
 
   /** Commits what `propose` makes of the newest state, and asks it again each time that another commit comes first. */
   commit(propose: Propose): Promise<WriteResult> {
-    return this.target.inTurn(async () => {
-      const isFresh = this.#writer && this.target.source.snapshot === this.pinned;
-      return new CommitLoop(this, propose).run(isFresh ? this.#writer! : await this.begin());
+    const { operation, target, signal } = this;
+    return target.inTurn(async () => {
+      const describe = (): Omit<CommitEvent, "parent"> => ({ table: target.location, operation });
+      const trace = startTrace("commit", signal, describe);
+      traceUnder(signal, trace?.event);
+      try {
+        const isFresh = this.#writer && target.source.snapshot === this.pinned;
+        const result = await new CommitLoop(this, propose).run(isFresh ? this.#writer! : await this.begin());
+        if (trace) trace.event.result = { ...result };
+        return result;
+      } catch (error) {
+        if (trace) trace.event.error = error;
+        throw error;
+      } finally {
+        traceUnder(signal, undefined);
+        trace?.end();
+      }
     });
   }
 

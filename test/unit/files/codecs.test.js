@@ -49,9 +49,15 @@ describe.each([
 });
 
 describe.each([
-  ["zstd", "compressZstd", (stored, size) => zstd.decompress(stored, { defaultHeapSize: size + 1 })],
+  ...[0, 4, 9, 22].map((level) => [
+    "zstd",
+    level,
+    "compressZstd",
+    (stored, size) => zstd.decompress(stored, { defaultHeapSize: size + 1 }),
+  ]),
   [
     "snappy",
+    0,
     "compressSnappy",
     (stored, size) => {
       const output = new Uint8Array(size);
@@ -59,15 +65,18 @@ describe.each([
       return output;
     },
   ],
-])("compressing with %s", (codec, kernel, decompress) => {
+])("compressing with %s at level %i", (codec, level, kernel, decompress) => {
   /** `litter` fills the memory around the data, on which the result must not depend. */
   const compress = (data, litter = 0) =>
     withArena((arena) => {
       const [from, to] = [arena.take(data.length + 64), arena.take(data.length * 2 + 1024)];
+      const room = arena.heap.kernels.zstdSearchBytes(data.length);
+      const tables = level && arena.take(room);
       const { bytes, kernels } = arena.heap;
+      if (tables) bytes.fill(litter, tables, tables + room);
       bytes.fill(litter, from, from + data.length + 64).fill(litter, to, to + data.length * 2 + 1024);
       bytes.set(data, from);
-      return Buffer.from(arena.heap.at(to, kernels[kernel](from, data.length, to)));
+      return Buffer.from(arena.heap.at(to, kernels[kernel](from, data.length, to, tables, level)));
     });
   const check = (data) => {
     const stored = compress(data);
@@ -100,7 +109,7 @@ describe.each([
   test("text takes little more room than the independent compressor leaves it", () => {
     const words = fc.sample(fc.lorem({ maxCount: 8 }), { seed: 1, numRuns: 10_000 });
     const text = Buffer.from(words.join(" "));
-    const theirs = codec === "zstd" ? zstd.compress(text, 1) : snappyCompress(text);
+    const theirs = codec === "zstd" ? zstd.compress(text, Math.min(level, 12) || 1) : snappyCompress(text);
     expect(check(text).length).toBeLessThan(theirs.length * 1.1);
   });
 });

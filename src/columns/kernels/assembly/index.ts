@@ -49,6 +49,7 @@ export { countLevel, findRowStart, markLevels, rankBits, spreadIndexes, spreadOf
 export { decompressLz4 } from "./lz4";
 export * from "./print/index";
 export { decompressSnappy } from "./snappy";
+export * from "./sort";
 export * from "./text/index";
 export { isUtf8 } from "./utf8";
 export { decompressZstd } from "./zstd";

@@ -8,6 +8,9 @@ import { type PageHeader, pageHeader } from "../format.ts";
 /** As the format numbers them. */
 export const CODECS = { uncompressed: 0, snappy: 1, gzip: 2, zstd: 6 } as const;
 
+/** Up to zstd's default level, speed comes first. */
+const [GREEDY_LEVEL, HIGHEST_LEVEL] = [3, 22];
+
 export interface PageCompression {
   readonly codec: keyof typeof CODECS;
   readonly level: number | undefined;
@@ -22,10 +25,13 @@ function compress({ codec, level }: PageCompression, from: number, size: number,
     return [arena.copyIn(packed), packed.length];
   }
   const to = arena.take(size * 2 + KIB);
-  return [
-    to,
-    codec === "snappy" ? heap.kernels.compressSnappy(from, size, to) : heap.kernels.compressZstd(from, size, to),
-  ];
+  if (codec === "snappy") return [to, heap.kernels.compressSnappy(from, size, to)];
+  const greedy = heap.kernels.compressZstd(from, size, to, 0, 0);
+  if (level === undefined || level <= GREEDY_LEVEL) return [to, greedy];
+  // The search only estimates what a match saves, and on some numbers it does worse than taking the first.
+  const [other, tables] = [arena.take(size * 2 + KIB), arena.take(heap.kernels.zstdSearchBytes(size))];
+  const searched = heap.kernels.compressZstd(from, size, other, tables, Math.min(level, HIGHEST_LEVEL));
+  return searched < greedy ? [other, searched] : [to, greedy];
 }
 
 /** Compresses pages in the heap, and keeps them there behind their headers. */

@@ -2,7 +2,7 @@ import { concatBytes, encodeUtf8 } from "../../../base/bytes.ts";
 import { stringifyJson } from "../../../base/json.ts";
 import { messageOf } from "../../../base/lake-error.ts";
 import { asInteger, type Properties } from "../../../base/shape.ts";
-import { CheckedStorage } from "../../../storage/checked-storage.ts";
+import type { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { holdsCommit, putCommit, unknownOutcome } from "../../../storage/commit-file.ts";
 import { joinPath } from "../../../storage/location.ts";
 import type { FileStatus } from "../../../storage/storage.ts";
@@ -79,7 +79,7 @@ export class Commit implements Attempt {
     if (this.#anchor !== undefined && !this.#anchorStatus) throw lost;
     const isOurs = await putCommit(store, this.#file, this.#bytes);
     // An abort must not hide the outcome.
-    await this.#checkNeverFreed(new CheckedStorage(store.storage)).catch((cause: unknown) =>
+    await this.#checkNeverFreed(store.uncancelled()).catch((cause: unknown) =>
       Promise.reject(unknownOutcome(this.#file, cause)),
     );
     if (!isOurs) throw lost;

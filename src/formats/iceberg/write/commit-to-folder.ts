@@ -6,7 +6,7 @@ import { stringifyJson } from "../../../base/json.ts";
 import { LakeError, messageOf, unsupported } from "../../../base/lake-error.ts";
 import { remember } from "../../../base/remember.ts";
 import { asObjects, asStrings, type Properties } from "../../../base/shape.ts";
-import { CheckedStorage } from "../../../storage/checked-storage.ts";
+import type { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { putCommit, unknownOutcome } from "../../../storage/commit-file.ts";
 import { baseName, isAbsolute, joinPath, parentOf, schemeOf, withoutTrailingSlash } from "../../../storage/location.ts";
 import type { OpenContext } from "../../../table/format.ts";
@@ -116,7 +116,7 @@ export async function commitToFolder(
   if ((await hasSuccessor(store, folder, version - 1)) || !(base.isDraft || (await store.find(base.file)))) throw lost;
   const isOurs = await putCommit(store, file, bytes);
   // An abort must not hide the outcome.
-  const calm = new CheckedStorage(store.storage);
+  const calm = store.uncancelled();
   const newest = await newestAfter(calm, file).catch((cause: unknown) => Promise.reject(unknownOutcome(file, cause)));
   if (!isOurs) throw lost;
 

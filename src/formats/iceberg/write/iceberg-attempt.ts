@@ -1,5 +1,4 @@
 import { hasCode } from "../../../base/lake-error.ts";
-import { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { unknownOutcome } from "../../../storage/commit-file.ts";
 import type { Attempt, Landing, OpenContext } from "../../../table/format.ts";
 import { conflict, rereading } from "../../../table/write/retry.ts";
@@ -28,7 +27,7 @@ export class IcebergAttempt implements Attempt {
       committed = await source.commit(base, this.#commit, context);
     } catch (error) {
       if (!base.inCatalog || hasCode(error, "commit-unknown", "aborted")) throw error;
-      return this.#despite(error, { ...context, store: new CheckedStorage(context.store.storage) });
+      return this.#despite(error, { ...context, store: context.store.uncancelled() });
     }
     return this.#landing(committed, committed);
   }

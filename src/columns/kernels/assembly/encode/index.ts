@@ -5,4 +5,4 @@ export { writeIndexes, writeLevels } from "./hybrid";
 export { narrowDecimals, packBits, rebaseOffsets, writeBigEndian, writePlainBytes } from "./plain";
 export { expandSlots, finishSlots, maskSlots, startSlots } from "./slots";
 export { compressSnappy } from "./snappy";
-export { compressZstd } from "./zstd";
+export { compressZstd, zstdSearchBytes } from "./zstd";

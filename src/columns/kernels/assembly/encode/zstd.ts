@@ -1,9 +1,11 @@
-// Writes a Zstandard frame (RFC 8878, section 3.1). Matches are found greedily, with one probe of one hash table.
+// Writes a Zstandard frame (RFC 8878, section 3.1). By default, matches are found greedily, with one probe of one hash table.
+
 import { wildCopy } from "../copy";
 import { MAGIC } from "../zstd";
 import { MAX_BLOCK } from "../zstd-literals";
 import { hashPrefix, matchLength } from "./match";
 import { writeLiterals } from "./zstd-literals";
+import { lastDistance, searchBytes, searchSequences, startSearch } from "./zstd-search";
 import { SEQUENCE_BYTES, SEQUENCES, writeSequences } from "./zstd-sequences";
 
 const WINDOW_LOG: usize = 22;
@@ -85,8 +87,17 @@ function writeFrameHeader(size: usize, to: usize): usize {
   return to + sizeBytes;
 }
 
-/** Returns the size. A block is tried before it is stored raw, so there must be room for twice the input and 1 KiB. */
-export function compressZstd(frame: usize, size: usize, start: usize): usize {
+/** The room that `compressZstd` needs for its tables, at a level that searches. */
+export function zstdSearchBytes(size: usize): usize {
+  return searchBytes(size, WINDOW);
+}
+
+/**
+ * Returns the size. A block is tried before it is stored raw, so there must be room for twice the input and 1 KiB. With
+ * `tables` it searches for matches, the harder the higher the `level`, which is then at least 4.
+ */
+export function compressZstd(frame: usize, size: usize, start: usize, tables: usize, level: i32): usize {
+  if (tables) startSearch(tables, size, WINDOW, level);
   const log = min<u64>(MOST_LOG, <u64>(32 - clz<u32>(<u32>size | 1)));
   memory.fill(POSITIONS, 0, (<usize>4) << (<usize>log));
   repeat = 1;
@@ -96,7 +107,8 @@ export function compressZstd(frame: usize, size: usize, start: usize): usize {
     const length = min<usize>(MAX_BLOCK, frame + size - from);
     const end = from + length;
     const repeatBefore = repeat;
-    const sequencesEnd = findSequences(frame, from, end, log);
+    const sequencesEnd = tables ? searchSequences(frame, from, end, repeat) : findSequences(frame, from, end, log);
+    if (tables) repeat = lastDistance;
     const body = to + 3;
     const literalsEnd = writeLiterals(LITERALS, gatherLiterals(from, end, sequencesEnd), body);
     const stored = min<usize>(writeSequences(sequencesEnd, literalsEnd) - body, length);
