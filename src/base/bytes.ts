@@ -84,5 +84,10 @@ export function readBigEndian(bytes: Uint8Array): bigint {
 }
 
 export function littleEndianBytes(value: bigint, width: number): Uint8Array {
-  return Uint8Array.from({ length: width }, (_, at) => Number(BigInt.asUintN(8, value >> BigInt(at * 8))));
+  const bytes = new Uint8Array(width);
+  for (let at = 0, rest = value; at < width; rest >>= 32n) {
+    const word = Number(BigInt.asIntN(32, rest));
+    for (let shift = 0; shift < 32 && at < width; shift += 8) bytes[at++] = word >> shift;
+  }
+  return bytes;
 }

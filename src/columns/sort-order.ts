@@ -1,8 +1,8 @@
 // The order of rows, found on kernels. Values compare as in filters, and ties keep the order that they came in.
 import { familyOf } from "../base/data-type.ts";
 import type { Steps } from "../base/pause.ts";
-import { Arena } from "./kernels/arena.ts";
-import { acquireHeap, releaseHeap } from "./kernels/instances.ts";
+import type { Arena } from "./kernels/arena.ts";
+import { withArenaSteps } from "./kernels/instances.ts";
 import { copyInValidity, type KeyColumn } from "./key-set.ts";
 import { convertValues, copyInColumn, floatsToDoubles, toComparable, type Values } from "./values.ts";
 
@@ -94,18 +94,16 @@ function* sortEntries({ count, data, offsets }: Values, arena: Arena): Steps<num
 }
 
 /** The numbers of the first `limit` rows in the order. The rows of all the parts are numbered one after another. */
-export function* sortOrder(
+export function sortOrder(
   parts: readonly KeyedPart[],
   directions: readonly Direction[],
   limit = Infinity,
 ): Steps<Uint32Array> {
-  const heap = acquireHeap();
-  const arena = new Arena(heap);
-  const keys = yield* normalisedKeys(parts, directions, arena);
-  const entries = yield* sortEntries(keys, arena);
-  const count = Math.min(keys.count, limit);
-  heap.kernels.entryIndexes(entries, count, entries);
-  const order = new Uint32Array(heap.copyOut(entries, count * 4).buffer);
-  releaseHeap(heap);
-  return order;
+  return withArenaSteps(function* (arena) {
+    const keys = yield* normalisedKeys(parts, directions, arena);
+    const entries = yield* sortEntries(keys, arena);
+    const count = Math.min(keys.count, limit);
+    arena.heap.kernels.entryIndexes(entries, count, entries);
+    return new Uint32Array(arena.heap.copyOut(entries, count * 4).buffer);
+  });
 }

@@ -1,20 +1,36 @@
 import { encodeUtf8 } from "../base/bytes.ts";
 import { isNested, type PrimitiveType, typeName } from "../base/data-type.ts";
 import { type FieldPath, isSingular, leafOf, pathName } from "../base/field.ts";
+import { LakeError } from "../base/lake-error.ts";
 import { LIMITS } from "../base/limits.ts";
-import { compareScalars, type Scalar } from "../base/scalar.ts";
+import { runPausing, runThrough, type Steps } from "../base/pause.ts";
+import { compareScalars } from "../base/scalar.ts";
 import { type BoundLiteral, bindLiteral, restate } from "./bind-literal.ts";
-import { ANY_OUTCOME, ANY_TEXT, combine, EQUAL, type Filter, GREATER, LESS, ONE_CHARACTER } from "./filter.ts";
+import {
+  ANY_OUTCOME,
+  ANY_TEXT,
+  combine,
+  EQUAL,
+  type Filter,
+  GREATER,
+  LESS,
+  ONE_CHARACTER,
+  type Predicate,
+  rewrite,
+} from "./filter.ts";
+import { InList, isSureToBind } from "./in-list.ts";
 import { expectLiteral, type Placed, readLiteral } from "./read-literal.ts";
 import { refuseUnreadable, resolveColumn, type Scope } from "./resolve-column.ts";
 import type { Sql } from "./sql.ts";
 import { Tokens } from "./tokens.ts";
-import { toValueList } from "./value-list.ts";
+import { MOST_PLAIN_VALUES } from "./value-list.ts";
 
 export interface BoundFilter {
   readonly filter: Filter;
   /** The fields that it refers to. */
   readonly paths: readonly FieldPath[];
+  /** Finishes its long lists while making way for the event loop. Without that, reading `filter` does it in one go. */
+  prepare?(): Promise<void>;
 }
 
 const OPERATORS = new Map([
@@ -37,6 +53,8 @@ function mirror(accept: number): number {
 /** Parses and binds in one pass. Each rule takes `not`, and gives the negation of what it read if that is set. */
 class FilterParser {
   readonly paths = new Map<number, FieldPath>();
+  /** Long lists, by the test that stands in for each. */
+  readonly unfinished = new Map<Predicate, InList>();
   readonly #tokens: Tokens;
   readonly #scope: Scope;
   readonly #bindLiteral: typeof bindLiteral;
@@ -156,28 +174,27 @@ class FilterParser {
 
   #list(path: FieldPath, negated: boolean): Filter {
     const tokens = this.#tokens;
-    const values: Scalar[] = [];
-    const others: Filter[] = [];
     tokens.expect("(");
     if (tokens.accept(")")) return negated;
-    const add = (literal: Placed): void => {
+    const test = { op: "in", ...this.#test(path), negated } as const;
+    const list = new InList(test, (literal) => {
       const bound = this.#bind(path, literal);
-      if (bound?.exact && !Number.isNaN(bound.value)) values.push(bound.value!);
-      else others.push(this.#compare(path, EQUAL, literal, negated));
-    };
+      const isValue = bound?.exact && !Number.isNaN(bound.value);
+      return isValue ? { value: bound.value! } : { filter: this.#compare(path, EQUAL, literal, negated) };
+    });
     do {
-      if (tokens.peek().kind !== "run") add(expectLiteral(tokens));
-      else {
-        const { run, at } = tokens.take();
-        const { type, isPassed, texts, places } = run!;
-        for (let item = 0; item < texts.length; item++)
-          add({ type, isPassed, text: texts[item]!, at: places?.[item] ?? at });
-      }
+      const { run, at } = tokens.peek();
+      if (run) tokens.take();
+      if (!run) list.add(expectLiteral(tokens));
+      else if (this.#bindLiteral === bindLiteral && isSureToBind({ ...run, at }, test.type))
+        list.addLater({ ...run, at });
+      else runThrough(list.addRun({ ...run, at }));
     } while (tokens.accept(","));
     tokens.expect(")");
-    const test = this.#test(path);
-    if (values.length > 0) others.push({ op: "in", ...test, values: toValueList(values, test.type), negated });
-    return combine(negated ? "and" : "or", others);
+    if (list.length <= MOST_PLAIN_VALUES) return runThrough(list.toFilter());
+    const standIn = { ...test, values: [] };
+    this.unfinished.set(standIn, list);
+    return standIn;
   }
 
   #like(path: FieldPath, negated: boolean): Filter {
@@ -210,5 +227,25 @@ export function parseFilter(where: string | Sql | undefined, scope: Scope, bind 
   const parser = new FilterParser(tokens, scope, bind);
   const filter = parser.disjunction(false);
   tokens.expectEnd("AND, OR or the end of the filter");
-  return { filter, paths: [...parser.paths.values()] };
+  const paths = [...parser.paths.values()];
+  return parser.unfinished.size === 0 ? { filter, paths } : finishedLater(filter, paths, parser.unfinished);
+}
+
+function finishedLater(draft: Filter, paths: readonly FieldPath[], lists: ReadonlyMap<Predicate, InList>): BoundFilter {
+  let finished: Filter | undefined;
+  const finishing = (function* (): Steps<void> {
+    const filters = new Map<Predicate, Filter>();
+    for (const [standIn, list] of lists) filters.set(standIn, yield* list.toFilter());
+    finished = rewrite(draft, (predicate) => filters.get(predicate) ?? predicate);
+  })();
+  return {
+    paths,
+    prepare: () => runPausing(finishing),
+    get filter() {
+      runThrough(finishing);
+      if (finished === undefined)
+        throw new LakeError("internal", "an earlier use of this filter failed; make the scan again");
+      return finished;
+    },
+  };
 }

@@ -35,21 +35,20 @@ export class Sql {
 
 /** In a shorter list each value is a piece, so that an error can point at it. */
 const LONG_LIST = 64;
+const RUN_TYPES: Partial<Record<string, Literal["type"]>> = { string: "string", number: "number", bigint: "number" };
 
 function listPieces(items: readonly SqlValue[]): Piece[] {
   const pieces: Piece[] = ["("];
   let run: (LiteralRun & { texts: string[] }) | undefined;
   for (const item of items) {
-    const inner = piecesOf(item);
-    const literal = items.length >= LONG_LIST && typeof item !== "boolean" && inner.length === 1 ? inner[0] : undefined;
-    const joins = typeof literal === "object" && "text" in literal && literal.type !== "null" && !(item instanceof Sql);
-    if (joins && literal.type === run?.type) {
-      run.texts.push(literal.text);
+    const type = items.length < LONG_LIST ? undefined : RUN_TYPES[typeof item];
+    if (type && type === run?.type) {
+      run.texts.push(String(item));
       continue;
     }
     if (pieces.length > 1) pieces.push(",");
-    run = joins ? { type: literal.type, isPassed: literal.isPassed, texts: [literal.text] } : undefined;
-    for (const piece of run ? [run] : inner) pieces.push(piece);
+    run = type && { type, isPassed: type === "string", texts: [String(item)] };
+    for (const piece of run ? [run] : piecesOf(item)) pieces.push(piece);
   }
   pieces.push(")");
   return pieces;

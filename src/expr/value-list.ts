@@ -2,7 +2,7 @@
 // goes to a worker with every job, and sorting or cloning 100,000 bigints would hold the event loop.
 import { shareableBuffer, viewOf } from "../base/bytes.ts";
 import { familyOf, type PrimitiveType, widthOf } from "../base/data-type.ts";
-import { runThrough } from "../base/pause.ts";
+import type { Steps } from "../base/pause.ts";
 import { compareScalars, type Scalar } from "../base/scalar.ts";
 import type { Column } from "../columns/column.ts";
 import { gatherColumn } from "../columns/gather-rows.ts";
@@ -49,7 +49,7 @@ function shared({ buffer, byteOffset, byteLength }: ArrayBufferView): ArrayBuffe
 }
 
 /** `values` are of the type and none is NaN. Bytes of another length than a fixed type's match nothing, and may be left out. */
-export function toValueList(values: Scalar[], type: PrimitiveType): ValueList {
+export function* toValueList(values: Scalar[], type: PrimitiveType): Steps<ValueList> {
   const [family, width] = [familyOf(type), widthOf(type)];
   if (family === "float" && values.length > MOST_PLAIN_VALUES) return [...Float64Array.from(values as number[]).sort()];
   if (values.length <= MOST_PLAIN_VALUES || type.kind === "boolean") return values.sort(compareScalars);
@@ -64,7 +64,8 @@ export function toValueList(values: Scalar[], type: PrimitiveType): ValueList {
     offsets: width ? undefined : packed.offsets,
   };
   const parts = [{ rows: column.length, keys: [{ type, column, parents: [] }] }];
-  const indexes = runThrough(sortOrder(parts, [{ descending: false, nullsFirst: false }]));
+  yield;
+  const indexes = yield* sortOrder(parts, [{ descending: false, nullsFirst: false }]);
   const { offsets, values: bytes } = gatherColumn(type, [{ column, indexes }]);
   return { ...column, offsets: offsets && new Int32Array(shared(offsets)), values: new Uint8Array(shared(bytes!)) };
 }

@@ -108,6 +108,7 @@ export class PlannedScan {
     fields: readonly Field[],
     wishes: Pick<PlanRequest, "audited" | "ranked"> = {},
   ): AsyncGenerator<readonly PlannedFile[]> {
+    await this.#where.prepare?.();
     const { filter, paths } = this.#where;
     const keys = new Set([...walkFields(fields), ...paths].map((path) => leafOf(path).key));
     const request = { store: this.#metadataStore, filter, keys, ...wishes, report: this.#report };

@@ -3,7 +3,7 @@ import { builtIn } from "./node-built-in.ts";
 import type { ScratchFile } from "./platform.ts";
 
 export function openScratch(): ScratchFile {
-  const { closeSync, openSync, readSync, unlinkSync, writeFileSync } = builtIn("fs");
+  const { close, openSync, readSync, unlinkSync, writeFileSync } = builtIn("fs");
   const path = join(builtIn("os").tmpdir(), `lakekit-${crypto.randomUUID()}.tmp`);
   const descriptor = openSync(path, "wx+", 0o600);
   // With no name, it goes with the process, however that ends.
@@ -17,6 +17,7 @@ export function openScratch(): ScratchFile {
       position += length;
       return bytes.buffer;
     },
-    close: () => closeSync(descriptor),
+    // Freeing a large file's blocks takes a while, and nothing depends on it.
+    close: () => close(descriptor, () => {}),
   };
 }

@@ -1,5 +1,6 @@
 import { platform } from "#platform";
 import { MIB } from "../../base/limits.ts";
+import type { Steps } from "../../base/pause.ts";
 import { KERNELS_BASE64 } from "../../generated/kernels.ts";
 import { Arena } from "./arena.ts";
 import { Heap } from "./heap.ts";
@@ -29,6 +30,14 @@ export function acquireHeap(): Heap {
 export function releaseHeap(heap: Heap): void {
   heap.reset();
   if (heap.bytes.length <= KEEP_BYTES && idle.length < KEEP_COUNT) idle.push(heap);
+}
+
+/** Lends kernels and memory to work that may be paused. */
+export function* withArenaSteps<T>(work: (arena: Arena) => Steps<T>): Steps<T> {
+  const heap = acquireHeap();
+  const result = yield* work(new Arena(heap));
+  releaseHeap(heap);
+  return result;
 }
 
 /** Lends kernels and memory to synchronous work. */

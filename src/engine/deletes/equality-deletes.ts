@@ -1,6 +1,8 @@
 import { checkLimit, LIMITS } from "../../base/limits.ts";
+import { runPausing, type Steps } from "../../base/pause.ts";
 import { prefetch } from "../../base/prefetch.ts";
-import { withArena } from "../../columns/kernels/instances.ts";
+import type { Arena } from "../../columns/kernels/arena.ts";
+import { withArena, withArenaSteps } from "../../columns/kernels/instances.ts";
 import { createKeySet, encodeKeys } from "../../columns/key-set.ts";
 import { dataSizeOf } from "../../columns/values.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
@@ -51,17 +53,19 @@ export async function buildKeySet(
   const byRank: EncodedKeys[][] = [];
   for await (const encoded of prefetch(files, FILES_AHEAD, encodeFile)) byRank.push(encoded);
 
-  return withArena((arena) => {
-    const { heap } = arena;
-    const set = createKeySet(arena, count, bytes);
-    let size = heap.kernels.insertKeys(set, 0, 0, 0, 0, 0);
-    for (const [rank, batches] of byRank.entries()) {
-      for (const { data, offsets, width, count: rows } of batches) {
-        size = arena.scoped(() =>
-          heap.kernels.insertKeys(set, arena.copyIn(data), offsets ? arena.copyIn(offsets) : 0, width, rows, rank),
-        );
-      }
+  return runPausing(withArenaSteps((arena) => fillSet(createKeySet(arena, count, bytes), byRank, arena)));
+}
+
+function* fillSet(set: number, byRank: readonly (readonly EncodedKeys[])[], arena: Arena): Steps<Uint8Array> {
+  const { heap } = arena;
+  let size = heap.kernels.insertKeys(set, 0, 0, 0, 0, 0);
+  for (const [rank, batches] of byRank.entries()) {
+    for (const { data, offsets, width, count } of batches) {
+      size = arena.scoped(() =>
+        heap.kernels.insertKeys(set, arena.copyIn(data), offsets ? arena.copyIn(offsets) : 0, width, count, rank),
+      );
+      yield;
     }
-    return heap.copyOut(set, size);
-  });
+  }
+  return heap.copyOut(set, size);
 }

@@ -1,6 +1,5 @@
 import { inFile } from "../../base/lake-error.ts";
 import { KIB, MIB } from "../../base/limits.ts";
-import { isPauseDue, pause } from "../../base/pause.ts";
 import { remember } from "../../base/remember.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
 import { Arena } from "../../columns/kernels/arena.ts";
@@ -99,6 +98,7 @@ export class Executor {
         this.#paused.get(place) ?? (await openInput(task.file, opened?.version, this.#host, this.#isLocal, this.#heap));
       this.#paused.delete(place);
       input.bytesRead = 0;
+      input.pauses = this.#pauses;
       const bound = await this.#bind(task, input, opened?.version.outline);
       const work = { task, input, bound, cutoff: bound.withoutConstants(cutoff), counters: emptyReport() };
       const parts = await (opened ? this.#narrow(work, opened.parts) : this.#plan(work));
@@ -160,7 +160,6 @@ export class Executor {
     counters.filesOpened++;
     for (const [rowGroup, group] of file.rowGroups.entries()) {
       if (group.rows === 0) continue;
-      if (this.#pauses && isPauseDue()) await pause();
       counters.rowGroups++;
       const undecided = await input.run(pruneByStatistics(wanted, bound, rowGroup));
       if (undecided === false) {
@@ -212,7 +211,6 @@ export class Executor {
         ]);
         const keepsAll = part.filter === true && !task.hasPositionDeletes && task.equalityDeletes.length === 0;
         while (ranges.length > 0 && ranges[0]! < stop && hasRoom()) {
-          if (this.#pauses && isPauseDue()) await pause();
           const start = ranges[0]!;
           const until = Math.min(ranges[1]!, stop, keepsAll ? start + wanted : Infinity);
           const { end, batch } = await input.run(reader.read(start, until, part.filter, deletes, counters));

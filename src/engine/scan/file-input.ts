@@ -1,5 +1,6 @@
 import { corrupt, LakeError } from "../../base/lake-error.ts";
 import { MIB } from "../../base/limits.ts";
+import { isPauseDue, pause } from "../../base/pause.ts";
 import type { LocalFile } from "../../base/platform/platform.ts";
 import type { Heap } from "../../columns/kernels/heap.ts";
 import type { ByteRange, ByteRequest, Decoding } from "../../files/reader/decoding.ts";
@@ -14,6 +15,8 @@ const WINDOW_BYTES = 4 * MIB;
 /** Supplies the bytes that decoders ask for. */
 export abstract class FileInput {
   bytesRead = 0;
+  /** Whether it runs on the calling thread, and so makes way between pages. */
+  pauses = false;
   abstract readonly version: FileVersion;
   /** Whether many small reads are cheap. */
   abstract readonly isLocal: boolean;
@@ -32,6 +35,7 @@ export abstract class FileInput {
 
   async run<T>(decoding: Decoding<T>): Promise<T> {
     for (let step = decoding.next(); ; ) {
+      if (this.pauses && isPauseDue()) await pause();
       if (step.done) return step.value;
       const bytes = this.supply(step.value);
       step = decoding.next(bytes instanceof Promise ? await bytes : bytes);

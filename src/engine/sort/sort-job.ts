@@ -46,18 +46,26 @@ class NumberedRows {
     return this.#batchOfRow.length;
   }
 
-  /** Only the wanted rows are copied: first each batch's together, and then into their order. */
-  *take(fields: readonly Field[], numbers: Uint32Array): Steps<Batch> {
-    const { parts, places } = this.#byBatch(numbers);
-    const columns: Column[] = [];
-    for (const [at, { type }] of fields.entries()) {
-      const slots = parts.map(({ batch, indexes }) => ({ column: batch.columns[at]!, indexes }));
-      const column = gatherColumn(type, slots);
+  /**
+   * A batch for each list of numbers. Only the wanted rows are copied: first each batch's together, and then into their
+   * order. All of one column is done before the next, while the processor's cache has it.
+   */
+  *take(fields: readonly Field[], lists: readonly Uint32Array[]): Steps<Batch[]> {
+    const taken = [];
+    for (const numbers of lists) {
+      taken.push({ ...this.#byBatch(numbers), batch: { rows: numbers.length, columns: [] as Column[] } });
       yield;
-      columns.push(parts.length > 1 ? gatherColumn(type, [{ column, indexes: places }]) : column);
-      if (parts.length > 1) platform.free(buffersOf([column]));
     }
-    return { rows: numbers.length, columns };
+    for (const [at, { type }] of fields.entries()) {
+      for (const { parts, places, batch } of taken) {
+        const slots = parts.map((part) => ({ column: part.batch.columns[at]!, indexes: part.indexes }));
+        const column = gatherColumn(type, slots);
+        batch.columns.push(parts.length > 1 ? gatherColumn(type, [{ column, indexes: places }]) : column);
+        if (parts.length > 1) platform.free(buffersOf([column]));
+        yield;
+      }
+    }
+    return taken.map(({ batch }) => batch);
   }
 
   #byBatch(numbers: Uint32Array): { parts: { batch: Batch; indexes: Uint32Array }[]; places: Uint32Array } {
@@ -84,11 +92,11 @@ export function* sortBatches(order: RowOrder, batches: readonly Batch[], cut: Cu
   const numbers = yield* sortOrder(parts, order.keys, cut.limit);
   const rows = new NumberedRows(batches);
   const rowBytes = byteSizeOf(batches.flatMap(({ columns }) => columns)) / rows.count;
-  const step = Math.min(cut.batchRows, Math.ceil(cut.batchBytes / rowBytes));
-  const fields = order.fields.slice(0, cut.width);
-  const sorted: Batch[] = [];
-  for (let at = 0; at < numbers.length; at += step)
-    sorted.push(yield* rows.take(fields, numbers.subarray(at, at + step)));
+  const step = Math.min(cut.batchRows, Math.ceil(cut.batchBytes / rowBytes) || 1);
+  const lists = Array.from({ length: Math.ceil(numbers.length / step) }, (_, at) =>
+    numbers.subarray(at * step, (at + 1) * step),
+  );
+  const sorted = yield* rows.take(order.fields.slice(0, cut.width), lists);
   for (const batch of batches) freeBatch(batch);
   return sorted;
 }

@@ -1,10 +1,10 @@
 import { firstIndex } from "../../base/first-index.ts";
 import { KIB, MIB } from "../../base/limits.ts";
-import { pause, runPausing } from "../../base/pause.ts";
+import { runPausing } from "../../base/pause.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
 import { type FlatBatch, flatten, unflatten } from "../../columns/flat-batch.ts";
 import { freeBatch } from "../../columns/free-batch.ts";
-import { gatherRows, rowRange } from "../../columns/gather-rows.ts";
+import { gatherInSteps, rowRange } from "../../columns/gather-rows.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
 import { compareRowKeys, type RowKey, type RowOrder, rowKeyOf } from "./row-order.ts";
 import { type Cut, type SortRequest, sortBatches } from "./sort-job.ts";
@@ -89,12 +89,12 @@ export class Sorter {
     // A tie in a later run must wait for the ties that the least one may still have.
     let tie = -1;
     for (const head of heads) {
-      await pause();
       const { batch, taken } = head;
       const isAfter = (row: number): boolean =>
         (compareRowKeys(order, rowKeyOf(order, batch, taken + row), least.last) || tie) > 0;
       head.taken += firstIndex(batch.rows - taken, isAfter);
-      if (head.taken > taken) parts.push(gatherRows(order.fields, [{ batch, indexes: rowRange(taken, head.taken) }]));
+      if (head.taken > taken)
+        parts.push(await runPausing(gatherInSteps(order.fields, [{ batch, indexes: rowRange(taken, head.taken) }])));
       if (head === least) tie = 1;
     }
     return parts;

@@ -1,6 +1,8 @@
 // From batches to data files: rows go to their partitions, wait there as row groups, and are encoded. Every file belongs
 // to a `Staging` from before its first byte, so a write that fails leaves none behind.
+
 import { MIB } from "../../base/limits.ts";
+import { pause, runPausing } from "../../base/pause.ts";
 import { remember } from "../../base/remember.ts";
 import { tupleKey } from "../../base/scalar.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
@@ -67,6 +69,7 @@ class DataWriter {
 
   async write(batch: Batch): Promise<void> {
     const { fields, stored } = this.#layout;
+    await pause();
     this.#layout.check?.(batch);
     const pieces = splitPartitions(this.#layout, batch);
     const shared = new SharedBatch(projectBatch(fields, batch, stored), pieces.length);
@@ -115,7 +118,8 @@ class DataWriter {
   }
 
   async #writeRowGroup(state: PartitionState): Promise<void> {
-    const { batches, freed } = state.buffer.take(this.#layout.stored, ROW_GROUP_ROWS, this.#nextGroupBytes(state));
+    const taking = state.buffer.take(this.#layout.stored, ROW_GROUP_ROWS, this.#nextGroupBytes(state));
+    const { batches, freed } = await runPausing(taking);
     state.open ??= await this.#openFile(state.partition);
     const { open } = state;
     for (const { columns } of batches) open.inputBytes += byteSizeOf(columns);

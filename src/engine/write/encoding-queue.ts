@@ -3,11 +3,20 @@ import { shareableBuffer } from "../../base/bytes.ts";
 import { abortError, LakeError } from "../../base/lake-error.ts";
 import { MIB } from "../../base/limits.ts";
 import { onAbort } from "../../base/on-abort.ts";
+import { runPausing } from "../../base/pause.ts";
 import type { EncodedChunk } from "../../files/parquet/write/encode-chunk.ts";
 import type { Resources } from "../scheduler/resources.ts";
 import { Scheduler, type Turn } from "../scheduler/scheduler.ts";
 import type { Session } from "../scheduler/worker-pool.ts";
-import { type EncodeJob, type EncodeReply, movable, packedSize, packJob, runJob } from "./parquet-job.ts";
+import {
+  type EncodeJob,
+  type EncodeReply,
+  type EncodeRequest,
+  movable,
+  packedSize,
+  packJob,
+  runJob,
+} from "./parquet-job.ts";
 
 /** A thread's share of what may be in flight. More would only wait. */
 const BYTES_PER_THREAD = 64 * MIB;
@@ -78,7 +87,9 @@ export class EncodingQueue {
       const session = await turn.session();
       await platform.nextTurn();
       this.check();
-      const chunks = session ? this.#send(session, job) : Promise.resolve(await runJob(job));
+      const request = session && (await runPausing(packJob(job, this.#takeBuffer(packedSize(job)))));
+      this.check();
+      const chunks = request ? this.#send(session, request) : Promise.resolve(await runJob(job));
       chunks.finally(turn.end).then(
         (encoded) => this.release(encoded.reduce((freed, chunk) => freed - chunk.bytes.length, job.bytes)),
         (error: unknown) => this.fail(error),
@@ -98,8 +109,7 @@ export class EncodingQueue {
     }
   }
 
-  async #send(session: Session, job: EncodeJob): Promise<EncodedChunk[]> {
-    const request = packJob(job, this.#takeBuffer(packedSize(job)));
+  async #send(session: Session, request: EncodeRequest): Promise<EncodedChunk[]> {
     const { chunks, buffer } = (await session.call(request, movable(request.buffer))) as EncodeReply;
     this.#spareBuffers.push(buffer);
     return chunks;

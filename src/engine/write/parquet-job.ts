@@ -1,4 +1,5 @@
 import { KIB } from "../../base/limits.ts";
+import { runPausing, runThrough, type Steps } from "../../base/pause.ts";
 import { loadStreamCodecs } from "../../files/codecs/stream-codecs.ts";
 import { type ChunkSettings, type EncodedChunk, encodeChunk } from "../../files/parquet/write/encode-chunk.ts";
 import type { Leaf } from "../../files/parquet/write/file-schema.ts";
@@ -31,9 +32,19 @@ export function movable(buffer: ArrayBufferLike): ArrayBuffer[] {
   return buffer instanceof ArrayBuffer ? [buffer] : [];
 }
 
-export async function runJob({ settings, columns }: EncodeJob): Promise<EncodedChunk[]> {
+function* encodeChunks({ settings, columns }: EncodeJob): Steps<EncodedChunk[]> {
+  const chunks: EncodedChunk[] = [];
+  for (const { leaf, parts } of columns) {
+    chunks.push(yield* encodeChunk(leaf, parts, settings));
+    yield;
+  }
+  return chunks;
+}
+
+/** On the calling thread. */
+export async function runJob(job: EncodeJob): Promise<EncodedChunk[]> {
   await loadStreamCodecs();
-  return columns.map(({ leaf, parts }) => encodeChunk(leaf, parts, settings));
+  return runPausing(encodeChunks(job));
 }
 
 /** Room for the job's parts, and for the padding between them. */
@@ -56,7 +67,7 @@ function appendOffsets(offsets: Int32Array, base: number, to: Int32Array, row: n
 }
 
 /** Copies the job into a buffer. Each part keeps its place within a word, or V8 would copy it a byte at a time. */
-export function packJob(job: EncodeJob, buffer: ArrayBufferLike): EncodeRequest {
+export function* packJob(job: EncodeJob, buffer: ArrayBufferLike): Steps<EncodeRequest> {
   let end = 0;
   const copyBytes = ({ buffer: from, byteOffset, byteLength }: ArrayBufferView): Uint8Array => {
     const copy = new Uint8Array(buffer, end + ((byteOffset - end) & (WORD_BYTES - 1)), byteLength);
@@ -89,16 +100,23 @@ export function packJob(job: EncodeJob, buffer: ArrayBufferLike): EncodeRequest 
     end = values.byteOffset + size;
     return { rows, nodes: [{ validity: undefined, offsets, values: values.subarray(0, size) }] };
   };
-  const columns = job.columns.map(({ leaf, parts }) => ({
-    leaf,
-    parts: isWorthJoining(leaf, parts) ? [joinParts(parts)] : parts.map(copyPart),
-  }));
+  const columns: EncodeJob["columns"][number][] = [];
+  for (const { leaf, parts } of job.columns) {
+    const joins = isWorthJoining(leaf, parts);
+    const packed = joins ? [joinParts(parts)] : [];
+    for (const part of joins ? [] : parts) {
+      packed.push(copyPart(part));
+      yield;
+    }
+    columns.push({ leaf, parts: packed });
+  }
   return { encode: { ...job, columns }, buffer };
 }
 
 /** A worker's side. */
 export async function serveEncoding({ encode, buffer }: EncodeRequest): Promise<Reply> {
-  const chunks = await runJob(encode);
+  await loadStreamCodecs();
+  const chunks = runThrough(encodeChunks(encode));
   return {
     value: { chunks, buffer } satisfies EncodeReply,
     transfer: [...movable(buffer), ...chunks.map(({ bytes }) => bytes.buffer)],

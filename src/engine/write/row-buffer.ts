@@ -1,7 +1,8 @@
 import type { Field } from "../../base/field.ts";
 import { MIB } from "../../base/limits.ts";
+import type { Steps } from "../../base/pause.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
-import { gatherRows, type Rows, rowRange } from "../../columns/gather-rows.ts";
+import { gatherInSteps, type Rows, rowRange } from "../../columns/gather-rows.ts";
 
 const GATHER_BYTES = 16 * MIB;
 /** About what the objects that describe one piece take. */
@@ -41,14 +42,14 @@ export class RowBuffer {
   }
 
   /** The oldest rows, at least one, up to about these limits; and the bytes that this has freed. */
-  take(fields: readonly Field[], mostRows: number, mostBytes: number): { batches: Batch[]; freed: number } {
+  *take(fields: readonly Field[], mostRows: number, mostBytes: number): Steps<{ batches: Batch[]; freed: number }> {
     const batches: Batch[] = [];
     let scattered: Rows[] = [];
     let [rows, bytes, gathered, freed, used] = [0, 0, 0, 0, 0];
-    const gather = (): void => {
-      if (scattered.length > 0) batches.push(gatherRows(fields, scattered));
+    function* gather(): Steps<void> {
+      if (scattered.length > 0) batches.push(yield* gatherInSteps(fields, scattered));
       [scattered, gathered] = [[], bytes];
-    };
+    }
     for (const piece of this.#pieces) {
       const { shared, indexes } = piece;
       const { batch } = shared;
@@ -58,7 +59,7 @@ export class RowBuffer {
       if (room < available && rows > 0) break;
       const count = Math.min(room, available);
       if (count === batch.rows) {
-        gather();
+        yield* gather();
         batches.push(batch);
       } else {
         const all = indexes ?? rowRange(0, available);
@@ -69,12 +70,12 @@ export class RowBuffer {
       bytes += count * rowBytes;
       shared.waitingRows -= count;
       if (shared.waitingRows === 0) freed += shared.bytes;
-      if (bytes - gathered >= GATHER_BYTES) gather();
+      if (bytes - gathered >= GATHER_BYTES) yield* gather();
       if (count < available) break;
       used++;
       if (rows >= mostRows || bytes >= mostBytes) break;
     }
-    gather();
+    yield* gather();
     this.#pieces.splice(0, used);
     this.rows -= rows;
     this.bytes = this.rows === 0 ? 0 : this.bytes - bytes;

@@ -1,6 +1,7 @@
 import { formatUuid } from "../../base/bytes.ts";
 import { parseJson } from "../../base/json.ts";
 import { corrupt, decodingFile, messageOf, unsupported } from "../../base/lake-error.ts";
+import { pause } from "../../base/pause.ts";
 import { asInteger, asObject, asString, optional, type Properties } from "../../base/shape.ts";
 import type { DeletionVector } from "../../engine/scan/task.ts";
 import { decodeZ85 } from "../../files/codecs/z85.ts";
@@ -9,6 +10,8 @@ import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { decodePercent, isAbsolute, joinPath, withoutFileScheme } from "../../storage/location.ts";
 import { readLines } from "../../storage/read-lines.ts";
 
+/** Few enough that they are one step, and that most are garbage before the collector has moved them. */
+export const GROUP_ACTIONS = 1024;
 const UUID_CHARACTERS = 20;
 const TRANSACTION = /^\s*\{\s*"txn"/;
 
@@ -85,6 +88,11 @@ export async function* readActions(store: CheckedStorage, file: string): AsyncGe
       );
     }
   };
-  for await (const lines of readLines(store, file)) yield decodingFile(file, () => lines.map(parse));
+  for await (const lines of readLines(store, file)) {
+    for (let at = 0; at < lines.length; at += GROUP_ACTIONS) {
+      await pause();
+      yield decodingFile(file, () => lines.slice(at, at + GROUP_ACTIONS).map(parse));
+    }
+  }
   if (count === 0) throw corrupt("the log file is empty, so it may have been truncated", file);
 }

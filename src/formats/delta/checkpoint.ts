@@ -11,12 +11,10 @@ import { type Row, rowReader } from "../../rows/out/object-reader.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { joinPath, parentOf } from "../../storage/location.ts";
 import { metadataCache } from "../../storage/metadata-cache.ts";
-import { readActions, resolvePath } from "./actions.ts";
+import { GROUP_ACTIONS, readActions, resolvePath } from "./actions.ts";
 import type { Checkpoint } from "./log-listing.ts";
 import { type Wanted, withPickedStats } from "./picked-stats.ts";
 
-/** Few enough that most are garbage before the collector has moved them. */
-export const GROUP_ACTIONS = 1024;
 const PARSED_ACTION_BYTES = 2000;
 
 export interface ActionGroup {

@@ -6,8 +6,8 @@ import { serialOf } from "../../base/serial-of.ts";
 import { asObject } from "../../base/shape.ts";
 import type { Reader } from "../../columns/read-value.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
-import { type AddFile, fileOf, identityOf } from "./actions.ts";
-import { type ActionBatch, batchesWithSidecars, GROUP_ACTIONS } from "./checkpoint.ts";
+import { type AddFile, fileOf, GROUP_ACTIONS, identityOf } from "./actions.ts";
+import { type ActionBatch, batchesWithSidecars } from "./checkpoint.ts";
 import type { LogState } from "./log-state.ts";
 import type { Wanted } from "./picked-stats.ts";
 

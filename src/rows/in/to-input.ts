@@ -2,6 +2,7 @@ import type { Table as ArrowTable, RecordBatch } from "apache-arrow";
 import { field as makeField } from "../../base/field.ts";
 import { abortError, LakeError } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
+import { isPauseDue, pause } from "../../base/pause.ts";
 import { BatchStream, type RowStream } from "../out/row-stream.ts";
 import type { Input, InputRequest } from "./input.ts";
 import { showValue } from "./misfit.ts";
@@ -80,8 +81,16 @@ class Splitter {
       // A generator may fill one object again and again, so its rows are copied.
       const copy = !Array.isArray(data);
       if (Symbol.asyncIterator in data) {
-        for await (const item of data) if (!this.#hold(item, copy)) yield* this.#flushBefore(item, depth);
-      } else for (const item of data) if (!this.#hold(item, copy)) yield* this.#flushBefore(item, depth);
+        for await (const item of data) {
+          if (!this.#hold(item, copy)) yield* this.#flushBefore(item, depth);
+          if (isPauseDue()) await pause();
+        }
+      } else {
+        for (const item of data) {
+          if (!this.#hold(item, copy)) yield* this.#flushBefore(item, depth);
+          if (copy && isPauseDue()) await pause();
+        }
+      }
       yield* this.#flush();
     }
   }
@@ -122,6 +131,7 @@ export function toInput(data: WriteData): Input {
       const survey = new Survey("", makeField("", { kind: "struct", children: known }));
       try {
         for (let held = 0; inMemory || held < SAMPLE_ROWS; ) {
+          await pause();
           checkSignal(request);
           const { done, value: part } = await parts.next();
           if (done) break;
@@ -142,6 +152,7 @@ export function toInput(data: WriteData): Input {
           const part = surveyed.shift() ?? (await parts.next()).value;
           if (!part) return;
           for await (const batch of (part as Part).batches(fields, request)) {
+            await pause();
             checkSignal(request);
             yield batch;
           }

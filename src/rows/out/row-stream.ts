@@ -8,6 +8,7 @@ import { type Field, withoutPhysicalNames } from "../../base/field.ts";
 import { LakeError } from "../../base/lake-error.ts";
 import { MIB } from "../../base/limits.ts";
 import { checkOptionNames } from "../../base/option-names.ts";
+import { pause } from "../../base/pause.ts";
 import type { Value } from "../../base/scalar.ts";
 import { buildBatch } from "../../columns/build-column.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
@@ -15,6 +16,7 @@ import { noteDropped } from "../../columns/die-young.ts";
 import { freeBatch } from "../../columns/free-batch.ts";
 import type { EncoderResources } from "../../engine/write/encoding-queue.ts";
 import { END_OF_STREAM, encodeBatch, encodeSchema } from "./arrow-ipc.ts";
+import { loadArrow } from "./load-arrow.ts";
 import { type Row, rowReader } from "./object-reader.ts";
 import { rowIterator } from "./row-iterator.ts";
 
@@ -100,7 +102,7 @@ export class BatchStream implements RowStream {
 
   async schema(options: object = {}): Promise<Schema> {
     checkOptionNames(options, []);
-    return (await import("./arrow-objects.ts")).toSchema(this.#fields, this.#largeLists);
+    return (await loadArrow()).toSchema(this.#fields, this.#largeLists);
   }
 
   [Symbol.asyncIterator](): AsyncGenerator<RecordBatch> {
@@ -110,7 +112,7 @@ export class BatchStream implements RowStream {
   /** Unless they `areKept`, the reader most likely drops each batch as it asks for the next. */
   async *#records(areKept: boolean): AsyncGenerator<RecordBatch> {
     // Arrow loads while the first batch is being read.
-    const loading = import("./arrow-objects.ts");
+    const loading = loadArrow();
     loading.catch(() => {});
     let schema: Schema | undefined;
     for await (const batch of this.#batches({ small: !areKept })) {
@@ -144,7 +146,7 @@ export class BatchStream implements RowStream {
     checkOptionNames(options, []);
     const batches: RecordBatch[] = [];
     for await (const batch of this.#records(true)) batches.push(batch);
-    return (await import("./arrow-objects.ts")).toTable(await this.schema(), batches);
+    return (await loadArrow()).toTable(await this.schema(), batches);
   }
 
   /** What encoding may use. A stream that can be large has threads to offer. */
@@ -183,12 +185,20 @@ export class BatchStream implements RowStream {
   }
 }
 
+/** So many are built in one step. */
+const LISTED_ROWS = 1024;
+
 /** A stream of a few rows of metadata, which `load` gives in groups. */
 export function listing<R = Row>(
   fields: readonly Field[],
   load: () => AsyncIterable<readonly (readonly Value[])[]> | Iterable<readonly (readonly Value[])[]>,
 ): RowStream<R> {
   return new BatchStream(fields, async function* () {
-    for await (const rows of load()) if (rows.length > 0) yield buildBatch(fields, rows);
+    for await (const rows of load()) {
+      for (let at = 0; at < rows.length; at += LISTED_ROWS) {
+        await pause();
+        yield buildBatch(fields, rows.slice(at, at + LISTED_ROWS));
+      }
+    }
   }) as RowStream<R>;
 }

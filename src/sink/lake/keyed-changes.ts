@@ -236,7 +236,10 @@ export class KeyedChanges implements PendingRows {
   }
 
   async #plannedFiles(transaction: Transaction, writer: TableWriter, keys: KeyedRows | undefined) {
-    const run = transaction.scan(writer.snapshot, keys?.filter() ?? parseFilter(undefined, writer.snapshot.scope));
+    const run = transaction.scan(
+      writer.snapshot,
+      (await keys?.filter()) ?? parseFilter(undefined, writer.snapshot.scope),
+    );
     const files: PlannedFile[] = [];
     for await (const group of run.plan([...writer.layout(true).fields, POSITION]))
       for (const file of group) files.push(file);
@@ -287,7 +290,7 @@ export class KeyedChanges implements PendingRows {
     const keyBatch = { ...batchOf(idFields, keyRows), locate: () => "a record" };
     await this.close();
     const staging = transaction.staging.part();
-    const keys = new KeyedRows(idFields, [keyBatch], idPaths);
+    const keys = await KeyedRows.of(idFields, [keyBatch], idPaths);
     this.#attempt = { staging, keys };
 
     const { name, index } = this.#table;

@@ -2,6 +2,7 @@ import { isNested, typeName } from "../../base/data-type.ts";
 import { type Field, type FieldPath, isSingular, leafOf, pathName } from "../../base/field.ts";
 import { firstIndex } from "../../base/first-index.ts";
 import { LakeError } from "../../base/lake-error.ts";
+import { pause } from "../../base/pause.ts";
 import { compareScalars, type Scalar } from "../../base/scalar.ts";
 import { type Batch, byteSizeOf, isValid } from "../../columns/column.ts";
 import { Arena } from "../../columns/kernels/arena.ts";
@@ -54,7 +55,17 @@ export class KeyedRows {
   readonly #set: number;
 
   /** Refuses a null or repeated key. */
-  constructor(fields: readonly Field[], batches: readonly InputBatch[], paths: readonly FieldPath[]) {
+  static async of(
+    fields: readonly Field[],
+    batches: readonly InputBatch[],
+    paths: readonly FieldPath[],
+  ): Promise<KeyedRows> {
+    const rows = new KeyedRows(fields, batches, paths);
+    await rows.#index();
+    return rows;
+  }
+
+  private constructor(fields: readonly Field[], batches: readonly InputBatch[], paths: readonly FieldPath[]) {
     let count = 0;
     this.batches = batches;
     this.starts = batches.map(({ rows }) => {
@@ -66,7 +77,11 @@ export class KeyedRows {
     this.#keys = batches.map((batch) => paths.map((path) => columnAt(fields, batch, path)));
     const columns = this.#keys.flat().map(({ column }) => column);
     this.#set = createKeySet(this.#arena, count, byteSizeOf(columns) + count * paths.length * KEY_OVERHEAD);
-    for (const [at, batch] of batches.entries()) {
+  }
+
+  async #index(): Promise<void> {
+    for (const [at, batch] of this.batches.entries()) {
+      await pause();
       this.#refuseNulls(batch, this.#keys[at]!);
       const start = this.starts[at]!;
       const numbers = this.#number(this.#keys[at]!, batch.rows, start);
@@ -116,12 +131,13 @@ export class KeyedRows {
   }
 
   /** A filter that every row with one of the keys passes. */
-  filter(): BoundFilter {
-    const filters = this.#paths.map((path, place): Filter => {
+  async filter(): Promise<BoundFilter> {
+    const filters = this.#paths.map(async (path, place): Promise<Filter> => {
       const listed: Scalar[] = [];
       let least: Scalar | undefined;
       let greatest: Scalar | undefined;
       for (const keys of this.#keys) {
+        await pause();
         const { type, column } = keys[place]!;
         const read = scalarReader(type, column);
         for (let row = 0; row < column.length; row++) {
@@ -141,7 +157,7 @@ export class KeyedRows {
         { op: "compare", ...test, id: test.id + 1, accept: LESS | EQUAL, value: own(greatest) },
       ]);
     });
-    return { filter: combine("and", filters), paths: this.#paths };
+    return { filter: combine("and", await Promise.all(filters)), paths: this.#paths };
   }
 
   close(): void {

@@ -30,9 +30,9 @@ export function upsert(target: WriteTarget, input: Input, options: UpsertOptions
     const intake = await beginIntake(transaction, input, options.evolve);
     const { fields } = intake.writer.snapshot.scope;
     const key = parseKey(options.key, fields);
-    const rows = new KeyedRows(fields, await holdRows(intake, transaction.resources.memory), key);
+    const rows = await KeyedRows.of(fields, await holdRows(intake, transaction.resources.memory), key);
     try {
-      const where = rows.filter();
+      const where = await rows.filter();
       const propose = reusable(transaction, (readSet, staging) => replaceRows(readSet, staging, rows, key));
       return await transaction.commit(async (base) => {
         const writer = intake.rebase(base);

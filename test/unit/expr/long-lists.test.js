@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { sql } from "../../../src/api/index.ts";
+import { runThrough } from "../../../src/base/pause.ts";
 import { decodePlain, encodePlain } from "../../../src/cluster/plain-data.ts";
 import { toValueList, valueAt } from "../../../src/expr/value-list.ts";
 import { range } from "../../support/stores.js";
@@ -52,9 +53,11 @@ test("a long list can be sent to another machine", () => {
   const texts = range(0, 3000).map((at) => `${at}`);
   const list = decodePlain(
     encodePlain(
-      toValueList(
-        texts.map((text) => Uint8Array.from(Buffer.from(text))),
-        type,
+      runThrough(
+        toValueList(
+          texts.map((text) => Uint8Array.from(Buffer.from(text))),
+          type,
+        ),
       ),
     ),
   );

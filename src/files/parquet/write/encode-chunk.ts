@@ -1,7 +1,9 @@
 // Parquet's encoder works a column chunk at a time, so that the chunks of a row group can be made on different threads.
+
 import { concatBytes } from "../../../base/bytes.ts";
+import type { Steps } from "../../../base/pause.ts";
 import type { Arena } from "../../../columns/kernels/arena.ts";
-import { withArena } from "../../../columns/kernels/instances.ts";
+import { withArenaSteps } from "../../../columns/kernels/instances.ts";
 import { convertValues, dataSizeOf } from "../../../columns/values.ts";
 import { PhysicalType } from "../../reader/physical-type.ts";
 import { type ColumnMetaData, Encoding, type PageLocation, PageType } from "../format.ts";
@@ -54,8 +56,11 @@ class ChunkEncoder {
     this.#dictionary = isPlain ? undefined : new Dictionary(arena, leaf.width, settings.dictionaryBytes);
   }
 
-  add(part: LeafPart): void {
-    for (let row = this.#buffer.fill(part, 0); row < part.rows; row = this.#buffer.fill(part, row)) this.#flush();
+  *add(part: LeafPart): Steps<void> {
+    for (let row = this.#buffer.fill(part, 0); row < part.rows; row = this.#buffer.fill(part, row)) {
+      this.#flush();
+      yield;
+    }
   }
 
   #flush(): void {
@@ -147,10 +152,10 @@ class ChunkEncoder {
 }
 
 /** Encodes a leaf's share of a row group, which has a row at least. The bytes depend on nothing but the arguments. */
-export function encodeChunk(leaf: Leaf, parts: readonly LeafPart[], settings: ChunkSettings): EncodedChunk {
-  return withArena((arena) => {
+export function encodeChunk(leaf: Leaf, parts: readonly LeafPart[], settings: ChunkSettings): Steps<EncodedChunk> {
+  return withArenaSteps(function* (arena) {
     const encoder = new ChunkEncoder(leaf, settings, arena);
-    for (const part of parts) encoder.add(part);
+    for (const part of parts) yield* encoder.add(part);
     return encoder.finish();
   });
 }

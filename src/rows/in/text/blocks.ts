@@ -1,9 +1,13 @@
 // Text is cut at line ends in the hope that records end there too, so that blocks can be parsed side by side.
+
 import { concatBytes } from "../../../base/bytes.ts";
 import { LakeError } from "../../../base/lake-error.ts";
 import { MIB } from "../../../base/limits.ts";
+import { pause } from "../../../base/pause.ts";
 
 export const BLOCK_BYTES = 4 * MIB;
+/** A block that the calling thread parses is one step of it. */
+export const STEP_BYTES = MIB;
 /** With a block behind it, this still fits the length of a cell. */
 const RECORD_BYTES = 128 * MIB;
 const [LF, CR] = [10, 13];
@@ -75,6 +79,7 @@ export async function* inSequence<R extends Progress>(
     let result = left.length === 0 ? early : undefined;
     left = left.length === 0 ? bytes : (concatBytes([left, bytes]) as typeof left);
     for (let isFull = true; isFull; result = undefined) {
+      await pause();
       result ??= parse({ bytes: left, isLast }, line);
       const { failure } = result;
       if (failure) throw new LakeError("invalid-input", `${atLine(line + failure.line, file)}: ${failure.reason}`);

@@ -11,7 +11,7 @@ import type { InputOptions } from "../input-options.ts";
 import { sourcesOf } from "../match-names.ts";
 import { locating, optionName } from "../misfit.ts";
 import type { Part } from "../part.ts";
-import { atLine, type Block, blocksOf, inSequence } from "./blocks.ts";
+import { atLine, BLOCK_BYTES, type Block, blocksOf, inSequence, STEP_BYTES } from "./blocks.ts";
 import { csvDialect, type Start } from "./csv-dialect.ts";
 import { type ParsedBlock, parseBlock } from "./parse-job.ts";
 import { type Dialect, type EmptyRows, isCsv, splitBlock } from "./split-block.ts";
@@ -87,7 +87,7 @@ export function textPart(file: InputFile, format: "csv" | "jsonl", options: Inpu
       !isCsv(dialect) && dialect.inArray ? closingArray(text, name) : text,
       dialect.skip,
       spare,
-      blockBytes,
+      blockBytes ?? (purpose === "read" && (request.threads ?? 1) > 1 ? BLOCK_BYTES : STEP_BYTES),
     );
   }
 
