@@ -119,7 +119,6 @@ export { decompressBytes } from "../files/codecs/compression.ts";
 export { murmur3 } from "../files/codecs/murmur3.ts";
 export { BLOCK_BYTES, BLOCK_VALUES } from "../files/codecs/roaring.ts";
 export { encodeRoaring } from "../files/codecs/roaring-encoder.ts";
-export { loadStreamCodecs } from "../files/codecs/stream-codecs.ts";
 export { TimeZone } from "../files/codecs/time-zone.ts";
 export { encodeVariant } from "../files/codecs/variant-encoder.ts";
 // What each format allows.

@@ -2,6 +2,17 @@ import type { Arena, Region } from "./kernels/arena.ts";
 import type { Heap } from "./kernels/heap.ts";
 import type { Values } from "./values.ts";
 
+const VECTOR_BYTES = 16;
+/** Those that `gatherFixed` has a loop of its own for. */
+const LANE_WIDTHS = [1, 2, 4, 8, VECTOR_BYTES];
+
+/** Of some byte arrays. */
+export interface Lengths {
+  readonly longest: number;
+  /** Whether all are that long, as flags and codes are. */
+  readonly areEven: boolean;
+}
+
 /** Values that decoders append to. */
 export class ValueBuffer {
   count = 0;
@@ -43,14 +54,24 @@ export class ValueBuffer {
     return address + used;
   }
 
-  /** Appends the chosen values of `from`. `bytes` is at least their size if they are byte arrays. */
-  gather(from: Values, indexes: number, count: number, bytes: number): void {
+  /**
+   * Appends the chosen values of `from`. If they are byte arrays, `bytes` is at least their size, and `lengths` is what
+   * is known of each that may be chosen.
+   */
+  gather(from: Values, indexes: number, count: number, bytes: number, lengths?: Lengths): void {
     const { kernels } = this.heap;
     if (this.width) {
       kernels.gatherFixed(from.data, this.width, indexes, count, this.reserveData(count * this.width));
     } else {
-      this.reserveData(bytes);
-      kernels.gatherBytes(from.offsets, from.data, indexes, count, this.reserveOffsets(count), this.data.address);
+      const { longest = Infinity, areEven = false } = lengths ?? {};
+      const [to, toOffsets] = [this.reserveData(bytes), this.reserveOffsets(count)];
+      if (areEven && LANE_WIDTHS.includes(longest)) {
+        kernels.gatherFixed(from.data, longest, indexes, count, to);
+        kernels.evenOffsets(longest, count, toOffsets);
+      } else {
+        const gather = longest <= VECTOR_BYTES ? kernels.gatherShortBytes : kernels.gatherBytes;
+        gather(from.offsets, from.data, indexes, count, toOffsets, this.data.address);
+      }
     }
     this.count += count;
   }

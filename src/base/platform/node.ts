@@ -94,7 +94,6 @@ export const platform: Platform = {
       brotli: decompressBrotli,
       gzip: (input, level) => zlib.gzipSync(input, { level }),
       deflateRaw: (input) => zlib.deflateRawSync(input),
-      crc32: zlib.crc32,
     };
   },
 
@@ -146,7 +145,11 @@ export const platform: Platform = {
   },
 
   free,
-  openCollector: () => (isImitation ? undefined : openCollector()),
+  openCollector() {
+    // What the collector frees is wanted again as soon as what `free` does.
+    free([]);
+    return isImitation ? undefined : openCollector();
+  },
 
   nextTurn: () => new Promise((resolve) => setImmediate(resolve)),
 

@@ -69,8 +69,6 @@ export interface StreamCodecs {
   brotli(input: Uint8Array, limit: number): Uint8Array | undefined;
   gzip(input: Uint8Array, level: number): Uint8Array;
   deflateRaw(input: Uint8Array): Uint8Array;
-  /** Present where it is faster than the kernel. */
-  crc32?: ((input: Uint8Array) => number) | undefined;
 }
 
 /** The garbage collector of this thread. */

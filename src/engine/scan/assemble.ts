@@ -47,7 +47,8 @@ function spacedValues(
     indexes = spread;
   }
   const spaced = new ValueBuffer(arena, source.width);
-  gatherEntries(source, dictionary?.longest ?? 0, indexes, length, spaced, leaves.budget);
+  const lengths = { longest: dictionary?.longest ?? 0, areEven: !validity && Boolean(dictionary?.areEven) };
+  gatherEntries(source, lengths, indexes, length, spaced, leaves.budget);
   return spaced.values;
 }
 

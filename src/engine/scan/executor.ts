@@ -6,15 +6,14 @@ import { Arena } from "../../columns/kernels/arena.ts";
 import { acquireHeap, releaseHeap } from "../../columns/kernels/instances.ts";
 import { combine, type Filter } from "../../expr/filter.ts";
 import { ValueTester } from "../../expr/value-tester.ts";
-import { loadStreamCodecs } from "../../files/codecs/stream-codecs.ts";
 import { type BoundFile, bindFile } from "./bound-file.ts";
 import { type FileInput, openInput } from "./file-input.ts";
 import { DELETE_BLOCK_ROWS, type Host, type Job, type JobResult, type JobTask, type Part } from "./job.ts";
 import { openDataFile } from "./open-data-file.ts";
-import { bestFirst, pruneByStatistics, selectRows } from "./prune-row-group.ts";
+import { bestFirst, pruneBySlices, pruneByStatistics, selectRows } from "./prune-row-group.ts";
 import { type Counters, emptyReport } from "./report.ts";
 import { type Deletes, RowGroupReader } from "./row-group-reader.ts";
-import { countRows, splitRowGroup } from "./split-row-group.ts";
+import { commonRanges, countRows, splitRowGroup } from "./split-row-group.ts";
 import type { ScanSpec } from "./task.ts";
 
 /** A file's first job also reads it, if it decodes to no more than this. */
@@ -24,8 +23,6 @@ const JOB_BATCHES = 64;
 const JOB_OVERRUN = 1.5;
 /** Position deletes are fetched for at most this many rows at once. */
 const DELETE_SPAN_ROWS = 2 ** 26;
-/** From this size on, the native checksum repays loading it. */
-const NATIVE_CHECKSUM_BYTES = 4 * MIB;
 const KEPT_FILES = 4;
 const KEPT_READERS = 2;
 
@@ -180,12 +177,19 @@ export class Executor {
   }
 
   /** The parts that the cutoff has not ruled out since they were planned, with what is left of it. */
-  async #narrow({ bound, cutoff, input }: Work, parts: readonly Part[]): Promise<readonly Part[]> {
+  async #narrow(work: Work, parts: readonly Part[]): Promise<readonly Part[]> {
+    const { bound, cutoff, input, counters } = work;
     if (cutoff === true) return parts;
     const narrowed: Part[] = [];
     for (const part of parts) {
       const undecided = await input.run(pruneByStatistics(cutoff, bound, part.rowGroup));
-      if (undecided !== false) narrowed.push({ ...part, filter: combine("and", [undecided, part.filter]) });
+      if (undecided === false) continue;
+      await this.#withReader(work, part.rowGroup, async (reader) => {
+        const ranges = commonRanges(part.ranges, await input.run(pruneBySlices(undecided, bound, reader)));
+        counters.rowsSkippedByPageIndex += countRows(part.ranges) - countRows(ranges);
+        if (ranges.length > 0) narrowed.push({ ...part, ranges, filter: combine("and", [undecided, part.filter]) });
+        return true;
+      });
     }
     return narrowed;
   }
@@ -229,12 +233,11 @@ export class Executor {
   }
 
   /** Loads the indexes where rows may be skipped, and starts fetching the rest. */
-  async #prepare(reader: RowGroupReader, { ranges, filter, bytes }: Part, input: FileInput): Promise<void> {
+  async #prepare(reader: RowGroupReader, { ranges, filter }: Part, input: FileInput): Promise<void> {
     const { source, group } = reader.leaves;
     const maySkip = countRows(ranges) < group.rows || (filter !== true && input.isLocal);
     if (maySkip && source.loadIndexes) await input.run(source.loadIndexes((indexes) => input.expect(indexes, true)));
     if (!input.isLocal) input.expect(await input.run(source.bytesFor(ranges)));
-    if (bytes >= NATIVE_CHECKSUM_BYTES) await loadStreamCodecs();
   }
 
   async #loadDeletes({ task, bound }: Work, start: number, end: number, arena: Arena): Promise<Deletes> {

@@ -94,6 +94,7 @@ export class LeafSet {
 
   /** A dictionary in the field's type. It is converted once, not each row that refers to it. */
   convertDictionary(binding: LeafBinding, dictionary: Dictionary): Values {
+    if (binding.steps.length === 0) return dictionary.values;
     return remember(this.#dictionaries, `${binding.field.key} ${binding.node.index}`, () =>
       convertValues(dictionary.values, binding.steps, this.arena),
     );

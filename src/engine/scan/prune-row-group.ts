@@ -105,7 +105,7 @@ function* mayBeInDictionary(test: ValueTest, binding: LeafBinding, reader: RowGr
 }
 
 /** The row ranges that may pass. The group is cut wherever a filtered column starts a slice, and each piece is judged. */
-function* pruneBySlices(filter: Filter, bound: BoundFile, { leaves }: RowGroupReader): Decoding<number[]> {
+export function* pruneBySlices(filter: Filter, bound: BoundFile, { leaves }: RowGroupReader): Decoding<number[]> {
   const columns = new Map<number, SliceStats[]>();
   for (const key of keysOf(filter)) {
     const binding = bound.probes.get(key)!;

@@ -11,6 +11,18 @@ export function countRows(ranges: readonly number[]): number {
   return ranges.reduce((rows, edge, at) => (at % 2 ? rows + edge : rows - edge), 0);
 }
 
+/** The rows that are in both. */
+export function commonRanges(left: readonly number[], right: readonly number[]): number[] {
+  const common: number[] = [];
+  for (let [a, b] = [0, 0]; a < left.length && b < right.length; ) {
+    const [start, end] = [Math.max(left[a]!, right[b]!), Math.min(left[a + 1]!, right[b + 1]!)];
+    if (start < end) common.push(start, end);
+    if (end === left[a + 1]) a += 2;
+    else b += 2;
+  }
+  return common;
+}
+
 /** The start of a slice near `row` and after `start`, or else `row` itself. */
 function snap(slices: readonly Slice[], start: number, row: number, groupRows: number, share: number): number {
   const at = sliceAt(slices, row);

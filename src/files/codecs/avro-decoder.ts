@@ -64,16 +64,33 @@ export function throughUnion<T>(type: AvroType, build: (type: AvroType) => AvroD
   return (cursor) => readChoice(cursor, branches)(cursor);
 }
 
-/** Calls `item` for each item of an array or map, except in blocks that `skipping` can pass by their size. */
-export function forEachItem(cursor: ByteCursor, item: AvroDecoder, skipping = false): void {
+/** Calls `items` with the count of each block of an array or map, except those that `skipping` can pass by their size. */
+export function forEachBlock(
+  cursor: ByteCursor,
+  items: (cursor: ByteCursor, count: number) => void,
+  skipping = false,
+): void {
   let total = 0;
   for (let count = cursor.integer(); count !== 0; count = cursor.integer()) {
     const size = count < 0 ? cursor.integer() : undefined;
     total += Math.abs(count);
     if (total > LIMITS.avroBlockItems) checkLimit("the length of an Avro array", total, LIMITS.avroBlockItems);
     if (skipping && size !== undefined) cursor.skip(size);
-    else for (let left = Math.abs(count); left > 0; left--) item(cursor);
+    else items(cursor, Math.abs(count));
   }
+}
+
+export function forEachItem(cursor: ByteCursor, item: AvroDecoder, skipping = false): void {
+  const items = (_: ByteCursor, count: number): void => {
+    for (let left = count; left > 0; left--) item(cursor);
+  };
+  forEachBlock(cursor, items, skipping);
+}
+
+/** How many varints a value is, if it is nothing else. */
+function varintsIn(type: AvroType): number {
+  if (type.kind === "record") return type.fields.reduce((count, field) => count + varintsIn(field.type), 0);
+  return type.kind === "int" || type.kind === "long" ? 1 : Number.NaN;
 }
 
 export function avroSkipper(type: AvroType): AvroDecoder {
@@ -87,6 +104,9 @@ export function avroSkipper(type: AvroType): AvroDecoder {
         return (cursor) => cursor.skip(inner.size ?? cursor.integer());
       case "array":
       case "map": {
+        const varints = inner.kind === "array" ? varintsIn(inner.items) : Number.NaN;
+        const skipNumbers = (cursor: ByteCursor, count: number): void => cursor.skipVarints(count * varints);
+        if (varints > 0) return (cursor) => forEachBlock(cursor, skipNumbers, true);
         const skipValue = avroSkipper(inner.items);
         const skipEntry: AvroDecoder = (cursor) => {
           cursor.skip(cursor.integer());

@@ -49,6 +49,16 @@ export class ByteCursor {
     return value;
   }
 
+  skipVarints(count: number): void {
+    const { bytes } = this;
+    let at = this.position;
+    for (let left = count; left > 0; at++) {
+      if (at >= bytes.length) throw new EndOfInput();
+      if (bytes[at]! < 128) left--;
+    }
+    this.position = at;
+  }
+
   /** A signed number, which is a bigint only if a number could not hold it. */
   zigzag(): number | bigint {
     const start = this.position;
@@ -62,6 +72,12 @@ export class ByteCursor {
 
   /** A size, count or offset. */
   integer(): number {
+    // Most are one byte.
+    const byte = this.position < this.bytes.length ? this.bytes[this.position]! : 128;
+    if (byte < 128) {
+      this.position++;
+      return (byte >>> 1) ^ -(byte & 1);
+    }
     const value = this.zigzag();
     if (typeof value === "bigint") throw corrupt(`a size or count is impossibly large (${value})`);
     return value;

@@ -1,7 +1,6 @@
 // The container around DEFLATE streams (RFC 1952).
 import { corrupt } from "../../base/lake-error.ts";
 import type { Heap } from "../../columns/kernels/heap.ts";
-import { crc32At } from "./checksum.ts";
 
 /** The magic and the method, in the low three bytes. */
 const SIGNATURE = 0x088b1f;
@@ -29,7 +28,7 @@ export function decompressGzip(heap: Heap, from: number, size: number, to: numbe
     if ((heap.uint32(start) & 0xffffff) !== SIGNATURE || flags & RESERVED) throw damaged("it has no header");
     if (flags & EXTRA) take(view.getUint16(take(2), true));
     for (const text of [NAME, COMMENT]) if (flags & text) while (bytes[take(1)] !== 0);
-    if (flags & HEADER_CHECKSUM && (crc32At(heap, start, at - start) & 0xffff) !== view.getUint16(take(2), true))
+    if (flags & HEADER_CHECKSUM && (heap.kernels.crc32(start, at - start) & 0xffff) !== view.getUint16(take(2), true))
       throw damaged("its header fails its checksum");
   };
   do {
@@ -37,7 +36,7 @@ export function decompressGzip(heap: Heap, from: number, size: number, to: numbe
     const length = kernels.inflate(at, end - at, to + written, capacity - written);
     if (length < 0) return -1;
     at = kernels.cursor() >>> 0;
-    if (view.getInt32(take(4), true) !== crc32At(heap, to + written, length) || heap.uint32(take(4)) !== length)
+    if (view.getInt32(take(4), true) !== heap.kernels.crc32(to + written, length) || heap.uint32(take(4)) !== length)
       throw damaged("it fails its checksum");
     written += length;
     // Some writers pad with zeros.

@@ -3,7 +3,7 @@ import type { StreamCodecs } from "../../base/platform/platform.ts";
 
 let loaded: StreamCodecs | undefined;
 
-/** Loads the codecs that are not kernels, and the faster checksum that comes with them. */
+/** Loads the codecs that are not kernels. */
 export async function loadStreamCodecs(): Promise<void> {
   loaded ??= await platform.loadCodecs();
 }

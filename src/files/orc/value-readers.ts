@@ -9,6 +9,7 @@ import { TimeZone } from "../codecs/time-zone.ts";
 import type { ReadTarget } from "../reader/data-file.ts";
 import type { Decoding } from "../reader/decoding.ts";
 import type { LeafNode } from "../reader/file-node.ts";
+import { dictionaryOf } from "../reader/leaf-batch.ts";
 import { PhysicalType } from "../reader/physical-type.ts";
 import type { ByteStream } from "./byte-stream.ts";
 import { drain, type RunReader } from "./run-reader.ts";
@@ -67,8 +68,7 @@ function* openDictionary(stripe: Stripe, id: number, entries: number): Decoding<
     budget,
   );
   passing.release();
-  const { values } = buffer;
-  const dictionary = { values, longest: heap.kernels.longestValue(values.offsets, entries) };
+  const dictionary = dictionaryOf(buffer.values, stripe.arena);
   const indexes = stripe.runs(id, "data", "unsigned");
   return {
     streams: [indexes],

@@ -5,7 +5,7 @@ import { Arena } from "../../columns/kernels/arena.ts";
 import { ValueBuffer } from "../../columns/value-buffer.ts";
 import { type LeafReader, type ReadTarget, type SliceStats, sliceAt } from "../reader/data-file.ts";
 import type { ByteRange, Decoding } from "../reader/decoding.ts";
-import type { Dictionary } from "../reader/leaf-batch.ts";
+import { type Dictionary, dictionaryOf } from "../reader/leaf-batch.ts";
 import { bloomMayContain } from "./bloom-filter.ts";
 import { DataPage } from "./data-page.ts";
 import type { Chunk, ParquetFile } from "./footer.ts";
@@ -142,8 +142,7 @@ export class ChunkReader implements LeafReader {
     budget.start(2, Infinity);
     buffer.reserveData(end - start);
     createValueDecoder(Encoding.PLAIN, leaf, { start, end, capacity: count, arena }).read(count, buffer, budget);
-    const { values } = buffer;
-    this.#dictionary = { values, longest: values.width || arena.heap.kernels.longestValue(values.offsets, count) };
+    this.#dictionary = dictionaryOf(buffer.values, arena);
     return this.#dictionary;
   }
 

@@ -3,7 +3,6 @@ import { checkLimit, KIB, LIMITS } from "../../base/limits.ts";
 import type { Arena, Region } from "../../columns/kernels/arena.ts";
 import type { Heap } from "../../columns/kernels/heap.ts";
 import { ByteCursor, EndOfInput } from "../codecs/byte-cursor.ts";
-import { crc32At } from "../codecs/checksum.ts";
 import { decompress } from "../codecs/compression.ts";
 import type { Decoding } from "../reader/decoding.ts";
 import type { Chunk } from "./footer.ts";
@@ -94,7 +93,7 @@ export class PageReader {
   *body({ header, body, next }: Page): Decoding<PageBytes> {
     const levels = yield* this.#load(body, next, HEADER_GUESS);
     const { crc, compressedSize, uncompressedSize, dataPageV2: v2 } = header;
-    if (crc !== undefined && crc32At(this.#heap, levels, compressedSize) !== crc) {
+    if (crc !== undefined && this.#heap.kernels.crc32(levels, compressedSize) !== crc) {
       throw corrupt(`the page at offset ${body} fails its CRC checksum`);
     }
     const levelBytes = v2 ? v2.repetitionBytes + v2.definitionBytes : 0;

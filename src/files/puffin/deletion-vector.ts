@@ -5,7 +5,6 @@ import { corrupt } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS, MIB } from "../../base/limits.ts";
 import { crc32 } from "../codecs/checksum.ts";
 import { RoaringBitmap } from "../codecs/roaring.ts";
-import { loadStreamCodecs } from "../codecs/stream-codecs.ts";
 import type { ReadRange } from "./footer.ts";
 
 const MAGIC = "\xd1\xd3\x39\x64";
@@ -48,7 +47,6 @@ export async function readVector(
     throw corrupt(`a deletion vector gives its length as ${declared}, but ${length - FRAME_BYTES} is recorded for it`);
   }
   checkMagic(head, 4);
-  if (head.length < length) await loadStreamCodecs();
   const frame = head.length === length ? head : await read(offset, length);
   const content = frame.subarray(4, -4);
   if (crc32(content) !== viewOf(frame).getInt32(length - 4)) throw corrupt("a deletion vector fails its CRC checksum");

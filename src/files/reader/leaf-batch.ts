@@ -1,14 +1,17 @@
 import type { BatchBudget } from "../../columns/batch-budget.ts";
 import type { Arena } from "../../columns/kernels/arena.ts";
-import { ValueBuffer } from "../../columns/value-buffer.ts";
-import type { Values } from "../../columns/values.ts";
+import { type Lengths, ValueBuffer } from "../../columns/value-buffer.ts";
+import { dataSizeOf, type Values } from "../../columns/values.ts";
 import type { Levels } from "./file-node.ts";
 
 /** A chunk's dictionary, in physical values. */
-export interface Dictionary {
+export interface Dictionary extends Lengths {
   readonly values: Values;
-  /** The length of its longest byte array. */
-  readonly longest: number;
+}
+
+export function dictionaryOf(values: Values, arena: Arena): Dictionary {
+  const longest = values.width || arena.heap.kernels.longestValue(values.offsets, values.count);
+  return { values, longest, areEven: dataSizeOf(values, arena) === longest * values.count };
 }
 
 /** Below this, reserving room for the longest value each time is cheaper than measuring. */
@@ -17,7 +20,7 @@ const SHORT_VALUE = 32;
 /** Appends dictionary entries, charging their size before it is taken. */
 export function gatherEntries(
   from: Values,
-  longest: number,
+  lengths: Lengths,
   indexes: number,
   count: number,
   into: ValueBuffer,
@@ -27,10 +30,11 @@ export function gatherEntries(
     into.gather(from, indexes, count, 0);
     return;
   }
+  const { longest } = lengths;
   const bound = longest <= SHORT_VALUE ? count * longest : into.heap.kernels.measureBytes(from.offsets, indexes, count);
   const before = into.size;
   if (longest > SHORT_VALUE) budget.expect(bound);
-  into.gather(from, indexes, count, bound);
+  into.gather(from, indexes, count, bound, lengths);
   budget.charge(into.size - before);
 }
 
@@ -94,7 +98,7 @@ export class LeafBatch {
   materialise(budget: BatchBudget): void {
     const { dictionary, indexes } = this;
     if (dictionary)
-      gatherEntries(dictionary.values, dictionary.longest, indexes.data.address, indexes.count, this.values, budget);
+      gatherEntries(dictionary.values, dictionary, indexes.data.address, indexes.count, this.values, budget);
     indexes.count = 0;
     this.dictionary = undefined;
   }

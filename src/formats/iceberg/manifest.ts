@@ -9,12 +9,13 @@ import {
   arrayDecoder,
   avroDecoder,
   avroSkipper,
-  forEachItem,
+  forEachBlock,
   recordDecoder,
   throughUnion,
 } from "../../files/codecs/avro-decoder.ts";
 import { type AvroFile, openAvroFile } from "../../files/codecs/avro-file.ts";
 import { type AvroField, type AvroType, withoutNull } from "../../files/codecs/avro-schema.ts";
+import type { ByteCursor } from "../../files/codecs/byte-cursor.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { ENTRY_IDS, FILE_IDS, type FieldIds as Ids, LIST_IDS, SUMMARY_IDS } from "./manifest-schema.ts";
 
@@ -136,14 +137,23 @@ function metricDecoder(type: AvroType, wanted: readonly number[]): AvroDecoder {
     if (key?.type.kind !== "int" || !value || more.length > 0) return avroSkipper(array);
     const [decode, skip] = [avroDecoder(value.type), avroSkipper(value.type)];
     let found: unknown[] = [];
-    const entry: AvroDecoder = (cursor) => {
-      const at = wanted.indexOf(cursor.integer());
-      if (at < 0) skip(cursor);
-      else found[at] = decode(cursor);
+    const isCount = value.type.kind === "long";
+    const isBound = value.type.kind === "bytes" && value.type.size === undefined;
+    const pairs = (cursor: ByteCursor, count: number): void => {
+      for (let left = count; left > 0; left--) {
+        const id = cursor.integer();
+        let at = wanted.length - 1;
+        while (at >= 0 && wanted[at] !== id) at--;
+        // Passing over the other columns is most of planning.
+        if (at >= 0) found[at] = decode(cursor);
+        else if (isCount) cursor.skipVarints(1);
+        else if (isBound) cursor.skip(cursor.integer());
+        else skip(cursor);
+      }
     };
     return (cursor) => {
-      found = [];
-      forEachItem(cursor, entry);
+      found = new Array(wanted.length);
+      forEachBlock(cursor, pairs);
       return found;
     };
   });

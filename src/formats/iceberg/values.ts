@@ -1,11 +1,14 @@
 // Iceberg's binary single values, and the values of Avro partition tuples.
 
-import { encodeUtf8, parseUuid, readBigEndian, viewOf } from "../../base/bytes.ts";
+import { encodeUtf8, parseUuid, readBigEndian } from "../../base/bytes.ts";
 import { DATE, familyOf, type PrimitiveType, TIMESTAMP, typeName, widthOf } from "../../base/data-type.ts";
 import { corrupt } from "../../base/lake-error.ts";
 import type { Scalar } from "../../base/scalar.ts";
 import { findCast } from "../../columns/cast.ts";
 import { type AvroType, withoutNull } from "../../files/codecs/avro-schema.ts";
+
+/** Making a view of each bound costs more than copying it here. */
+const view = new DataView(new ArrayBuffer(8));
 
 /** Bounds keep the width they were written with, so a promoted column has narrower ones in its older files. */
 export function decodeBound(bytes: unknown, type: PrimitiveType): Scalar | undefined {
@@ -16,7 +19,7 @@ export function decodeBound(bytes: unknown, type: PrimitiveType): Scalar | undef
   if (type.kind === "decimal") return length > 0 ? readBigEndian(bytes) : undefined;
   if (type.kind === "boolean") return length === 1 ? BigInt(bytes[0] !== 0) : undefined;
   if (length !== 4 && length !== 8) return undefined;
-  const view = viewOf(bytes);
+  for (let at = 0; at < length; at++) view.setUint8(at, bytes[at]!);
   if (type.kind === "float") {
     const value = length === 4 ? view.getFloat32(0, true) : view.getFloat64(0, true);
     return Number.isNaN(value) || length > type.bytes ? undefined : value;

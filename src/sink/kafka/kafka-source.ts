@@ -1,5 +1,5 @@
 // Kafka as a sink's source: a member of a consumer group that fetches its partitions from wherever the target says.
-import { loadStreamCodecs, MIB, platform } from "../../api/extension.ts";
+import { MIB, platform } from "../../api/extension.ts";
 import { LakeError } from "../../api/index.ts";
 import { consumerKeys } from "../config/client-keys.ts";
 import type { Config } from "../config/config.ts";
@@ -136,7 +136,6 @@ export class KafkaSource implements Source {
 
   async join(): Promise<AssignedPartition[]> {
     this.#fetcher?.close();
-    await loadStreamCodecs();
     const signature = await this.#findTopics();
     if (this.#group.isRevoked || signature !== this.#joined.signature) {
       this.#group.isRevoked = true;

@@ -133,6 +133,11 @@ test("checksums agree with zlib and with xxHash's published values", () => {
     ),
     seeded(200),
   );
+  // Long input is folded in stretches before it reaches the tables.
+  for (const edge of [9600, 4800 + 16_384, 4800 + 32_768, 1_000_000]) {
+    for (const bytes of [-17, -1, 0, 1, 15, 16].map((more) => skewed(edge + more, 9999, edge)))
+      expect(inHeap("crc32", bytes) >>> 0).toBe(nativeCrc32(bytes));
+  }
   const text = Buffer.from("Nobody inspects the spammish repetition");
   expect([BigInt.asUintN(64, inHeap("xxHash64", text)), inHeap("xxHash32", text) >>> 0]).toEqual([
     0xfbcea83c8a378bf1n,

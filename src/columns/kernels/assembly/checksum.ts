@@ -13,10 +13,7 @@ function fillCrcTables(): void {
   }
 }
 
-export function crc32(at: usize, size: usize): u32 {
-  if (crcEntry(0, 1) === 0) fillCrcTables();
-  const end = at + size;
-  let crc: u32 = 0xffffffff;
+function updateCrc(crc: u32, at: usize, end: usize): u32 {
   for (; at + 8 <= end; at += 8) {
     const low = load<u32>(at) ^ crc;
     const high = load<u32>(at, 4);
@@ -24,7 +21,42 @@ export function crc32(at: usize, size: usize): u32 {
     crc ^= crcEntry(7, low) ^ crcEntry(6, low >> 8) ^ crcEntry(5, low >> 16) ^ crcEntry(4, low >> 24);
   }
   for (; at < end; at++) crc = (crc >> 8) ^ crcEntry(0, crc ^ <u32>load<u8>(at));
-  return ~crc;
+  return crc;
+}
+
+// CRC-32's polynomial divides x^300 + x^155 + x^117 + x^89 + 1, and so also that with x^128 in place of x. A vector of the
+// message can therefore be taken out, and added to those 145, 183, 211 and 300 vectors later, without changing the CRC.
+// Only the last 300 then go through the tables. The idea is from Sam Russell's "Chorba" (2024).
+const SPAN: usize = 300 * 16;
+const STRETCH: usize = 1024 * 16;
+/** The `SPAN` of vectors that were taken out last, and behind it those being taken out. */
+const TAKEN = memory.data((300 + 1024) * 16, 16);
+
+/** What the vector that would go to `to` has had added to it. */
+function carriedTo(to: usize): v128 {
+  const earliest = to - SPAN;
+  const further = v128.xor(v128.load(earliest), v128.load(earliest, 89 * 16));
+  return v128.xor(further, v128.xor(v128.load(earliest, 117 * 16), v128.load(earliest, 155 * 16)));
+}
+
+export function crc32(at: usize, size: usize): u32 {
+  if (crcEntry(0, 1) === 0) fillCrcTables();
+  const end = at + size;
+  if (size < SPAN * 2) return ~updateCrc(0xffffffff, at, end);
+  // The register's first value is added to the first vector, as if one had been taken out 300 earlier.
+  memory.fill(TAKEN, 0, SPAN);
+  store<u32>(TAKEN, 0xffffffff);
+  for (const last = at + (size & ~15) - SPAN; at < last; ) {
+    const length = min<usize>(STRETCH, last - at);
+    for (let to = TAKEN + SPAN; to < TAKEN + SPAN + length; to += 16, at += 16)
+      v128.store(to, v128.xor(v128.load(at), inline.always(carriedTo(to))));
+    memory.copy(TAKEN, TAKEN + length, SPAN);
+  }
+  // These stay, so they add nothing to each other.
+  memory.fill(TAKEN + SPAN, 0, SPAN);
+  for (let done: usize = 0; done < SPAN; done += 16)
+    v128.store(TAKEN + SPAN * 2 + done, v128.xor(v128.load(at + done), inline.always(carriedTo(TAKEN + SPAN + done))));
+  return ~updateCrc(updateCrc(0, TAKEN + SPAN * 2, TAKEN + SPAN * 3), at + SPAN, end);
 }
 
 // Written in halves because a JavaScript parser, such as the linter's, cannot hold a 64-bit literal.

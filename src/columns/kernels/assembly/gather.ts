@@ -75,6 +75,34 @@ export function gatherBytes(
   return size;
 }
 
+/** The same for values of at most 16 bytes, as a dictionary's mostly are. */
+export function gatherShortBytes(
+  offsets: usize,
+  data: usize,
+  indexes: usize,
+  count: usize,
+  toOffsets: usize,
+  toData: usize,
+): void {
+  let size = load<u32>(toOffsets);
+  for (const end = indexes + count * 4; indexes < end; indexes += 4, toOffsets += 4) {
+    const entry = offsets + <usize>load<u32>(indexes) * 4;
+    const start = load<u32>(entry);
+    v128.store(toData + <usize>size, v128.load(data + <usize>start));
+    size += load<u32>(entry, 4) - start;
+    store<u32>(toOffsets, size, 4);
+  }
+}
+
+/** Appends the offsets of `count` values that all have one length, behind the offset that `toOffsets` points at. */
+export function evenOffsets(length: u32, count: usize, toOffsets: usize): void {
+  let next = i32x4.add(v128.load32_splat(toOffsets), i32x4.mul(i32x4(1, 2, 3, 4), i32x4.splat(length)));
+  for (const end = toOffsets + count * 4; toOffsets < end; toOffsets += 16) {
+    v128.store(toOffsets, next, 4);
+    next = i32x4.add(next, i32x4.splat(length * 4));
+  }
+}
+
 /** Always moves 32 bytes, since a branch on the length of ordinary strings is mispredicted half the time. */
 export function copyValue(to: usize, from: usize, length: usize): void {
   v128.store(to, v128.load(from));

@@ -40,7 +40,17 @@ export {
   sumLengths,
 } from "./encodings";
 export * from "./formats/index";
-export { fillSequence, gatherBits, gatherBytes, gatherFixed, longestValue, measureBytes, scatterLongs } from "./gather";
+export {
+  evenOffsets,
+  fillSequence,
+  gatherBits,
+  gatherBytes,
+  gatherFixed,
+  gatherShortBytes,
+  longestValue,
+  measureBytes,
+  scatterLongs,
+} from "./gather";
 export { cursor } from "./host";
 export { isHybridRun, readHybridBytes, readHybridIndexes, startHybrid, unpackLegacyLevels } from "./hybrid";
 export { inflate } from "./inflate";

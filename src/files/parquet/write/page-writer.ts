@@ -1,7 +1,6 @@
 import { KIB } from "../../../base/limits.ts";
 import type { Arena, Region } from "../../../columns/kernels/arena.ts";
 import { ByteWriter } from "../../codecs/byte-writer.ts";
-import { crc32At } from "../../codecs/checksum.ts";
 import { streamCodecs } from "../../codecs/stream-codecs.ts";
 import { type PageHeader, pageHeader } from "../format.ts";
 
@@ -62,7 +61,7 @@ export class PageWriter {
       ...header,
       uncompressedSize,
       compressedSize,
-      crc: crc32At(arena.heap, address, compressedSize) | 0,
+      crc: arena.heap.kernels.crc32(address, compressedSize) | 0,
     });
     this.uncompressedSize += output.length + uncompressedSize;
     const to = this.#output.reserve(this.size + output.length + compressedSize, this.size) + this.size;

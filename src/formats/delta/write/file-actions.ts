@@ -7,7 +7,6 @@ import { openParquet } from "../../../engine/scan/read-file.ts";
 import type { WrittenFile } from "../../../engine/write/data-layout.ts";
 import type { Staging } from "../../../engine/write/staging.ts";
 import type { RoaringBitmap } from "../../../files/codecs/roaring.ts";
-import { loadStreamCodecs } from "../../../files/codecs/stream-codecs.ts";
 import { encodeZ85 } from "../../../files/codecs/z85.ts";
 import { FRAME_BYTES, frameVector } from "../../../files/puffin/deletion-vector.ts";
 import type { CheckedStorage } from "../../../storage/checked-storage.ts";
@@ -137,7 +136,6 @@ export class FileActions {
 
   /** Writes the vectors, and swaps each file for itself with its vector. */
   async addVectors(deletes: readonly (readonly [AddFile, RoaringBitmap])[], staging: Staging): Promise<void> {
-    if (deletes.length > 0) await loadStreamCodecs();
     for (let next = 0; next < deletes.length; ) {
       const id = crypto.randomUUID();
       const parts: Uint8Array[] = [Uint8Array.of(VECTOR_FILE_VERSION)];
