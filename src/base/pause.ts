@@ -9,6 +9,8 @@ const SLICE_MILLISECONDS = 6;
 /** It begins when it is first asked about, and ends when the event loop has turned. */
 let slice: { readonly end: number } | undefined;
 
+const waiting = new Set<() => void>();
+
 async function endSlice(): Promise<void> {
   const ending = slice;
   await platform.nextTurn();
@@ -23,9 +25,21 @@ export function isPauseDue(): boolean {
   return false;
 }
 
-/** Lets the event loop turn, if lakekit has had its share of this turn. */
-export async function pause(): Promise<void> {
-  while (isPauseDue()) await endSlice();
+/** Lets the event loop turn, if lakekit has had its share of this turn. Those who wait go on in the order that they came. */
+export function pause(): Promise<void> {
+  return isPauseDue() ? new Promise(waitInLine) : Promise.resolve();
+}
+
+/** Each waiter asks for turns, but gives them to the head of the line. Otherwise a long loop would always come first. */
+async function waitInLine(goOn: () => void): Promise<void> {
+  waiting.add(goOn);
+  while (waiting.has(goOn)) {
+    await endSlice();
+    const [first] = waiting;
+    if (!first || isPauseDue()) continue;
+    waiting.delete(first);
+    first();
+  }
 }
 
 /** Reading the clock costs as much as a small item. */

@@ -20,6 +20,9 @@ import type { Storage } from "../storage/storage.ts";
 import type { Plannable, PlannedFile, PlannedFiles, PlanRequest } from "./plannable.ts";
 import { DEFAULT_BATCH_ROWS, type ScanOptions } from "./scan-options.ts";
 
+/** Given no reason, a signal makes an exception of its own, which costs a fiftieth of a look-up. */
+const ENDED = new Error("the scan has ended");
+
 // Negative keys belong to no schema.
 const FILE: Field = { key: -1, name: "_file", type: STRING, nullable: false };
 export const POSITION: Field = { key: -2, name: "_pos", type: LONG, nullable: false };
@@ -185,7 +188,7 @@ export class PlannedScan {
   /** Stops whatever is still being read. */
   close(): void {
     for (const stop of this.#stopListening) stop();
-    this.#controller.abort();
+    this.#controller.abort(ENDED);
     if (this.#trace) this.#trace.event.report ??= this.report;
     this.#trace?.end();
   }

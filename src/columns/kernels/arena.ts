@@ -37,6 +37,10 @@ export class Arena {
     this.heap = heap;
   }
 
+  get isEmpty(): boolean {
+    return this.#regions.length === 0;
+  }
+
   region(): Region {
     const region = new Region(this.heap);
     this.#regions.push(region);

@@ -81,6 +81,11 @@ export class Executor {
     this.#isLocal = isLocal;
   }
 
+  /** Whether it has nothing that a later job would use. */
+  get isEmpty(): boolean {
+    return this.#running === 0 && this.#files.length === 0 && this.#lasting.isEmpty;
+  }
+
   close(): void {
     if (this.#reusable && this.#running === 0) releaseHeap(this.#heap);
     this.#reusable = false;

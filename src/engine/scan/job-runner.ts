@@ -1,6 +1,7 @@
 // The calling thread's side of a scan's jobs: it runs one here or sends it to a worker, and answers what workers ask.
 
 import { platform } from "#platform";
+import { pause } from "../../base/pause.ts";
 import type { Parcel } from "../../base/platform/platform.ts";
 import type { Batch } from "../../columns/column.ts";
 import { type FlatBatch, unflatten } from "../../columns/flat-batch.ts";
@@ -61,10 +62,18 @@ export class JobRunner {
   }
 
   async #runHere(job: Job): Promise<JobResult<Iterable<Batch>>> {
+    // An executor has a heap, which fifty look-ups should not each hold while they wait for their file or their turn.
+    if (!this.#scan.isLocal && !job.opened) await this.#host.stat(job.task.file);
     await platform.nextTurn();
+    await pause();
     if (this.#closed) throw new Error("the scan has ended");
     this.#executor ??= new Executor(this.#scan.open, this.#host, this.#scan.isLocal, true);
-    const result = await this.#executor.run(job);
+    const executor = this.#executor;
+    const result = await executor.run(job);
+    if (executor.isEmpty && executor === this.#executor) {
+      executor.close();
+      this.#executor = undefined;
+    }
     return { ...result, batches: drain(result.batches) };
   }
 

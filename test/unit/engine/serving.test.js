@@ -56,6 +56,19 @@ test("fifty loops share one slice of each turn", async () => {
   expect(await longestStall((spend) => Promise.all(range(0, 50).map(() => loop(spend))))).toBeLessThan(20);
 });
 
+test("a long loop does not keep a short one waiting", async () => {
+  const ended = [];
+  const loop = async (steps, spend) => {
+    for (const _ of range(0, steps)) {
+      await pause();
+      spend(1);
+    }
+    ended.push(steps);
+  };
+  await longestStall((spend) => Promise.all([1000, 900, 20].map((steps) => loop(steps, spend))));
+  expect(ended).toEqual([20, 900, 1000]);
+});
+
 test("rows that are asked for together keep their order across a pause", async () => {
   let now = performance.now();
   vi.spyOn(performance, "now").mockImplementation(() => (now += 4));
