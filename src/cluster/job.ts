@@ -100,6 +100,6 @@ export interface Activities {
 }
 
 /** Of jobs and of units. It goes up whenever an older worker would misunderstand one. */
-export const JOB_VERSION = 3;
+export const JOB_VERSION = 2;
 export const WORKFLOW = "lakekitJob";
 export const PROGRESS_QUERY = "progress";

@@ -8,7 +8,7 @@ import type { Value } from "../base/scalar.ts";
 import { parseFilter } from "../expr/parse-filter.ts";
 import { selectFields } from "../expr/select-fields.ts";
 import { integerCell, textCell, textMapCell } from "../rows/out/cells.ts";
-import { listing, type RowStream } from "../rows/out/row-stream.ts";
+import { LISTED_ROWS, listing, type RowStream } from "../rows/out/row-stream.ts";
 import { COLUMN_STATS_FIELDS, ColumnStatistics } from "./column-stats.ts";
 import { countRows } from "./count-rows.ts";
 import type { Source, TableFormat } from "./format.ts";
@@ -130,7 +130,8 @@ function fileRow(file: PlannedFile): Value[] {
 export function listFiles(source: Source, options: FilesOptions): RowStream<FileRow> {
   checkOptionNames(options, ["where", "signal"]);
   return scanListing(source, options, FILE_FIELDS, async function* (run) {
-    for await (const files of run.plan([])) yield files.map(fileRow);
+    for await (const files of run.plan([]))
+      for (let at = 0; at < files.length; at += LISTED_ROWS) yield files.slice(at, at + LISTED_ROWS).map(fileRow);
   });
 }
 

@@ -65,6 +65,7 @@ async function makeFolder() {
   symlinkSync((await rowsOf(vectors.files()))[0].delete_files[0], join(folder, "deletes.puffin"));
   mkdirSync(join(folder, "node_modules"));
   symlinkSync(root, join(folder, "node_modules/lakekit"));
+  symlinkSync(join(root, "node_modules/@opentelemetry"), join(folder, "node_modules/@opentelemetry"));
   return folder;
 }
 

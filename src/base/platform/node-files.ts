@@ -1,13 +1,14 @@
 import type { BigIntStats } from "node:fs";
 import { resolve, sep } from "node:path";
-import { MIB } from "../limits.ts";
+import { KIB, MIB } from "../limits.ts";
 import { builtIn } from "./node-built-in.ts";
 import type { FileSystem, LocalFile } from "./platform.ts";
 
-const { closeSync, fstatSync, openSync, readdirSync, readSync, realpathSync, statSync } = builtIn("fs");
+const { closeSync, fstatSync, openSync, read, readdirSync, readSync, realpathSync, statSync } = builtIn("fs");
 
-/** A blocking read costs far less than a trip through the thread pool. A longer one pauses after this much. */
-const BLOCKING_READ_BYTES = 8 * MIB;
+/** A blocking read costs far less than a trip through the thread pool. A longer one could hold the event loop for a slow disk. */
+const BLOCKING_READ_BYTES = 256 * KIB;
+const MOST_READ_BYTES = 1024 * MIB;
 
 function etagOf(stats: BigIntStats): string {
   return `${stats.ino}-${stats.size}-${stats.mtimeNs}`;
@@ -27,23 +28,31 @@ function stat(path: string): BigIntStats | undefined {
   }
 }
 
-function open(path: string): LocalFile {
+function open(path: string): LocalFile & { readonly descriptor: number } {
   // Opening a named pipe would wait for ever.
   if (!stat(path)?.isFile()) throw Object.assign(new Error("no such file"), { code: "ENOENT" });
   const descriptor = openSync(path, "r");
   const stats = fstatSync(descriptor, { bigint: true });
   return {
+    descriptor,
     size: Number(stats.size),
     etag: etagOf(stats),
     read(target, offset) {
       let done = 0;
       for (let got = 1; got > 0 && done < target.length; done += got) {
-        got = readSync(descriptor, target, done, Math.min(target.length - done, 1024 * MIB), offset + done);
+        got = readSync(descriptor, target, done, Math.min(target.length - done, MOST_READ_BYTES), offset + done);
       }
       return done;
     },
     close: () => closeSync(descriptor),
   };
+}
+
+function readAside(descriptor: number, target: Uint8Array, offset: number): Promise<number> {
+  return new Promise((resolve, reject) => {
+    const length = Math.min(target.length, MOST_READ_BYTES);
+    read(descriptor, target, 0, length, offset, (error, got) => (error ? reject(error) : resolve(got)));
+  });
 }
 
 export const nodeFiles: FileSystem = {
@@ -65,13 +74,11 @@ export const nodeFiles: FileSystem = {
     const file = open(path);
     try {
       const bytes = new Uint8Array(Math.max(0, Math.min(length, file.size - offset)));
-      for (let done = 0; done < bytes.length; done += BLOCKING_READ_BYTES) {
-        if (done > 0) await new Promise(setImmediate);
-        const part = bytes.subarray(done, done + BLOCKING_READ_BYTES);
-        const got = file.read(part, offset + done);
-        if (got < part.length) return bytes.subarray(0, done + got);
-      }
-      return bytes;
+      if (bytes.length <= BLOCKING_READ_BYTES) return bytes.subarray(0, file.read(bytes, offset));
+      let done = 0;
+      for (let got = 1; got > 0 && done < bytes.length; done += got)
+        got = await readAside(file.descriptor, bytes.subarray(done), offset + done);
+      return bytes.subarray(0, done);
     } finally {
       file.close();
     }

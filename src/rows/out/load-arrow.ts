@@ -12,6 +12,8 @@ async function inSteps(): Promise<ArrowObjects> {
     () => import("apache-arrow/data"),
     () => import("apache-arrow/recordbatch"),
   ];
+  // The first turn may end before any timer has run.
+  await platform.nextTurn();
   for (const step of steps) {
     await platform.nextTurn();
     await step();

@@ -186,7 +186,7 @@ export class BatchStream implements RowStream {
 }
 
 /** So many are built in one step. */
-const LISTED_ROWS = 1024;
+export const LISTED_ROWS = 1024;
 
 /** A stream of a few rows of metadata, which `load` gives in groups. */
 export function listing<R = Row>(

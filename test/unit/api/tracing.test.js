@@ -1,7 +1,10 @@
+import { execFileSync } from "node:child_process";
 import { tracingChannel } from "node:diagnostics_channel";
+import { readFileSync } from "node:fs";
+import { transformSync } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
 import { range } from "../../support/stores.js";
-import { inMemory, numbered, overtaken, PLACE, rowsOf } from "../../support/tables.js";
+import { inMemory, numbered, onDisk, overtaken, PLACE, rowsOf } from "../../support/tables.js";
 
 /** Each event of the three channels, with the names of the steps that it was published at. */
 function record() {
@@ -44,6 +47,29 @@ test("a scan that is left ends, and one that fails has the error", async () => {
   expect(of("scan").map(stepsOf)).toEqual(["start,end,asyncStart,asyncEnd", "start,end,error,asyncStart,asyncEnd"]);
   expect(of("scan")[1].error).toBe(error);
   expect(of("request").find((event) => event.error)).toMatchObject({ method: "read", error: { code: "io" } });
+});
+
+test("the manual's example makes OpenTelemetry spans", async () => {
+  const { folder } = await onDisk({}, numbered(0, 5));
+  const [, example] = /^```ts\n(import[^`]*opentelemetry.*?)^```/ms.exec(readFileSync("docs/serving.md", "utf8"));
+  const program = `
+    import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
+    import { openTable } from "./dist/index.js";
+    const exporter = new InMemorySpanExporter();
+    trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }));
+    ${transformSync(example, { loader: "ts" }).code}
+    const table = await openTable(process.argv[1]);
+    await table.scan({ where: "id > 2" }).count();
+    await table.delete({ where: "id = 1", ifState: 1n }).catch(() => {});
+    const ended = exporter.getFinishedSpans();
+    const nameOf = (id) => ended.find((span) => span.spanContext().spanId === id)?.name;
+    console.log(JSON.stringify(ended.map(({ name, attributes, status, parentSpanContext }) =>
+      ({ name, attributes, failed: status.code === 2, parent: nameOf(parentSpanContext?.spanId) }))));`;
+  const spans = JSON.parse(execFileSync(process.execPath, ["--input-type=module", "-e", program, folder]));
+  const attributes = { "lakekit.table": folder };
+  expect(spans).toContainEqual({ name: "scan", attributes: { ...attributes, "lakekit.rows": 2 }, failed: false });
+  expect(spans).toContainEqual({ name: "delete", attributes, failed: true });
+  expect(spans).toContainEqual(expect.objectContaining({ name: "read", parent: "scan" }));
 });
 
 test("a commit covers all its attempts, and the scans that it makes", async () => {
