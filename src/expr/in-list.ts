@@ -18,10 +18,28 @@ export interface PlacedRun extends Omit<Placed, "text"> {
 /** A value of the column's type. Or, for a literal that is none, what comparing with it amounts to. */
 export type BindItem = (literal: Placed) => { readonly value: Scalar } | { readonly filter: Filter };
 
-/** Whether every literal of the run is sure to be comparable with the type. */
-export function isSureToBind({ type: written }: PlacedRun, { kind }: PrimitiveType): boolean {
-  if (written === "number") return kind === "integer" || kind === "decimal" || kind === "float";
-  return written === "string" && kind === "string";
+const ANYTHING = /^/;
+const DIGITS = /^-?\d+(\.\d+)?$/;
+/** Every day but 29 February. */
+const DAY = /(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31/;
+const CLOCK = /[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?Z?/;
+const TIMESTAMP = new RegExp(`^\\d{4}-(?:${DAY.source})(?:${CLOCK.source})?$`);
+const SURE_STRINGS: Partial<Record<PrimitiveType["kind"], RegExp>> = {
+  string: ANYTHING,
+  uuid: /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i,
+  date: TIMESTAMP,
+  timestamp: TIMESTAMP,
+};
+
+/** Matches only literals that are sure to be comparable with the type, and sooner than binding them would tell. */
+function surePattern({ type: written, isPassed }: PlacedRun, { kind }: PrimitiveType): RegExp | undefined {
+  const isExact = kind === "integer" || kind === "decimal";
+  if (written === "number") return isExact || kind === "float" ? ANYTHING : undefined;
+  return isExact && isPassed ? DIGITS : SURE_STRINGS[kind];
+}
+
+function literalAt({ type, isPassed, at, texts, places }: PlacedRun, item: number): Placed {
+  return { type, isPassed, text: texts[item]!, at: places?.[item] ?? at };
 }
 
 export class InList {
@@ -29,7 +47,7 @@ export class InList {
   readonly #bind: BindItem;
   readonly #values: Scalar[] = [];
   readonly #others: Filter[] = [];
-  readonly #later: PlacedRun[] = [];
+  readonly #runs: PlacedRun[] = [];
 
   constructor(test: Omit<ValueTest & { op: "in" }, "values">, bind: BindItem) {
     this.#test = test;
@@ -37,7 +55,7 @@ export class InList {
   }
 
   get length(): number {
-    return this.#later.reduce((count, { texts }) => count + texts.length, this.#values.length);
+    return this.#runs.reduce((count, { texts }) => count + texts.length, this.#values.length);
   }
 
   add(literal: Placed): void {
@@ -46,19 +64,22 @@ export class InList {
     else this.#others.push(item.filter);
   }
 
-  *addRun({ type, isPassed, at, texts, places }: PlacedRun): Steps<void> {
-    for (let item = 0; item < texts.length; item++) {
-      this.add({ type, isPassed, text: texts[item]!, at: places?.[item] ?? at });
-      if (item % STEP_ITEMS === 0) yield;
-    }
-  }
-
-  addLater(run: PlacedRun): void {
-    this.#later.push(run);
+  /** It throws at once if a literal is wrong. */
+  addRun(run: PlacedRun): void {
+    const sure = surePattern(run, this.#test.type);
+    this.#runs.push(run);
+    if (sure === ANYTHING) return;
+    for (let item = 0; item < run.texts.length; item++)
+      if (!sure?.test(run.texts[item]!)) this.#bind(literalAt(run, item));
   }
 
   *toFilter(): Steps<Filter> {
-    for (const run of this.#later) yield* this.addRun(run);
+    for (const run of this.#runs) {
+      for (let item = 0; item < run.texts.length; item++) {
+        this.add(literalAt(run, item));
+        if (item % STEP_ITEMS === 0) yield;
+      }
+    }
     const test = this.#test;
     const listed = this.#values.length > 0 ? [{ ...test, values: yield* toValueList(this.#values, test.type) }] : [];
     return combine(test.negated ? "and" : "or", [...this.#others, ...listed]);

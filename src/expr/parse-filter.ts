@@ -18,7 +18,7 @@ import {
   type Predicate,
   rewrite,
 } from "./filter.ts";
-import { InList, isSureToBind } from "./in-list.ts";
+import { InList } from "./in-list.ts";
 import { expectLiteral, type Placed, readLiteral } from "./read-literal.ts";
 import { refuseUnreadable, resolveColumn, type Scope } from "./resolve-column.ts";
 import type { Sql } from "./sql.ts";
@@ -183,15 +183,13 @@ class FilterParser {
       return isValue ? { value: bound.value! } : { filter: this.#compare(path, EQUAL, literal, negated) };
     });
     do {
-      const { run, at } = tokens.peek();
-      if (run) tokens.take();
-      if (!run) list.add(expectLiteral(tokens));
-      else if (this.#bindLiteral === bindLiteral && isSureToBind({ ...run, at }, test.type))
-        list.addLater({ ...run, at });
-      else runThrough(list.addRun({ ...run, at }));
+      const { run } = tokens.peek();
+      if (run) list.addRun({ ...run, at: tokens.take().at });
+      else list.add(expectLiteral(tokens));
     } while (tokens.accept(","));
     tokens.expect(")");
-    if (list.length <= MOST_PLAIN_VALUES) return runThrough(list.toFilter());
+    // Another dialect may refuse what ours is sure of.
+    if (list.length <= MOST_PLAIN_VALUES || this.#bindLiteral !== bindLiteral) return runThrough(list.toFilter());
     const standIn = { ...test, values: [] };
     this.unfinished.set(standIn, list);
     return standIn;

@@ -8,6 +8,8 @@ function findCollect(): Collect | undefined {
   const inNewContext = (): Collect | undefined => builtIn("vm").runInNewContext("globalThis.gc");
   const exposed = inNewContext();
   if (exposed) return exposed;
+  // Setting a flag once they are frozen ends the process. Chromium freezes them, and Node does if it is told to.
+  if (process.versions.electron || process.execArgv.some((flag) => /^--freeze[-_]flags/.test(flag))) return undefined;
   const { setFlagsFromString } = builtIn("v8");
   setFlagsFromString("--expose-gc");
   const collect = inNewContext();

@@ -177,9 +177,10 @@ export class BatchStream implements RowStream {
       throw new LakeError("invalid-argument", `the format must be arrow, csv, jsonl or parquet, not ${format}`);
     // The schema waits for the first batch, so that a table which is refused writes nothing at all.
     const header = [encodeSchema(fields, this.#largeLists)];
-    for await (const batch of release ? this.#freeingBatches() : this.#batches()) {
+    for await (const batch of release ? this.#freeingBatches() : this.#batches({ small: true })) {
       yield* header.splice(0);
       yield* encodeBatch(fields, batch, this.#largeLists);
+      if (!release) noteDropped(byteSizeOf(batch.columns));
     }
     yield* [...header, END_OF_STREAM.slice()];
   }

@@ -80,10 +80,12 @@ test("rows that are asked for together keep their order across a pause", async (
   expect(steps.map(({ value }) => value.id)).toEqual(range(0, 200));
 });
 
-test.each([[[]], [["--expose-gc"]]])("young collections leave V8's flags %j and kept batches alone", async (flags) => {
-  const rows = range(0, 100_000).map((id) => ({ id, note: String(id).padEnd(600, ".") }));
-  const { folder } = await onDisk({}, rows);
-  const program = `
+test.each([[[]], [["--expose-gc"]], [["--freeze-flags-after-init"]]])(
+  "young collections leave V8's flags %j and kept batches alone",
+  async (flags) => {
+    const rows = range(0, 100_000).map((id) => ({ id, note: String(id).padEnd(600, ".") }));
+    const { folder } = await onDisk({}, rows);
+    const program = `
     import { PerformanceObserver, constants } from "node:perf_hooks";
     import { runInNewContext } from "node:vm";
     import { openTable } from "./dist/index.js";
@@ -95,11 +97,14 @@ test.each([[[]], [["--expose-gc"]]])("young collections leave V8's flags %j and 
     await new Promise((resolve) => setTimeout(resolve, 10));
     const young = [...forced, ...observer.takeRecords()].filter(({ detail }) => detail.kind === constants.NODE_PERFORMANCE_GC_MINOR);
     const isWhole = kept.flatMap((batch) => [...batch.getChild("note")]).every((note, id) => note === String(id).padEnd(600, "."));
-    console.log(JSON.stringify([typeof gc, runInNewContext("typeof gc"), isWhole, young.length >= 8]));`;
-  const output = execFileSync(process.execPath, [...flags, "--input-type=module", "-e", program, folder]);
-  const exposed = flags.length > 0 ? "function" : "undefined";
-  expect(JSON.parse(output)).toEqual([exposed, exposed, true, true]);
-});
+    console.log(JSON.stringify([typeof gc, runInNewContext("typeof gc"), isWhole, young.length]));`;
+    const output = execFileSync(process.execPath, [...flags, "--input-type=module", "-e", program, folder]);
+    const [here, elsewhere, isWhole, collections] = JSON.parse(output);
+    const exposed = flags.includes("--expose-gc") ? "function" : "undefined";
+    expect([here, elsewhere, isWhole]).toEqual([exposed, exposed, true]);
+    if (!flags.includes("--freeze-flags-after-init")) expect(collections).toBeGreaterThanOrEqual(8);
+  },
+);
 
 test("a higher zstd level makes smaller files of the same rows", async () => {
   const notes = fc.sample(fc.lorem({ maxCount: 12 }), { seed: 1, numRuns: 20_000 });

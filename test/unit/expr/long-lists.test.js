@@ -45,6 +45,9 @@ test("a wrong value is refused at once, and pointed at", async () => {
   const { table } = await inMemory({ schema: "id int, day date" });
   const where = "day IN ('2026-01-01', '2026-01-02',  'soon', '2026-01-03')";
   expect(() => table.scan({ where })).toThrow(`position ${where.indexOf("'soon") + 1}: day is of type date`);
+  const days = range(0, 5000).map(() => "2026-02-28");
+  for (const wrong of ["2026-02-29", "2026-02-30", "2026-04-31", "2026-13-01", "2026-01-01T24:00:00"])
+    expect(() => table.scan({ where: sql`day IN ${[...days, wrong]}` })).toThrow("day is of type date");
   expect(() => table.scan({ where: sql`id IN ${[...range(0, 5000), "x"]}` })).toThrow("id is of type int");
 });
 
