@@ -5,6 +5,8 @@ import { collectLines, measure, median } from "./measure.js";
 import { markdownTable, ratio, whole } from "./report.js";
 import { jobFor, outputFolder, WORKLOADS } from "./workloads.js";
 
+const CONTENDING = 1.4;
+
 /** Runs workloads with lakekit and its peers in turn. Gives the report, and the problems that make it unsound. */
 export async function compare(names, setup) {
   const results = [];
@@ -32,7 +34,7 @@ async function runWorkload(name, setup) {
   const results = chosen.map((entrant) => ({ workload: name, ...entrant, turns: [] }));
   // A machine's speed drifts, so the engines take turns, and each keeps the median of its own.
   for (let round = 0; round < setup.rounds; round++) {
-    for (const result of results.filter(({ failure }) => !failure)) {
+    for (const result of results.filter((one) => round === 0 || isContender(one, results))) {
       rmSync(outputFolder, { recursive: true, force: true });
       const turn = await (round === 0 ? firstTurn(result, job, setup) : takeTurn(result, result.method, job, setup));
       result.turns.push(turn);
@@ -42,6 +44,12 @@ async function runWorkload(name, setup) {
   }
   rmSync(outputFolder, { recursive: true, force: true });
   return results;
+}
+
+/** Further turns are for what the ratio is made of: lakekit by default, and the peers that might be the fastest. */
+function isContender({ workload, engine, variant, failure, ms }, results) {
+  if (failure || engine === "floor") return false;
+  return engine === "lakekit" ? !variant : ms < fastestPeer(workload, results).ms * CONTENDING;
 }
 
 /** Also finds the entrant's fastest method, and looks at what that gives. */
@@ -170,7 +178,7 @@ function note(result, results) {
     const others = result.slower.map(({ method, ms, peakMb }) => `${method}: ${whole(ms)} ms, ${whole(peakMb)} MB`);
     return [result.method, ...others].join("; ");
   }
-  const alone = own(result.workload, result.variant ? `1 thread, ${result.variant}` : "1 thread");
+  const alone = !result.variant && own(result.workload, "1 thread");
   if (alone) return `${ratio(alone, result.ms)} times as fast as 1 thread`;
   if (["vectors", "equality", "delta"].includes(result.workload) && !result.variant && own("full", "")) {
     return `${ratio(result.ms, own("full", ""))} times as long as full`;

@@ -1,6 +1,8 @@
 // The operations whose stalls are measured. `prepare` is not measured, and gives the function that is.
 
 const KEYS = 100_000;
+/** For the operations that are slowest. */
+const SOME_ROWS = 1_500_000;
 const range = (count, item) => Array.from({ length: count }, (_, at) => item(at));
 const scattered = (at) => (at * 2654435761) % 6_000_000;
 const event = (id) => ({ id: BigInt(id), kind: `kind ${id % 7}`, total: `${id % 1000}.50`, tags: ["a", `t${id % 9}`] });
@@ -49,7 +51,12 @@ export const OPERATIONS = {
   "encode(csv)": scanning("full", {}, (scan) => drain(scan.encode("csv"))),
   "orderBy, 10": scanning("full", { orderBy: "l_orderkey DESC", limit: 10 }),
   "orderBy, 100,000": scanning("full", { orderBy: "l_extendedprice DESC, l_comment", limit: KEYS }),
-  "orderBy, spilling": scanning("full", { orderBy: "l_comment", limit: 1_000_000, memory: 2 ** 27 }),
+  "orderBy, spilling": scanning("full", {
+    orderBy: "l_comment",
+    limit: 300_000,
+    memory: 2 ** 26,
+    where: "l_orderkey < 2000000",
+  }),
   "IN, 100,000 longs": scanning(
     "full",
     among("l_orderkey", (at) => BigInt(scattered(at))),
@@ -75,7 +82,7 @@ export const OPERATIONS = {
   "append, objects of no schema": loading("cold", () => ({ from: range(500_000, event) })),
   "append, CSV": loading("lineitem.csv", (context) => ({ from: context.readInput(context.path("lineitem.csv")) })),
   "append, partitioned": loading("full", async (context) => ({
-    from: (await context.open("full")).scan(),
+    from: (await context.open("full")).scan({ limit: SOME_ROWS }),
     partitionBy: "month(l_shipdate)",
   })),
   "upsert, 200,000": {
@@ -90,6 +97,12 @@ export const OPERATIONS = {
   update: changing("delta", (table, options) =>
     table.update({ where: "l_quantity < 5", set: { l_tax: 0 }, ...options }),
   ),
-  "compact, sorting": changing("delta", (table, options) => table.compact({ sortBy: "l_shipdate", ...options })),
+  "compact, sorting": {
+    table: "full",
+    async prepare({ createTable, newPlace, open, threads }) {
+      const table = await createTable(newPlace(), { from: (await open("full")).scan({ limit: SOME_ROWS }) });
+      return () => table.compact({ sortBy: "l_shipdate", threads });
+    },
+  },
   "check()": changing("delta", (table, options) => table.check(options)),
 };

@@ -19,11 +19,7 @@ const ONE_ID = [{ column: "id", operator: "=", type: "long", value: "3141592" }]
 
 const RELEASED = { released: { release: true } };
 const CACHED = { cached: { cache: true } };
-const BY_THREADS = {
-  ...RELEASED,
-  "1 thread": { threads: 1 },
-  "1 thread, released": { threads: 1, release: true },
-};
+const BY_THREADS = { ...RELEASED, "1 thread": { threads: 1 } };
 
 /**
  * `variants` are further measurements of lakekit alone, on the last Node, each a change to the job.

@@ -206,8 +206,10 @@ export class Executor {
     const rest = [...parts];
     let wanted = limit;
     let decoded = 0;
+    // Batches that waited on the calling thread would outlive its young collections.
+    const mostBatches = this.#pauses && this.#spec.smallBatches && this.#isLocal ? 1 : JOB_BATCHES;
     const hasRoom = (): boolean =>
-      wanted > 0 && batches.length < JOB_BATCHES && decoded < this.#spec.jobBytes * JOB_OVERRUN;
+      wanted > 0 && batches.length < mostBatches && decoded < this.#spec.jobBytes * JOB_OVERRUN;
     while (rest.length > 0 && hasRoom()) {
       const part = rest.shift()!;
       const ranges = [...part.ranges];

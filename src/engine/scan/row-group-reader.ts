@@ -41,6 +41,8 @@ export class RowGroupReader {
   readonly filter: RowFilter;
   /** An estimate of a row's decoded size, which each batch corrects. */
   rowBytes: number;
+  /** Of the rows of the last batch, those that no filter or delete took out. */
+  #keptShare = 1;
   readonly #bound: BoundFile;
   readonly #spec: ScanSpec;
   /** Lasts for one batch. */
@@ -75,7 +77,7 @@ export class RowGroupReader {
   ): Decoding<{ end: number; batch?: Batch }> {
     const { batchRows, batchBytes, smallBatches } = this.#spec;
     const small = Math.max(YOUNG_BATCH_BYTES, this.leaves.count * LEAST_COLUMN_BYTES);
-    const wanted = smallBatches ? Math.min(small, batchBytes) : batchBytes;
+    const wanted = smallBatches ? Math.min(small / this.#keptShare, batchBytes) : batchBytes;
     let rows = Math.max(1, Math.min(end - start, batchRows, Math.floor(wanted / this.rowBytes)));
     for (; ; rows = Math.ceil(rows / 4)) {
       try {
@@ -83,6 +85,7 @@ export class RowGroupReader {
         const { batch, deleted } = yield* this.#readRows(start, start + rows, filter, deletes);
         // Falling slowly keeps batches from swinging between too large and too small where rows vary.
         this.rowBytes = Math.max(1, this.leaves.budget.used / rows, this.rowBytes / 2);
+        this.#keptShare = batch.rows / rows;
         counters.rowsScanned += rows;
         counters.rowsDeleted += deleted;
         return batch.rows > 0 ? { end: start + rows, batch } : { end: start + rows };

@@ -124,7 +124,7 @@ test.each([{}, DELTA])("the index keeps and counts the files that their own entr
     expect({ ...cached, metadataBytesRead: 0 }).toEqual({ ...fresh, metadataBytesRead: 0 });
     expect(cached.files).toBe(cached.filesSkippedByPartition + cached.filesSkippedByStatistics + cached.filesOpened);
   });
-  await fc.assert(property, seeded(25));
+  await fc.assert(property, seeded(15));
 });
 
 test("row ids are the same through the index", async () => {

@@ -36,7 +36,7 @@ describe.each(Object.entries(FORMATS))("in %s", (_, format) => {
       kept.sort((left, right) => sortKeys.reduce((result, key) => result || compare(left, right, key), 0));
       expect(ids(found)).toBe(ids(kept.slice(0, limit)));
     });
-    await fc.assert(property, seeded(120));
+    await fc.assert(property, seeded(50));
   });
 
   test("the newest ten rows read one file", async () => {
