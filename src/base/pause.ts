@@ -57,6 +57,16 @@ export async function forEachPausing<T>(items: Iterable<T>, use: (item: T) => vo
 /** Work that can stop between its steps. It yields where it may be paused. */
 export type Steps<T> = Generator<void, T, void>;
 
+/** Each item is a step. */
+export function* mapInSteps<T, R>(items: readonly T[], map: (item: T, at: number) => R): Steps<R[]> {
+  const results: R[] = [];
+  for (const item of items) {
+    results.push(map(item, results.length));
+    yield;
+  }
+  return results;
+}
+
 export async function runPausing<T>(steps: Steps<T>): Promise<T> {
   for (;;) {
     if (isPauseDue()) await pause();

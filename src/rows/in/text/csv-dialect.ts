@@ -1,6 +1,8 @@
 // What the first lines of a CSV file show: its delimiter, its header, and how it spells numbers and dates.
+
 import { encodeUtf8 } from "../../../base/bytes.ts";
 import { LakeError } from "../../../base/lake-error.ts";
+import { mapInSteps, type Steps } from "../../../base/pause.ts";
 import type { InputOptions } from "../input-options.ts";
 import { optionName, showValue } from "../misfit.ts";
 import { MAX_INPUT_FIELDS } from "../survey.ts";
@@ -58,13 +60,18 @@ function marksIn(cells: readonly string[]): DecimalMark[] {
   return cells.filter((cell) => isText(tidy(cell))).length * 10 > cells.length ? [] : shownIn(cells, markShownBy);
 }
 
-function spellingsOf(rows: readonly Line[], count: number, delimiter: string, options: InputOptions): Spelling[] {
+function* spellingsOf(
+  rows: readonly Line[],
+  count: number,
+  delimiter: string,
+  options: InputOptions,
+): Steps<Spelling[]> {
   const columns = Array.from({ length: count }, (_, at) => rows.map((row) => row.cells[at] ?? ""));
-  const ownMarks = options.decimal ? [] : columns.map(marksIn);
+  const ownMarks = options.decimal ? [] : yield* mapInSteps(columns, marksIn);
   const marks = [...new Set(ownMarks.flat())];
   const shown = delimiter === "," ? marks.find((mark) => mark === ".") : marks.length === 1 ? marks[0] : undefined;
   // Where a column shows both orders, the first holds, so that the other is refused.
-  return columns.map((cells, at) => ({
+  return yield* mapInSteps(columns, (cells, at) => ({
     decimal: options.decimal ?? shown,
     doubtsPoint: marks.includes(",") && ownMarks[at]!.join() !== ".",
     dateOrder: options.dateOrder ?? shownIn(cells, orderShownBy)[0],
@@ -81,21 +88,21 @@ function emptyRowsOf(hasTitle: boolean, delimiter: string, header: string): CsvD
 }
 
 /** `known` names the table's columns. Gives nothing for a file without a header or rows. */
-export function csvDialect(
+export function* csvDialect(
   head: string,
   isWhole: boolean,
   known: readonly string[],
   options: InputOptions,
   file: string,
   warn: (message: string) => void,
-): (CsvDialect & Start) | undefined {
+): Steps<(CsvDialect & Start) | undefined> {
   const { headerLine, nullText } = options;
   const [sepLine = "", named] = SEP_LINE.exec(head) ?? [];
   // Under the name of a table's only column, any other delimiter is a part of the values.
   const isSingle = known.length === 1 && /^[^\r\n]*/.exec(head)![0] === known[0];
   const given = options.delimiter ?? named ?? (isSingle ? "," : undefined);
   const candidates = given ? [given] : DELIMITERS;
-  const samples = candidates.map((delimiter) => {
+  const samples = yield* mapInSteps(candidates, (delimiter) => {
     const lines = sampleOf(head, isWhole, delimiter, headerLine || (sepLine ? 2 : 1));
     return { delimiter, lines, fit: fitOf(lines, known) };
   });
@@ -120,12 +127,12 @@ export function csvDialect(
     if (!hasHeader) return known[at] ?? `column${at + 1}`;
     return (known.includes(cell) ? cell : cell.trim()) || `column${at + 1}`;
   });
-  const doubt = headerLine === undefined && doubtOfHeader(lines, header, names, known);
+  const doubt = headerLine === undefined && (yield* doubtOfHeader(lines, header, names, known));
   if (doubt) throw refuse(doubt.line, doubt.reason);
   if (header !== lines[0]) warn(`${file}: taking line ${header.line} for the header, and skipping what is above it`);
   if (isWhole && TOTALS.test(head.slice(head.trimEnd().lastIndexOf("\n") + 1)))
     warn(`${file}: the last line looks like a row of totals, and is taken as any other row; remove it if it is one`);
-  const spellings = spellingsOf(rows, names.length, delimiter, options);
+  const spellings = yield* spellingsOf(rows, names.length, delimiter, options);
   if (!options.decimal && spellings[0]?.decimal === ",") warn(`${file}: taking the comma for the decimal mark`);
   return {
     delimiter,

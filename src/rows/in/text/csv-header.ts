@@ -1,4 +1,5 @@
 // Which line of a CSV file names its columns. A wrong choice loses rows, so one that the file does not bear out is refused.
+import { mapInSteps, type Steps } from "../../../base/pause.ts";
 import { optionName, showValue } from "../misfit.ts";
 import { bodyOf, type Line } from "./csv-sample.ts";
 import { NULL_WORD, tidy } from "./respell.ts";
@@ -60,15 +61,20 @@ function isClearlyTitle({ cells }: Line, header: Line, isNamed: boolean, isApart
   return filled.length === 1 && (cells[0]!.startsWith("#") || (!header.isSpaced && words > 1 && header.extent > 2));
 }
 
+interface Doubt {
+  readonly line: number;
+  readonly reason: string;
+}
+
 /** Why the header might be a row, or a line above it data. `known` names the table's columns. */
-export function doubtOfHeader(
+export function* doubtOfHeader(
   lines: readonly Line[],
   header: Line,
   names: readonly string[],
   known: readonly string[],
-): { line: number; reason: string } | undefined {
+): Steps<Doubt | undefined> {
   const place = lines.indexOf(header);
-  const asValue = (name: string): ReturnType<typeof doubtOfHeader> => ({
+  const asValue = (name: string): Doubt => ({
     line: header.line,
     reason: `${showValue(name)} looks like a value, not a column's name; give ${optionName("headerLine")} as ${header.line} if it is the header, or as 0 if there is none`,
   });
@@ -79,7 +85,7 @@ export function doubtOfHeader(
 
   // A header that is repeated among the rows has a message of its own.
   const rows = lines.slice(place + 1).filter(({ cells }) => cells.some((cell, at) => cell !== header.cells[at]));
-  const roles = names.map((_, at) =>
+  const roles = yield* mapInSteps(names, (_, at) =>
     roleOf(
       tidy(header.cells[at]!),
       rows.map(({ cells }) => tidy(cells[at] ?? "")),

@@ -1,8 +1,10 @@
 // CSV and JSON Lines, parsed on kernels. A file is surveyed for its types, and then read into the table's fields.
+
 import { decodeUtf8 } from "../../../base/bytes.ts";
 import { childrenOf, type Field } from "../../../base/field.ts";
 import { LakeError } from "../../../base/lake-error.ts";
 import { MIB } from "../../../base/limits.ts";
+import { runPausing } from "../../../base/pause.ts";
 import { mapInOrder } from "../../../engine/scheduler/map-in-order.ts";
 import { isText } from "../exact-scalar.ts";
 import type { InputRequest } from "../input.ts";
@@ -70,7 +72,9 @@ export function textPart(file: InputFile, format: "csv" | "jsonl", options: Inpu
       };
     }
     const names = known.map((field) => field.name);
-    const dialect = csvDialect(head, bytes.length < HEAD_BYTES, names, options, name, request.onWarning);
+    const dialect = await runPausing(
+      csvDialect(head, bytes.length < HEAD_BYTES, names, options, name, request.onWarning),
+    );
     if (dialect && !isText(bytes.subarray(0, dialect.skip)))
       throw new LakeError("invalid-input", notEncodedAs("UTF-8"), { file: name });
     return dialect;
