@@ -4,9 +4,9 @@ import { posix } from "node:path";
 
 /** In each of these folders, a folder imports only from the rows above its own. Loose files come last. */
 const ROWS = {
-  "": "base, columns, storage, expr, files, engine, rows, table, formats, catalogs, api, sink cluster ui, cli",
-  "files/": "codecs, reader, parquet orc avro puffin",
-  "engine/": "scheduler, sort, scan write, deletes",
+  "": "base, columns, storage, expr, files, engine, rows, table, formats, catalogs sql, api, sink cluster ui, cli",
+  "files/": "codecs, reader, parquet orc avro puffin text",
+  "engine/": "scheduler, evaluate, sort, scan write, deletes query",
   "formats/": "iceberg delta parquet-folder",
 };
 /** These may import nothing else from outside themselves. */

@@ -76,3 +76,5 @@ export {
 } from "./open-catalog.ts";
 export { openPuffin, type PuffinFile, type PuffinOptions } from "./open-puffin.ts";
 export { type OpenOptions, openTable } from "./open-table.ts";
+export { type Query, query, type SqlFunction, sqlFunctions } from "./query.ts";
+export type { QueryOptions, QuerySource } from "./sql/query-options.ts";

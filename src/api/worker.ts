@@ -2,10 +2,12 @@
 
 import { platform } from "#platform";
 import { MIB } from "../base/limits.ts";
+import { buffersOf } from "../columns/column.ts";
 import { type FlatBatch, flatten } from "../columns/flat-batch.ts";
 import { adoptKernelModule } from "../columns/kernels/instances.ts";
+import type { StageExecutor } from "../engine/query/stage-executor.ts";
+import type { StageHost, StageJob, StageRequest } from "../engine/query/stage-job.ts";
 import { Executor } from "../engine/scan/executor.ts";
-import type { Host } from "../engine/scan/job.ts";
 import type { JobRequest, OpenRequest } from "../engine/scan/job-runner.ts";
 import { Channel, type Reply } from "../engine/scheduler/channel.ts";
 import type { Envelope, Greeting } from "../engine/scheduler/worker-pool.ts";
@@ -21,10 +23,11 @@ import { type PrintRequest, servePrinting } from "../rows/out/print-batch.ts";
 const PARCEL_BYTES = MIB;
 
 const executors = new Map<number, Executor>();
+const stages = new Map<number, StageExecutor>();
 
-function remoteHost(call: (body: unknown) => Promise<unknown>): Host {
+function remoteHost(call: (body: unknown) => Promise<unknown>): StageHost {
   const forward =
-    (method: keyof Host) =>
+    (method: keyof StageHost) =>
     (...args: unknown[]): Promise<never> =>
       call({ method, args }) as Promise<never>;
   return {
@@ -32,6 +35,7 @@ function remoteHost(call: (body: unknown) => Promise<unknown>): Host {
     read: forward("read"),
     deletedRows: forward("deletedRows"),
     keySet: forward("keySet"),
+    buildChunk: forward("buildChunk"),
   };
 }
 
@@ -48,6 +52,8 @@ async function serve(message: Envelope | Greeting, channel: Channel<Envelope, En
     | ParseRequest
     | PrintRequest
     | SortRequest
+    | StageRequest
+    | StageJob
     | { close: true };
   if ("encode" in request) return serveEncoding(request);
   if ("parse" in request) return serveParsing(request);
@@ -61,18 +67,24 @@ async function serve(message: Envelope | Greeting, channel: Channel<Envelope, En
     if (parcel) return { value: { ...value, batches: parcel }, transfer: [parcel] };
     return { value: { ...value, batches }, transfer: batches.flatMap(buffersIn) };
   }
-  if ("open" in request) {
-    executors.set(
-      session,
-      new Executor(
-        request.open,
-        remoteHost((body) => channel.call({ session, body })),
-        request.isLocal,
-      ),
+  if ("work" in request) {
+    const value = await stages.get(session)!.run(request);
+    const transfer = value.outputs.flatMap((output) =>
+      "chunk" in output ? [output.chunk.buffer] : buffersOf(output.batch.columns),
     );
+    return { value, transfer };
+  }
+  const host = remoteHost((body) => channel.call({ session, body }));
+  if ("open" in request) executors.set(session, new Executor(request.open, host, request.isLocal));
+  else if ("pipeline" in request) {
+    // The engine of queries is in this script, but a worker that only scans never starts it.
+    const { StageExecutor } = await import("../engine/query/stage-executor.ts");
+    stages.set(session, new StageExecutor(request, host));
   } else {
-    executors.get(session)?.close();
-    executors.delete(session);
+    for (const open of [executors, stages]) {
+      open.get(session)?.close();
+      open.delete(session);
+    }
   }
   return {};
 }

@@ -21,6 +21,8 @@ export interface NestedType {
   readonly children: readonly Field[];
   /** Marks the struct of two required binaries, `metadata` and `value`, that holds a variant. */
   readonly variant?: true | undefined;
+  /** Marks the struct of months, days and microseconds that is an interval. Only expressions have them. */
+  readonly interval?: true | undefined;
 }
 
 export type DataType = PrimitiveType | NestedType;
@@ -64,6 +66,11 @@ export const VARIANT: NestedType = {
   variant: true,
   children: ["metadata", "value"].map((name) => ({ key: -1, name, type: BINARY, nullable: false })),
 };
+export const INTERVAL: NestedType = {
+  kind: "struct",
+  interval: true,
+  children: ["months", "days", "micros"].map((name) => ({ key: -1, name, type: LONG, nullable: true })),
+};
 export const DEFAULT_CRS = "OGC:CRS84";
 
 export function isNested(type: DataType): type is NestedType {
@@ -72,6 +79,10 @@ export function isNested(type: DataType): type is NestedType {
 
 export function isVariant(type: DataType): boolean {
   return type.kind === "struct" && type.variant === true;
+}
+
+export function isInterval(type: DataType): boolean {
+  return type.kind === "struct" && type.interval === true;
 }
 
 /** Reads `decimal(p, s)` as both table formats spell it. */
@@ -149,7 +160,7 @@ export function typeName(type: DataType): string {
     case "unreadable":
       return type.name;
     case "struct":
-      if (type.variant) return "variant";
+      if (type.variant || type.interval) return type.variant ? "variant" : "interval";
       return `struct<${type.children.map((child) => `${child.name}: ${typeName(child.type)}`).join(", ")}>`;
     case "list":
     case "map":

@@ -5,6 +5,8 @@
 export type LakeErrorCode =
   | "invalid-argument"
   | "invalid-filter"
+  | "invalid-query"
+  | "invalid-value"
   | "unknown-column"
   | "not-found"
   | "not-a-table"
@@ -83,7 +85,7 @@ export function inFile(error: unknown, file: string): LakeError {
       cause: error,
     });
   }
-  if (error.file !== undefined || error.code === "aborted" || error.code === "closed") return error;
+  if (error.file !== undefined || ["aborted", "closed", "invalid-value"].includes(error.code)) return error;
   return new LakeError(error.code, error.reason, { file, cause: error.cause, retryable: error.retryable });
 }
 

@@ -26,6 +26,14 @@ export const LIMITS = {
   blobBytes: 2 * GIB,
   inspectedPositions: 100_000_000,
   keySetBytes: GIB,
+  vectorBytes: GIB,
+  madeCharacters: 256 * MIB,
+  queryCharacters: 16 * MIB,
+  expressionDepth: 500,
+  expressionTerms: 100_000,
+  queryParts: 1000,
+  queryColumns: 100_000,
+  groupingSets: 4096,
 } as const;
 
 /** Also refuses a negative or fractional amount, which can only come from a damaged file. */

@@ -28,20 +28,32 @@ export function addInputFlags(command: Command): Command {
     .option("--ignore-folders", "take no columns from folders named name=value");
 }
 
+export function textOptionsOf(flags: InputFlags): InputOptions {
+  const { inputFormat, delimiter, encoding, dateOrder, decimal, nullText, headerLine, emptyRows, ignoreFolders } =
+    flags;
+  return {
+    format: inputFormat,
+    delimiter,
+    encoding,
+    dateOrder,
+    decimal,
+    nullText,
+    headerLine,
+    emptyRows,
+    ignoreFolders,
+  };
+}
+
 /** The rows of the files, where `-` is standard input. */
 export async function inputOf(files: readonly string[], flags: InputFlags): Promise<FileInput> {
-  const { inputFormat, delimiter, encoding, dateOrder, decimal, nullText, headerLine, emptyRows } = flags;
   if (files.indexOf("-") !== files.lastIndexOf("-")) throw new UsageError("- may be given only once");
   const sources = files.map((file) => {
     const source = file === "-" ? standardInput() : file;
     if (source === undefined) throw new UsageError("- reads standard input, which is a terminal; pipe the rows in");
     return source;
   });
-  const text = { delimiter, encoding, dateOrder, decimal, nullText, headerLine, emptyRows };
   return readInput(sources, {
-    ...text,
-    format: inputFormat,
-    ignoreFolders: flags.ignoreFolders,
+    ...textOptionsOf(flags),
     storageOptions: storageOptionsOf(flags),
     name: "standard input",
   });

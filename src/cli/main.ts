@@ -1,5 +1,6 @@
 // The `lakekit` command: arguments in, and text out. It uses only the public entry points, so a program can do whatever
 // it does. Standard output carries only the result, and every note goes to standard error.
+
 import { Command, CommanderError } from "commander";
 import { LakeError } from "../api/index.ts";
 import { addCatalogCommands } from "./catalog-commands.ts";
@@ -15,6 +16,7 @@ import { writeText } from "./output.ts";
 import { errorCodeOf } from "./process.ts";
 import { addReadCommands } from "./read-commands.ts";
 import { addSinkCommand } from "./sink-command.ts";
+import { addSqlCommand } from "./sql-command.ts";
 import { addUiCommand } from "./ui-command.ts";
 import { addWriteCommands } from "./write-commands.ts";
 
@@ -24,7 +26,7 @@ export interface Installation {
 
 const FAILURE = 1;
 const WRONG_USAGE = 2;
-const USAGE_CODES = ["invalid-argument", "invalid-filter", "unknown-column"];
+const USAGE_CODES = ["invalid-argument", "invalid-filter", "invalid-query", "unknown-column"];
 
 function run(args: string[], installation: Installation): Promise<unknown> {
   const program = new Command("lakekit")
@@ -39,6 +41,7 @@ function run(args: string[], installation: Installation): Promise<unknown> {
       writeErr: (text) => writeNote(text.trimEnd()),
     });
   addReadCommands(program);
+  addSqlCommand(program);
   addChangesCommand(program);
   addCreateCommands(program);
   addWriteCommands(program);

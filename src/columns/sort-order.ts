@@ -18,8 +18,9 @@ export interface KeyedPart {
 }
 
 /** The kernel's numbers. */
-const FAMILIES = { bytes: 0, integer: 1, float: 2 } as const;
-const [NO_NULLS, NULL_FIRST, NULL_LAST] = [-1, 0, 2];
+export const FAMILIES = { bytes: 0, integer: 1, float: 2 } as const;
+export const [NULL_FIRST, NULL_LAST] = [0, 2];
+const NO_NULLS = -1;
 const ENTRY_BYTES = 16;
 /** So many rows are one step. */
 const STEP_ROWS = 32_768;
@@ -54,7 +55,16 @@ function* normalisedKeys(parts: readonly KeyedPart[], directions: readonly Direc
       ends += rows * 4;
     }
   }
+  return yield* joinSortKeys(count, extend, arena);
+}
 
+/** `extend` adds every column to the keys with `extendSortKeys`, once to measure them and once to write them. */
+export function* joinSortKeys(
+  count: number,
+  extend: (ends: number, target: number) => Steps<void>,
+  arena: Arena,
+): Steps<Values> {
+  const { heap } = arena;
   const [lengths, offsets] = [arena.take(count * 4), arena.take((count + 2) * 4)];
   heap.bytes.fill(0, lengths, lengths + count * 4);
   yield* extend(lengths, 0);
@@ -66,7 +76,8 @@ function* normalisedKeys(parts: readonly KeyedPart[], directions: readonly Direc
   return { count, data, width: 0, offsets };
 }
 
-function* sortEntries({ count, data, offsets }: Values, arena: Arena): Steps<number> {
+/** The address of an entry for each key, in their order. */
+export function* sortEntries({ count, data, offsets }: Values, arena: Arena): Steps<number> {
   const { kernels } = arena.heap;
   const shares = Array.from({ length: Math.ceil(count / STEP_ROWS) }, (_, at) => ({
     start: at * STEP_ROWS,

@@ -3,6 +3,7 @@
 
 import type { PrimitiveType } from "../base/data-type.ts";
 import type { Scalar } from "../base/scalar.ts";
+import { columnsOf, type Expr } from "./expression.ts";
 import type { ValueList } from "./value-list.ts";
 
 /** How a value stands to a literal. A comparison is the set of outcomes that it accepts. */
@@ -31,11 +32,23 @@ export type ValueTest =
 
 export type Predicate = ValueTest | { readonly op: "null"; readonly key: number; readonly negated: boolean };
 
+/** Any other condition. It prunes nothing, and its columns are numbered by their fields' keys. */
+export interface ExpressionTest {
+  readonly op: "expression";
+  readonly condition: Expr;
+  readonly keys: readonly number[];
+}
+
 /**
  * A bound filter, as plain data. NOT has been pushed into the predicates, so "unknown" behaves as "false"
  * everywhere and three-valued logic needs no third value.
  */
-export type Filter = boolean | Predicate | { readonly op: "and" | "or"; readonly operands: readonly Filter[] };
+export type Filter =
+  boolean | Predicate | ExpressionTest | { readonly op: "and" | "or"; readonly operands: readonly Filter[] };
+
+export function expressionTest(condition: Expr): ExpressionTest {
+  return { op: "expression", condition, keys: columnsOf([condition]).map(({ id }) => id) };
+}
 
 export function combine(op: "and" | "or", filters: readonly Filter[]): Filter {
   const decisive = op === "or";
@@ -48,21 +61,34 @@ export function combine(op: "and" | "or", filters: readonly Filter[]): Filter {
 }
 
 /** Replaces each predicate, and simplifies. Operands after a decisive one are not visited. */
-export function rewrite(filter: Filter, replace: (predicate: Predicate) => Filter): Filter {
+export function rewrite(
+  filter: Filter,
+  replace: (predicate: Predicate) => Filter,
+  replaceExpression = (test: ExpressionTest): Filter => test,
+): Filter {
   if (typeof filter === "boolean") return filter;
+  if (filter.op === "expression") return replaceExpression(filter);
   if (!("operands" in filter)) return replace(filter);
   const operands: Filter[] = [];
   for (const operand of filter.operands) {
-    const replaced = rewrite(operand, replace);
+    const replaced = rewrite(operand, replace, replaceExpression);
     if (replaced === (filter.op === "or")) return replaced;
     operands.push(replaced);
   }
   return combine(filter.op, operands);
 }
 
-export function predicatesOf(filter: Filter): Predicate[] {
+function testsOf(filter: Filter): (Predicate | ExpressionTest)[] {
   if (typeof filter === "boolean") return [];
-  return "operands" in filter ? filter.operands.flatMap(predicatesOf) : [filter];
+  return "operands" in filter ? filter.operands.flatMap(testsOf) : [filter];
+}
+
+export function predicatesOf(filter: Filter): Predicate[] {
+  return testsOf(filter).filter((test) => test.op !== "expression");
+}
+
+export function expressionsOf(filter: Filter): ExpressionTest[] {
+  return testsOf(filter).filter((test) => test.op === "expression");
 }
 
 export function keysOf(filter: Filter): number[] {

@@ -38,7 +38,7 @@ function surePattern({ type: written, isPassed }: PlacedRun, { kind }: Primitive
   return isExact && isPassed ? DIGITS : SURE_STRINGS[kind];
 }
 
-function literalAt({ type, isPassed, at, texts, places }: PlacedRun, item: number): Placed {
+export function literalAt({ type, isPassed, at, texts, places }: PlacedRun, item: number): Placed {
   return { type, isPassed, text: texts[item]!, at: places?.[item] ?? at };
 }
 

@@ -28,7 +28,12 @@ export function readLiteral(tokens: Tokens): Placed | undefined {
       const example = { time: "12:00:00.5", date: "2026-01-31" }[typed as string] ?? "2026-01-31T12:00:00Z";
       throw tokens.error(`this is not a ${typed}; write it like '${example}'`, value.at);
     }
-    return { type: typed, text: value.text, at };
+    return { type: typed, text: value.text, at, isZoned: /tz$/i.test(text) };
+  }
+  const sign = tokens.peek(1).type === "number" && ["-", "+"].find((symbol) => tokens.accept(symbol));
+  if (sign) {
+    const digits = tokens.take().text;
+    return { type: "number", text: sign === "+" ? digits : `-${digits}`.replace("--", ""), at };
   }
   if (type === "bytes" && !parseHex(text)) throw tokens.error("expected pairs of hexadecimal digits");
   if (type) return { type, text: tokens.take().text, isPassed, at };

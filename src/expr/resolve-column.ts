@@ -1,5 +1,6 @@
 import { type Field, type FieldPath, findByName, pathName } from "../base/field.ts";
 import { unsupported } from "../base/lake-error.ts";
+import { suggestion } from "./suggest.ts";
 import type { Token, Tokens } from "./tokens.ts";
 
 /** What names can refer to: the table's columns, and after them those that appear only when asked for. */
@@ -39,7 +40,10 @@ export function resolveColumn(names: readonly Token[], scope: Scope, tokens: Tok
     if (!found[0]) {
       const choices = fields.length > 0 ? `there ${fields.length > 1 ? "are" : "is"} ${listNames(fields)}` : "";
       throw tokens.error(
-        `unknown column ${name}; ${choices || `${pathName(path)} has no fields`}`,
+        `unknown column ${name}; ${choices || `${pathName(path)} has no fields`}${suggestion(
+          text,
+          fields.map((field) => field.name),
+        )}`,
         at,
         "unknown-column",
       );

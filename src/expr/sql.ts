@@ -7,6 +7,8 @@ export interface Literal {
   readonly text: string;
   /** A string from a program, which may spell a number or bytes as `rows()` does. */
   readonly isPassed?: boolean | undefined;
+  /** A timestamp that was written as TIMESTAMPTZ. */
+  readonly isZoned?: boolean | undefined;
 }
 
 /** What may stand in a `sql` template. It is always a value, and never read as filter text. */

@@ -14,12 +14,18 @@ export interface Token {
 }
 
 const TOKEN =
-  /(?<space>\s+)|[xX]'(?<bytes>[^']*)'|(?<number>[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?![\p{L}_\d])|(?<word>[\p{L}_][\p{L}\p{M}\p{N}_$]*)|'(?<string>[^']*(?:''[^']*)*)'|"(?<name>[^"]*(?:""[^"]*)*)"|(?<symbol><=|>=|<>|!=|==|[=<>(),.:[\]])/uy;
+  /(?<space>\s+|\/\*[^]*?\*\/)|(?<comment>--.*)|[xX]'(?<bytes>[^']*)'|(?<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?![\p{L}_\d])|(?<word>[\p{L}_][\p{L}\p{M}\p{N}_$]*)|'(?<string>[^']*(?:''[^']*)*)'|"(?<name>[^"]*(?:""[^"]*)*)"|(?<symbol><=|>=|<>|!=|==|=>|::|\|\||->>?|!?~\*?|\/\/|\/(?!\*)|[=<>(),.:;[\]{}+*%^-])/uy;
 const RUNS = [
   ["number", /(\s*)(-?\d+(?:\.\d+)?)\s*,/y],
   ["string", /(\s*)'([^']*)'\s*,/y],
 ] as const;
 const CONTEXT = 60;
+const CODES: Partial<Record<string, LakeErrorCode>> = { filter: "invalid-filter", query: "invalid-query" };
+
+function tokenOf(piece: Exclude<Piece, string>, at: number): Token {
+  if ("texts" in piece) return { kind: "run", text: "", run: piece, at };
+  return "name" in piece ? { kind: "name", text: piece.name, at } : { kind: "literal", ...piece, at };
+}
 
 /** The tokens of a filter, a schema or the like, and a position in them. Errors name the `subject`. */
 export class Tokens {
@@ -27,6 +33,8 @@ export class Tokens {
   readonly #source: string;
   readonly #subject: string;
   #next = 0;
+  /** A comment that reaches the end of a piece goes on through the values behind it. */
+  #inComment = false;
 
   constructor(pieces: readonly Piece[], subject: string) {
     this.#subject = subject;
@@ -35,21 +43,22 @@ export class Tokens {
     let at = 0;
     for (const piece of pieces) {
       if (typeof piece === "string") this.#scan(piece, at);
-      else if ("texts" in piece) this.#tokens.push({ kind: "run", text: "", run: piece, at });
-      else
-        this.#tokens.push("name" in piece ? { kind: "name", text: piece.name, at } : { kind: "literal", ...piece, at });
+      else if (!this.#inComment) this.#tokens.push(tokenOf(piece, at));
       at += typeof piece === "string" ? piece.length : 1;
     }
     this.#tokens.push({ kind: "end", text: "", at });
   }
 
   #scan(text: string, base: number): void {
-    for (let start = 0; start < text.length; start = this.#scanRun(text, TOKEN.lastIndex, base)) {
+    const first = this.#inComment ? text.search(/[\r\n]|$/) : 0;
+    this.#inComment &&= first === text.length;
+    for (let start = first; start < text.length; start = this.#scanRun(text, TOKEN.lastIndex, base)) {
       TOKEN.lastIndex = start;
       const at = base + start;
       const groups = TOKEN.exec(text)?.groups;
       if (!groups) throw this.error(describeStray(text[start]!), at);
-      const { bytes, number, word, string, name, symbol } = groups;
+      const { bytes, number, word, string, name, symbol, comment } = groups;
+      this.#inComment = comment !== undefined && TOKEN.lastIndex === text.length;
       if (bytes !== undefined) this.#tokens.push({ kind: "literal", type: "bytes", text: bytes, at });
       else if (number) this.#tokens.push({ kind: "literal", type: "number", text: number, at });
       else if (string !== undefined)
@@ -87,7 +96,7 @@ export class Tokens {
   }
 
   peek(ahead = 0): Token {
-    return this.#tokens[Math.min(this.#next + ahead, this.#tokens.length - 1)]!;
+    return this.#tokens[this.#next + ahead] ?? this.#tokens.at(-1)!;
   }
 
   take(): Token {
@@ -96,12 +105,26 @@ export class Tokens {
     return token;
   }
 
-  /** Takes the next token if it is this keyword or symbol. */
-  accept(text: string): boolean {
-    const { kind, text: next } = this.peek();
-    const found = (kind === "word" || kind === "symbol") && next.toUpperCase() === text;
-    if (found) this.#next++;
+  /** Whether these keywords or symbols come next. They are in upper case, with spaces between them. */
+  isAt(words: string, ahead = 0): boolean {
+    const { kind, text } = this.peek(ahead);
+    if ((kind !== "word" && kind !== "symbol") || !words.startsWith(text.toUpperCase())) return false;
+    return (
+      words.length === text.length || (words[text.length] === " " && this.isAt(words.slice(text.length + 1), ahead + 1))
+    );
+  }
+
+  /** Takes them if they do. */
+  accept(words: string): boolean {
+    const found = this.isAt(words);
+    if (found) this.#next += words.split(" ").length;
     return found;
+  }
+
+  /** Refuses by name what is SQL, but not lakekit's. */
+  refuse(...forms: readonly string[]): void {
+    const found = forms.find((words) => this.isAt(words));
+    if (found) throw this.error(`${found} is not supported`, undefined, "unsupported");
   }
 
   expect(text: string): void {
@@ -112,14 +135,21 @@ export class Tokens {
     if (this.peek().kind !== "end") throw this.error(`expected ${otherwise}`);
   }
 
+  name(): Token {
+    if (this.peek().kind !== "word" && this.peek().kind !== "name") throw this.error("expected a column's name");
+    return this.take();
+  }
+
   /** A column's name, dotted into structs. */
   path(): Token[] {
-    const names: Token[] = [];
-    do {
-      if (this.peek().kind !== "word" && this.peek().kind !== "name") throw this.error("expected a column's name");
-      names.push(this.take());
-    } while (this.accept("."));
+    const names = [this.name()];
+    while (this.accept(".")) names.push(this.name());
     return names;
+  }
+
+  /** The text from a place up to the next token, with a `?` for each value of a template. */
+  textSince(at: number): string {
+    return this.#source.slice(at, this.peek().at).trim();
   }
 
   /** Items separated by commas. */
@@ -133,14 +163,18 @@ export class Tokens {
   error(reason: string, at = this.peek().at, code?: LakeErrorCode): LakeError {
     const start = Math.max(0, at - CONTEXT);
     const line = this.#source.slice(start, at + CONTEXT).replace(/\s/g, " ");
-    const fallback = this.#subject === "filter" ? "invalid-filter" : "invalid-argument";
-    const message = `in the ${this.#subject} at position ${at + 1}: ${reason}\n  ${line}\n  ${" ".repeat(at - start)}^`;
+    const fallback = CODES[this.#subject] ?? "invalid-argument";
+    const lines = this.#source.slice(0, at).split("\n");
+    const place =
+      lines.length > 1 ? `line ${lines.length}, position ${lines.at(-1)!.length + 1}` : `position ${at + 1}`;
+    const message = `in the ${this.#subject} at ${place}: ${reason}\n  ${line}\n  ${" ".repeat(at - start)}^`;
     return new LakeError(code ?? fallback, message);
   }
 }
 
 function describeStray(character: string): string {
   if (character === "'" || character === '"') return "this quote is never closed";
+  if (character === "/") return "this comment is never closed";
   if (/[`‘’“”]/.test(character))
     return `unexpected ${character}; put names in "double quotes" and text in 'single quotes'`;
   if (/\d/.test(character)) return "this is not a number; put a name that starts with a digit in double quotes";

@@ -62,7 +62,7 @@ class OrderedScan {
   async readAll(): Promise<void> {
     const window: PlannedFile[] = [];
     let count = 0n;
-    for await (const files of this.#run.plan(this.#order.fields, { ranked: this.#firstKey })) {
+    for await (const files of this.#run.plan(this.#order.fields, { bounded: [this.#firstKey] })) {
       if (window.length >= WINDOW_FILES) await this.#readWindow(window.splice(0), false);
       await forEachPausing(files, (file) => {
         const place = { first: count++ << POSITION_BITS, step: 1n, stored: false };
@@ -82,7 +82,7 @@ class OrderedScan {
 
   #statsOf({ constants, sequences, bounds }: PlannedFile, key: number): ColumnStats | undefined {
     if (key === PLACE.key) return { min: sequences!.get(key)!.first, nulls: "none" };
-    return constants.has(key) ? constantStats(constants.get(key)!) : key === this.#firstKey ? bounds : undefined;
+    return constants.has(key) ? constantStats(constants.get(key)!) : key === this.#firstKey ? bounds?.[0] : undefined;
   }
 
   async #readWindow(window: readonly PlannedFile[], isLast: boolean): Promise<void> {

@@ -14,8 +14,8 @@ export interface PlanRequest {
   readonly keys: ReadonlySet<number>;
   /** The keys of the fields whose statistics are to be checked, through `PlannedFile.prune`. */
   readonly audited?: readonly number[] | undefined;
-  /** The key of the field that rows are ordered by, whose statistics each file is to have as its `bounds`. */
-  readonly ranked?: number | undefined;
+  /** The keys of the fields whose statistics each file is to have as its `bounds`. */
+  readonly bounded?: readonly number[] | undefined;
   /** Planners count the manifests and files that they see and skip. */
   readonly report: ScanReport;
 }
@@ -30,8 +30,8 @@ export interface PlannedFile extends ScanTask {
   readonly origin?: unknown;
   /** Iceberg's id of the partitioning that it was written with. */
   readonly specId?: number | undefined;
-  /** With `PlanRequest.ranked`: what its metadata proves about that field. */
-  readonly bounds?: ColumnStats | undefined;
+  /** With `PlanRequest.bounded`: what its metadata proves about each of those fields. */
+  readonly bounds?: readonly (ColumnStats | undefined)[] | undefined;
   /** With `PlanRequest.audited`: what its metadata makes of another filter on those fields. */
   prune?: ((filter: Filter) => Filter) | undefined;
 }

@@ -10,6 +10,7 @@ import { emptyReport, type ScanReport } from "../engine/scan/report.ts";
 import { type RunOptions, runScan, sizeWork } from "../engine/scan/run-scan.ts";
 import type { Reference, ScanSpec } from "../engine/scan/task.ts";
 import { resourcesFor } from "../engine/scheduler/resources.ts";
+import { expressionsOf } from "../expr/filter.ts";
 import type { BoundFilter } from "../expr/parse-filter.ts";
 import { constantStats, prune } from "../expr/prune.ts";
 import type { Scope } from "../expr/resolve-column.ts";
@@ -57,6 +58,10 @@ export interface ReadOptions
   readonly ranking?: { readonly keys: readonly SortKey[]; readonly cutoff: RunOptions["cutoff"] } | undefined;
 }
 
+export function loadExpressions(): Promise<typeof import("../engine/evaluate/filter-expressions.ts")> {
+  return import("../engine/evaluate/filter-expressions.ts");
+}
+
 export function scopeOf({ scope }: Plannable): Scope {
   return { fields: scope.fields, hidden: [...scope.hidden, FILE, POSITION] };
 }
@@ -79,7 +84,8 @@ export class PlannedScan {
   readonly #dataStore: CheckedStorage;
   readonly #trace: Trace<Omit<ScanEvent, "parent">> | undefined;
 
-  constructor(source: ScanSource, where: BoundFilter, options: ScanOptions) {
+  /** One that only looks at metadata, to plan a query, is not traced as a scan. */
+  constructor(source: ScanSource, where: BoundFilter, options: ScanOptions, isTraced = true) {
     this.#source = source;
     this.#where = where;
     this.#options = options;
@@ -90,7 +96,7 @@ export class PlannedScan {
     const newStore = (): CheckedStorage => new CheckedStorage(source.storage, this.#controller.signal, known);
     [this.#metadataStore, this.#deleteStore, this.#dataStore] = [newStore(), newStore(), newStore()];
     this.deletes = new DeleteLoader(this.#deleteStore, source.snapshot.match, options.cache !== false);
-    this.#trace = startTrace("scan", options.signal, () => ({ table: source.location }));
+    this.#trace = isTraced ? startTrace("scan", options.signal, () => ({ table: source.location })) : undefined;
     traceUnder(this.signal, this.#trace?.event);
   }
 
@@ -109,10 +115,13 @@ export class PlannedScan {
   /** The files to read for these fields. */
   async *plan(
     fields: readonly Field[],
-    wishes: Pick<PlanRequest, "audited" | "ranked"> = {},
+    wishes: Pick<PlanRequest, "audited" | "bounded"> = {},
   ): AsyncGenerator<readonly PlannedFile[]> {
     await this.#where.prepare?.();
-    const { filter, paths } = this.#where;
+    const { paths } = this.#where;
+    const tests = expressionsOf(this.#where.filter);
+    const filter =
+      tests.length > 0 ? await (await loadExpressions()).refineFilter(this.#where.filter, tests) : this.#where.filter;
     const keys = new Set([...walkFields(fields), ...paths].map((path) => leafOf(path).key));
     const request = { store: this.#metadataStore, filter, keys, ...wishes, report: this.#report };
     try {
@@ -137,14 +146,25 @@ export class PlannedScan {
   async *read(
     fields: readonly Field[],
     files: PlannedFiles,
-    { limit, unordered, smallBatches, ranking, span, memory = this.#options.memory }: ReadOptions,
+    options: ReadOptions,
   ): AsyncGenerator<{ task: PlannedFile; batch: Batch }> {
+    try {
+      yield* runScan(files, await this.runOptions(fields, options));
+    } catch (error) {
+      throw this.failed(error);
+    }
+  }
+
+  async runOptions(
+    fields: readonly Field[],
+    { limit, unordered, smallBatches, ranking, span, memory = this.#options.memory }: ReadOptions,
+  ): Promise<RunOptions> {
     const { snapshot } = this.#source;
     const { batchSize = DEFAULT_BATCH_ROWS, onProgress, onWarning = this.#source.onWarning } = this.#options;
     const resources = await resourcesFor({ threads: this.#options.threads, memory });
     const references = [...this.#where.paths, ...(ranking?.keys.map(({ path }) => path) ?? [])].map(referenceTo);
     const sizes = { batchRows: Number(batchSize), smallBatches, ...sizeWork(resources) };
-    const batches = runScan(files, {
+    return {
       spec: { fields, references, match: snapshot.match, ranking: ranking?.keys, ...sizes },
       store: this.#dataStore,
       ...resources,
@@ -156,12 +176,7 @@ export class PlannedScan {
       span,
       onProgress: onProgress && (() => onProgress(this.report)),
       onWarning,
-    });
-    try {
-      yield* batches;
-    } catch (error) {
-      throw this.failed(error);
-    }
+    };
   }
 
   /** Notes what ended the run, and gives it back. */

@@ -284,6 +284,11 @@ export class OpenTable implements Table {
     return openChanges(this.#open, this.#context, this.location, { ...options }) as RowStream<Row & ChangeColumns>;
   }
 
+  /** The state that it is pinned to. Reading it fails once the table is closed. */
+  static sourceOf(table: OpenTable): Source {
+    return table.#source;
+  }
+
   static targetOf(table: OpenTable): WriteTarget {
     return {
       location: table.location,

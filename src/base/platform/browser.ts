@@ -22,16 +22,15 @@ export const platform: Platform = {
 
   // A page has no file that it can use without waiting, so the bytes stay in memory.
   openScratch() {
-    const chunks: (ArrayBuffer | undefined)[] = [];
-    let next = 0;
+    const chunks = new Map<number, Uint8Array>();
+    let size = 0;
     return {
-      write: (bytes) => void chunks.push(bytes.slice().buffer),
-      read() {
-        const chunk = chunks[next]!;
-        chunks[next++] = undefined;
-        return chunk;
+      write(bytes) {
+        chunks.set(size, bytes.slice());
+        size += bytes.length;
       },
-      close: () => void chunks.splice(0),
+      readAt: (position, length) => (chunks.get(position) ?? new Uint8Array()).slice(0, length).buffer,
+      close: () => chunks.clear(),
     };
   },
 

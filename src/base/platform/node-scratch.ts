@@ -8,13 +8,11 @@ export function openScratch(): ScratchFile {
   const descriptor = openSync(path, "wx+", 0o600);
   // With no name, it goes with the process, however that ends.
   unlinkSync(path);
-  let position = 0;
   return {
     write: (bytes) => writeFileSync(descriptor, bytes),
-    read(length) {
+    readAt(position, length) {
       const bytes = new Uint8Array(length);
       if (readSync(descriptor, bytes, 0, length, position) < length) throw new Error("it has been cut short");
-      position += length;
       return bytes.buffer;
     },
     // Freeing a large file's blocks takes a while, and nothing depends on it.

@@ -51,11 +51,11 @@ export interface FileSystem {
   delete(path: string): Promise<void>;
 }
 
-/** Bytes that are too many for the memory. They are read back once, from the start, and nothing is left behind. */
+/** Bytes that are too many for the memory. Nothing is left behind, however the process ends. */
 export interface ScratchFile {
   write(bytes: Uint8Array): void;
-  /** The next so many, which were written by one call. */
-  read(length: number): ArrayBuffer;
+  /** Bytes that were written by one call. */
+  readAt(position: number, length: number): ArrayBuffer;
   close(): void;
 }
 

@@ -41,6 +41,11 @@ export class Arena {
     return this.#regions.length === 0;
   }
 
+  /** For `release`, which then frees only what was taken since. */
+  get mark(): number {
+    return this.#regions.length;
+  }
+
   region(): Region {
     const region = new Region(this.heap);
     this.#regions.push(region);
@@ -63,7 +68,7 @@ export class Arena {
 
   /** Runs `work`, then frees what it took from this arena. */
   scoped<T>(work: () => T): T {
-    const mark = this.#regions.length;
+    const { mark } = this;
     try {
       return work();
     } finally {

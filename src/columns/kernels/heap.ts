@@ -39,6 +39,8 @@ export class Heap {
   /** Both views are replaced when the memory grows, so neither may be kept across an allocation. */
   bytes: Uint8Array;
   view: DataView;
+  /** What has been built in it to be used again until it is reset, by the id of what that stands for. */
+  readonly lasting = new Map<number, unknown>();
   #top = 0;
   readonly #free = new Map<number, number[]>();
 
@@ -53,6 +55,7 @@ export class Heap {
   reset(): void {
     this.#top = Math.ceil(this.kernels.heapBase() / PAGE) * PAGE;
     this.#free.clear();
+    this.lasting.clear();
   }
 
   /** `capacity` comes from `capacityFor`. The block freed last is reused first, being the likeliest to be cached. */

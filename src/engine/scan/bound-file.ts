@@ -1,7 +1,7 @@
 import { childrenOf, type Field, leafOf } from "../../base/field.ts";
 import { corrupt } from "../../base/lake-error.ts";
 import type { Value } from "../../base/scalar.ts";
-import { type Filter, keysOf, type Predicate, rewrite } from "../../expr/filter.ts";
+import { expressionsOf, type Filter, keysOf, type Predicate, rewrite } from "../../expr/filter.ts";
 import { constantStats, prune } from "../../expr/prune.ts";
 import type { DataFile } from "../../files/reader/data-file.ts";
 import { type Binding, FieldBinder } from "./bind-fields.ts";
@@ -18,6 +18,8 @@ export interface BoundFile {
   withoutConstants(filter: Filter): Filter;
   /** What the filter and the ranking refer to, by key. */
   readonly probes: ReadonlyMap<number, Binding>;
+  /** What the filter's expressions read, by key: the tree that leads to each field. */
+  readonly inputs: ReadonlyMap<number, Binding>;
   /** The key columns of each of the task's equality deletes. */
   readonly keys: readonly (readonly Binding[])[];
 }
@@ -46,6 +48,8 @@ export function bindFile(file: DataFile, spec: ScanSpec, task: JobTask): BoundFi
     if (probe) probes.set(probe.field.key, probe);
   }
 
+  const computed = expressionsOf(task.filter).flatMap(({ keys }) => keys);
+
   // A constant inside a struct is null where the struct is, so a test of it becomes a test of the struct.
   const withoutConstant = (predicate: Predicate): Filter => {
     const constant = constants.get(predicate.key);
@@ -62,6 +66,9 @@ export function bindFile(file: DataFile, spec: ScanSpec, task: JobTask): BoundFi
     filter: rewrite(task.filter, withoutConstant),
     withoutConstants: (filter) => rewrite(filter, withoutConstant),
     probes,
+    inputs: new Map(
+      spec.references.filter(({ key }) => computed.includes(key)).map(({ root, key }) => [key, binder.bind(root)]),
+    ),
     keys: task.equalityDeletes.map(({ keys }) => keys.map(({ root }) => binder.bind(root))),
   };
 }

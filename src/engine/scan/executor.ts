@@ -12,7 +12,8 @@ import { DELETE_BLOCK_ROWS, type Host, type Job, type JobResult, type JobTask, t
 import { openDataFile } from "./open-data-file.ts";
 import { bestFirst, pruneBySlices, pruneByStatistics, selectRows } from "./prune-row-group.ts";
 import { type Counters, emptyReport } from "./report.ts";
-import { type Deletes, RowGroupReader } from "./row-group-reader.ts";
+import { prepareToApply } from "./row-filter.ts";
+import { type Consumer, type Deletes, RowGroupReader } from "./row-group-reader.ts";
 import { commonRanges, countRows, splitRowGroup } from "./split-row-group.ts";
 import type { ScanSpec } from "./task.ts";
 
@@ -34,6 +35,7 @@ interface Work {
   /** The job's, as it stands for this file. */
   readonly cutoff: Filter;
   readonly counters: Counters;
+  readonly consumer: Consumer | undefined;
 }
 
 function placeOf(task: JobTask, parts: readonly Part[] = []): string {
@@ -60,8 +62,8 @@ export class Executor {
   readonly #host: Host;
   readonly #isLocal: boolean;
   readonly #pauses: boolean;
-  readonly #heap = acquireHeap();
-  readonly #lasting = new Arena(this.#heap);
+  readonly heap = acquireHeap();
+  readonly #lasting = new Arena(this.heap);
   readonly #tester = new ValueTester(this.#lasting);
   readonly #keySets = new Map<number, Promise<number>>();
   /** The most recent last. A file that one job finishes is not kept, so that its footer dies young. */
@@ -87,22 +89,24 @@ export class Executor {
   }
 
   close(): void {
-    if (this.#reusable && this.#running === 0) releaseHeap(this.#heap);
+    if (this.#reusable && this.#running === 0) releaseHeap(this.heap);
     this.#reusable = false;
   }
 
-  async run({ task, opened, limit, cutoff = true }: Job): Promise<JobResult> {
+  /** With a `consumer`, the rows go to that, and the result has no batches. */
+  async run({ task, opened, limit, cutoff = true }: Job, consumer?: Consumer): Promise<JobResult> {
     let input: FileInput | undefined;
     this.#running++;
     try {
       const place = placeOf(task, opened?.parts);
       input =
-        this.#paused.get(place) ?? (await openInput(task.file, opened?.version, this.#host, this.#isLocal, this.#heap));
+        this.#paused.get(place) ?? (await openInput(task.file, opened?.version, this.#host, this.#isLocal, this.heap));
       this.#paused.delete(place);
       input.bytesRead = 0;
       input.pauses = this.#pauses;
+      await prepareToApply(task.filter);
       const bound = await this.#bind(task, input, opened?.version.outline);
-      const work = { task, input, bound, cutoff: bound.withoutConstants(cutoff), counters: emptyReport() };
+      const work = { task, input, bound, cutoff: bound.withoutConstants(cutoff), counters: emptyReport(), consumer };
       const parts = await (opened ? this.#narrow(work, opened.parts) : this.#plan(work));
       const deferred = !opened && parts.reduce((bytes, part) => bytes + part.bytes, 0) > SMALL_FILE_BYTES;
       const { batches, rest } = deferred ? { batches: [], rest: [] } : await this.#read(work, parts, limit);
@@ -126,7 +130,7 @@ export class Executor {
   async #bind(task: JobTask, input: FileInput, outline: readonly number[] | undefined): Promise<BoundFile> {
     return (
       this.#files.find((kept) => kept.task === task.id)?.bound ??
-      bindFile(await openDataFile(task.format, input, outline, this.#heap), this.#spec, task)
+      bindFile(await openDataFile(task.format, input, outline, this.heap), this.#spec, task)
     );
   }
 
@@ -143,7 +147,7 @@ export class Executor {
     const at = this.#idle.findLastIndex((idle) => idle.task === task.id && idle.rowGroup === rowGroup);
     const reader =
       at < 0
-        ? new RowGroupReader(bound, rowGroup, this.#spec, this.#tester, this.#heap)
+        ? new RowGroupReader(bound, rowGroup, this.#spec, this.#tester, this.heap)
         : this.#idle.splice(at, 1)[0]!.reader;
     const { source } = reader.leaves;
     await source.loadCodecs?.();
@@ -169,7 +173,10 @@ export class Executor {
         continue;
       }
       await this.#withReader(work, rowGroup, async (reader) => {
-        const share = Math.min(this.#spec.jobBytes / reader.rowBytes, this.#spec.batchRows * JOB_BATCHES);
+        const share = Math.min(
+          this.#spec.jobBytes / reader.rowBytes,
+          this.#spec.jobRows ?? this.#spec.batchRows * JOB_BATCHES,
+        );
         const { filter, selected } = await input.run(selectRows(undecided, bound, reader, counters));
         const isFetchedWhole = !input.isLocal && countRows(selected) === group.rows;
         const stored = isFetchedWhole ? reader.leaves.source.storedBytes?.() : undefined;
@@ -200,9 +207,9 @@ export class Executor {
   }
 
   async #read(work: Work, parts: readonly Part[], limit: number): Promise<{ batches: Batch[]; rest: Part[] }> {
-    const { task, input, counters } = work;
+    const { task, input, counters, consumer } = work;
     const batches: Batch[] = [];
-    const arena = new Arena(this.#heap);
+    const arena = new Arena(this.heap);
     const rest = [...parts];
     let wanted = limit;
     let decoded = 0;
@@ -224,8 +231,9 @@ export class Executor {
         while (ranges.length > 0 && ranges[0]! < stop && hasRoom()) {
           const start = ranges[0]!;
           const until = Math.min(ranges[1]!, stop, keepsAll ? start + wanted : Infinity);
-          const { end, batch } = await input.run(reader.read(start, until, part.filter, deletes, counters));
-          if (batch) batches.push(batch);
+          const { end, batch } = await input.run(reader.read(start, until, part.filter, deletes, counters, consumer));
+          if (batch && consumer) await consumer.use();
+          else if (batch) batches.push(batch);
           wanted -= batch?.rows ?? 0;
           decoded += reader.leaves.budget.used;
           if (end === ranges[1]) ranges.splice(0, 2);

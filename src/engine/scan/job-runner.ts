@@ -8,6 +8,7 @@ import { type FlatBatch, unflatten } from "../../columns/flat-batch.ts";
 import type { Reply } from "../scheduler/channel.ts";
 import type { Turn } from "../scheduler/scheduler.ts";
 import { Executor } from "./executor.ts";
+import { HostServer } from "./host-server.ts";
 import type { Host, Job, JobResult } from "./job.ts";
 import type { ScanSpec } from "./task.ts";
 
@@ -21,10 +22,8 @@ export interface JobRequest {
   readonly job: Job;
 }
 
-type HostRequest = { [M in keyof Host]: { readonly method: M; readonly args: Parameters<Host[M]> } }[keyof Host];
-
 /** Lets go of each batch as it is taken, so that a promise that has grown old does not keep it alive. */
-function* drain<T>(batches: T[]): Generator<T> {
+export function* drain<T>(batches: T[]): Generator<T> {
   while (batches.length > 0) yield batches.shift()!;
 }
 
@@ -33,41 +32,36 @@ function* unflattened(batches: Iterable<FlatBatch>): Generator<Batch> {
 }
 
 export class JobRunner {
-  readonly #scan: OpenRequest;
+  readonly opening: OpenRequest;
   readonly #host: Host;
+  readonly #server: HostServer;
   readonly #parcels = new Set<Parcel<FlatBatch>>();
   #executor: Executor | undefined;
   #closed = false;
-  /** A store's own error keeps its cause, which could not cross to a worker and back. */
-  #hostFailure: unknown;
 
   constructor(scan: OpenRequest, host: Host) {
-    this.#scan = scan;
+    this.opening = scan;
     this.#host = host;
+    this.#server = new HostServer(host);
   }
 
   /** The result's batches can be taken once. */
   async run(job: Job, turn: Turn): Promise<JobResult<Iterable<Batch>>> {
     const session = await turn.session();
     if (!session) return this.#runHere(job);
-    try {
-      const result = (await session.call({ job } satisfies JobRequest)) as JobResult<FlatBatch[] | Parcel<FlatBatch>>;
-      const { batches } = result;
-      return { ...result, batches: unflattened(Array.isArray(batches) ? drain(batches) : this.#unpack(batches)) };
-    } catch (error) {
-      throw this.#hostFailure instanceof Error && this.#hostFailure.message === (error as Error).message
-        ? this.#hostFailure
-        : error;
-    }
+    const reply = session.call({ job } satisfies JobRequest) as Promise<JobResult<FlatBatch[] | Parcel<FlatBatch>>>;
+    const result = await this.#server.unwrapped(reply);
+    const { batches } = result;
+    return { ...result, batches: unflattened(Array.isArray(batches) ? drain(batches) : this.#unpack(batches)) };
   }
 
   async #runHere(job: Job): Promise<JobResult<Iterable<Batch>>> {
     // An executor has a heap, which fifty look-ups should not each hold while they wait for their file or their turn.
-    if (!this.#scan.isLocal && !job.opened) await this.#host.stat(job.task.file);
+    if (!this.opening.isLocal && !job.opened) await this.#host.stat(job.task.file);
     await platform.nextTurn();
     await pause();
     if (this.#closed) throw new Error("the scan has ended");
-    this.#executor ??= new Executor(this.#scan.open, this.#host, this.#scan.isLocal, true);
+    this.#executor ??= new Executor(this.opening.open, this.#host, this.opening.isLocal, true);
     const executor = this.#executor;
     const result = await executor.run(job);
     if (executor.isEmpty && executor === this.#executor) {
@@ -89,18 +83,8 @@ export class JobRunner {
     parcel.close();
   }
 
-  async serve(request: unknown): Promise<Reply> {
-    const { method, args } = request as HostRequest;
-    try {
-      const value = await (this.#host[method] as (...given: unknown[]) => Promise<unknown>)(...args);
-      // A key set is sent to every worker, so it alone is copied.
-      return value instanceof Uint8Array && method !== "keySet"
-        ? { value, transfer: [value.buffer as ArrayBuffer] }
-        : { value };
-    } catch (error) {
-      this.#hostFailure ??= error;
-      throw error;
-    }
+  serve(request: unknown): Promise<Reply> {
+    return this.#server.serve(request);
   }
 
   close(): void {

@@ -1,24 +1,36 @@
 import { remember } from "../../base/remember.ts";
 import type { Arena } from "../../columns/kernels/arena.ts";
+import type { KeyColumn } from "../../columns/key-set.ts";
 import { convertValues } from "../../columns/values.ts";
-import type { Filter, Predicate, ValueTest } from "../../expr/filter.ts";
+import { type ExpressionTest, expressionsOf, type Filter, type Predicate, type ValueTest } from "../../expr/filter.ts";
+import type { TestRows } from "../../expr/filter-batch.ts";
 import type { ValueTester } from "../../expr/value-tester.ts";
 import type { Decoding } from "../../files/reader/decoding.ts";
 import type { Dictionary } from "../../files/reader/leaf-batch.ts";
+import { assemble } from "./assemble.ts";
 import type { Binding, LeafBinding } from "./bind-fields.ts";
+import type { BoundFile } from "./bound-file.ts";
+import { keyColumnOf } from "./key-columns.ts";
 import type { LeafSet } from "./leaf-set.ts";
+
+let testRows: TestRows | undefined;
+
+/** To be awaited before a filter is applied. Only one with expressions needs their engine. */
+export async function prepareToApply(filter: Filter): Promise<void> {
+  if (!testRows && expressionsOf(filter).length > 0) ({ testRows } = await import("../evaluate/filter-expressions.ts"));
+}
 
 /** Evaluates a filter on the rows of one row group, decoding a column only when a predicate needs it. */
 export class RowFilter {
   readonly #leaves: LeafSet;
-  readonly #probes: ReadonlyMap<number, Binding>;
+  readonly #bound: BoundFile;
   readonly #tester: ValueTester;
   readonly #scratch: Arena;
   readonly #entries = new Map<number, { table: number; passing: number }>();
 
-  constructor(leaves: LeafSet, probes: ReadonlyMap<number, Binding>, tester: ValueTester, scratch: Arena) {
+  constructor(leaves: LeafSet, bound: BoundFile, tester: ValueTester, scratch: Arena) {
     this.#leaves = leaves;
-    this.#probes = probes;
+    this.#bound = bound;
     this.#tester = tester;
     this.#scratch = scratch;
   }
@@ -46,8 +58,9 @@ export class RowFilter {
     const rows = end - start;
     if (filter === true || kernels.findBit(mask, 0, rows, true) === rows) return;
     if (filter === false) return kernels.fillBits(mask, rows, false);
+    if (filter.op === "expression") return yield* this.#compute(filter, start, end, mask);
     if (!("operands" in filter)) {
-      const binding = this.#probes.get(filter.key)!;
+      const binding = this.#bound.probes.get(filter.key)!;
       yield* this.#leaves.load(binding, [start, end], scratch);
       return scratch.scoped(() => kernels.andBits(mask, this.#evaluate(filter, binding, rows), rows));
     }
@@ -62,7 +75,19 @@ export class RowFilter {
       kernels.sliceBits(candidates, 0, rows, passed);
       yield* this.apply(operand, start, end, passed);
       kernels.orBits(mask, passed, rows);
+      kernels.invertBits(passed, rows);
+      kernels.andBits(candidates, passed, rows);
     }
+  }
+
+  *#compute(test: ExpressionTest, start: number, end: number, mask: number): Decoding<void> {
+    const [leaves, scratch, { inputs }] = [this.#leaves, this.#scratch, this.#bound];
+    for (const key of test.keys) yield* leaves.load(inputs.get(key)!, [start, end], scratch);
+    const columnOf = (key: number): KeyColumn => {
+      const binding = inputs.get(key)!;
+      return keyColumnOf(binding.field, assemble(binding, end - start, leaves, scratch), key);
+    };
+    testRows!(test, end - start, columnOf, mask, scratch);
   }
 
   #evaluate(predicate: Predicate, binding: Binding, rows: number): number {

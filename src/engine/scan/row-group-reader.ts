@@ -10,6 +10,7 @@ import type { ValueTester } from "../../expr/value-tester.ts";
 import type { Decoding } from "../../files/reader/decoding.ts";
 import { type RowMask, rowMask } from "../../files/reader/leaf-batch.ts";
 import { assemble } from "./assemble.ts";
+import type { Binding } from "./bind-fields.ts";
 import type { BoundFile } from "./bound-file.ts";
 import { keyColumnOf } from "./key-columns.ts";
 import { LeafSet } from "./leaf-set.ts";
@@ -35,6 +36,13 @@ export interface Deletes {
   readonly keySets: readonly { readonly set: number; readonly rank: number }[];
 }
 
+/** Works on rows where they were decoded, so that no batch is made of them. */
+export interface Consumer {
+  /** The bindings are loaded, and stay so until `use` has ended. It may be called again for fewer rows. */
+  take(bindings: readonly Binding[], rows: number, leaves: LeafSet): void;
+  use(): Promise<void>;
+}
+
 /** Reads one row group a batch at a time, in the order: deleted positions, filter, equality deletes, the rest. */
 export class RowGroupReader {
   readonly leaves: LeafSet;
@@ -56,10 +64,10 @@ export class RowGroupReader {
     this.leaves = new LeafSet(
       bound.file,
       rowGroup,
-      [...bound.outputs, ...bound.probes.values(), ...bound.keys.flat()],
+      [...bound.outputs, ...bound.probes.values(), ...bound.inputs.values(), ...bound.keys.flat()],
       heap,
     );
-    this.filter = new RowFilter(this.leaves, bound.probes, tester, this.#scratch);
+    this.filter = new RowFilter(this.leaves, bound, tester, this.#scratch);
     const bytes = this.leaves.leaves.reduce((sum, { reader, node, levelBytes, values }) => {
       const { levels, bytes } = reader.size ?? { levels: group.rows, bytes: group.rows * LIKELY_TEXT_BYTES };
       return sum + Math.max(0, levels * levelBytes + (values && !node.width ? bytes : 0));
@@ -74,6 +82,7 @@ export class RowGroupReader {
     filter: Filter,
     deletes: Deletes,
     counters: Counters,
+    consumer?: Consumer,
   ): Decoding<{ end: number; batch?: Batch }> {
     const { batchRows, batchBytes, smallBatches } = this.#spec;
     const small = Math.max(YOUNG_BATCH_BYTES, this.leaves.count * LEAST_COLUMN_BYTES);
@@ -82,7 +91,7 @@ export class RowGroupReader {
     for (; ; rows = Math.ceil(rows / 4)) {
       try {
         this.leaves.start(rows, batchBytes * TOLERANCE);
-        const { batch, deleted } = yield* this.#readRows(start, start + rows, filter, deletes);
+        const { batch, deleted } = yield* this.#readRows(start, start + rows, filter, deletes, consumer);
         // Falling slowly keeps batches from swinging between too large and too small where rows vary.
         this.rowBytes = Math.max(1, this.leaves.budget.used / rows, this.rowBytes / 2);
         this.#keptShare = batch.rows / rows;
@@ -104,6 +113,7 @@ export class RowGroupReader {
     end: number,
     filter: Filter,
     deletes: Deletes,
+    consumer: Consumer | undefined,
   ): Decoding<{ batch: Batch; deleted: number }> {
     const { leaves } = this;
     const scratch = this.#scratch;
@@ -134,10 +144,12 @@ export class RowGroupReader {
       // One column at a time, so that each is finished while it is still in the processor's cache.
       for (const binding of this.#bound.outputs) {
         yield* leaves.load(binding, ranges, scratch, selection);
+        if (consumer) continue;
         columns.push(assemble(binding, alive, leaves, scratch));
         leaves.unload(binding);
       }
     }
+    if (alive > 0) consumer?.take(this.#bound.outputs, alive, leaves);
     return { batch: { rows: alive, columns }, deleted };
   }
 

@@ -7,12 +7,13 @@ import type { Batch } from "../../columns/column.ts";
 import { headOfBatch } from "../../columns/head-of-batch.ts";
 import type { Filter } from "../../expr/filter.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
+import type { Reply } from "../scheduler/channel.ts";
 import type { Resources } from "../scheduler/resources.ts";
 import { type Outcome, runInOrder } from "../scheduler/run-in-order.ts";
 import { Scheduler, type Turn } from "../scheduler/scheduler.ts";
 import { SMALL_FILE_BYTES } from "./executor.ts";
-import type { Host, Job, JobTask, Part } from "./job.ts";
-import { JobRunner } from "./job-runner.ts";
+import type { Host, Job, JobResult, JobTask, Part } from "./job.ts";
+import { JobRunner, type OpenRequest } from "./job-runner.ts";
 import { RemoteFiles } from "./remote-files.ts";
 import { addCounters, type ScanReport } from "./report.ts";
 import type { EqualityDeleteSet, ScanSpec, ScanTask } from "./task.ts";
@@ -60,7 +61,27 @@ export interface RunOptions {
   readonly onWarning?: ((message: string) => void) | undefined;
 }
 
-interface Work<T> {
+/** A job that has stopped halfway with what it has made so far, and waits on its thread to go on. */
+export interface Suspended<Item, Done> {
+  readonly batches: Iterable<Item>;
+  readonly bytes: number;
+  resume(
+    turn: Turn,
+  ): Promise<(Done & { readonly batches: Iterable<Item>; readonly bytes: number }) | Suspended<Item, Done>>;
+}
+
+/** Runs a scan's jobs where their turns say. A plain scan's items are batches. */
+export interface Runner<Item> {
+  /** What a worker is told before its first job. */
+  readonly opening: unknown;
+  /** What it must do on each thread before that, in decoded bytes that would take as long. */
+  readonly cost?: number;
+  run(job: Job, turn: Turn): ReturnType<Suspended<Item, Omit<JobResult, "batches">>["resume"]>;
+  serve(request: unknown): Promise<Reply>;
+  close(): void;
+}
+
+interface Work<T, Item> {
   /** Shared by all the jobs of a file. */
   readonly file: { readonly task: T; readonly id: number; jobs: number };
   readonly opened?: Job["opened"];
@@ -68,7 +89,10 @@ interface Work<T> {
   readonly lane?: number | undefined;
   /** Its share of the file's size, for progress. */
   readonly weight: number;
+  readonly resume?: (turn: Turn) => ReturnType<Runner<Item>["run"]>;
 }
+
+type Tasks<T> = AsyncIterable<readonly T[]> | Iterable<readonly T[]>;
 
 function isLarge(task: ScanTask): boolean {
   return task.size * ASSUMED_COMPRESSION > SMALL_FILE_BYTES;
@@ -78,7 +102,7 @@ function sumBytes(parts: readonly Part[]): number {
   return parts.reduce((bytes, part) => bytes + part.bytes, 0);
 }
 
-function* withTask<T>(task: T, batches: Iterable<Batch>): Generator<{ task: T; batch: Batch }> {
+function* withTask<T, Item>(task: T, batches: Iterable<Item>): Generator<{ task: T; batch: Item }> {
   for (const batch of batches) yield { task, batch };
 }
 
@@ -100,15 +124,36 @@ function toJobTask(task: ScanTask, id: number): JobTask {
 
 /** Runs tasks, and gives their batches in the order of the tasks and of the rows in them. */
 export async function* runScan<T extends ScanTask>(
-  tasks: AsyncIterable<readonly T[]> | Iterable<readonly T[]>,
+  tasks: Tasks<T>,
   run: RunOptions,
 ): AsyncGenerator<{ task: T; batch: Batch }> {
+  let wanted = run.limit ?? Infinity;
+  if (wanted === 0) return;
+  for await (const { task, batch } of runJobs(
+    tasks,
+    run,
+    (opening, host) => new JobRunner(opening, host),
+    () => wanted,
+  )) {
+    const head = headOfBatch(run.spec.fields, batch, wanted);
+    wanted -= head.rows;
+    yield { task, batch: head };
+    if (wanted === 0) return;
+  }
+}
+
+/** Gives what the jobs of some tasks make, in order. `wanted` tells each job how many rows are still of use. */
+export function runJobs<T extends ScanTask, Item>(
+  tasks: Tasks<T>,
+  run: RunOptions,
+  openRunner: (opening: OpenRequest, host: Host) => Runner<Item>,
+  wanted: () => number,
+): AsyncGenerator<{ task: T; batch: Item }> {
   const { spec, store, threads, report, deletes } = run;
   const started = new Map<number, T>();
   const sets = new Map<number, EqualityDeleteSet>();
-  let wanted = run.limit ?? Infinity;
   // A few rows are found soonest by reading nothing ahead.
-  const few = wanted <= spec.batchRows;
+  const few = wanted() <= spec.batchRows;
   // Until a ranked scan has a cutoff, nothing tells which row groups it will need.
   const readsAhead = store.isRemote && !few && run.cutoff?.() !== true;
   const aheadBytes = readsAhead ? Math.min(MOST_AHEAD_BYTES, (run.memory ?? spec.jobBytes * 3) / 2) : 0;
@@ -119,23 +164,22 @@ export async function* runScan<T extends ScanTask>(
     deletedRows: (task, ...range) => deletes!.deletedRows(started.get(task)!, ...range),
     keySet: (set) => deletes!.keySet(sets.get(set)!),
   };
-  if (wanted === 0) return;
-  const opening = { open: spec, isLocal: store.isLocal };
-  const runner = new JobRunner(opening, host);
+  const runner = openRunner({ open: spec, isLocal: store.isLocal }, host);
   const scheduler = new Scheduler({
     threads,
     memory: threads === 1 && store.isLocal ? 0 : spec.jobBytes * (threads * 2 + 0.6),
     jobsHere: store.isLocal ? 1 : REMOTE_JOBS_HERE,
-    opening,
+    opening: runner.opening,
     serve: (request) => runner.serve(request),
     onFallback: (cause) =>
       run.onWarning?.(`worker threads cannot be started (${messageOf(cause)}); reading on one thread`),
   });
+  scheduler.expect(runner.cost ?? 0);
   let planned = 0;
   let planning = true;
   let done = 0;
 
-  async function* firstJobs(): AsyncGenerator<Work<T>[]> {
+  async function* firstJobs(): AsyncGenerator<Work<T, Item>[]> {
     let id = 0;
     for await (const group of tasks) {
       const refused = group.find((task) => task.refusal);
@@ -147,20 +191,28 @@ export async function* runScan<T extends ScanTask>(
     planning = false;
   }
 
-  const bytesOf = ({ file: { task }, opened }: Work<T>): number => {
+  const bytesOf = ({ file: { task }, opened, resume }: Work<T, Item>): number => {
+    if (resume) return spec.jobBytes;
     if (opened) return Math.min(sumBytes(opened.parts), spec.jobBytes * 1.5) + 1;
     return OPEN_COST + (isLarge(task) ? 0 : task.size * ASSUMED_COMPRESSION);
   };
 
   const execute = async (
-    { file, opened, weight }: Work<T>,
+    { file, opened, weight, resume }: Work<T, Item>,
     turn: Turn,
-  ): Promise<Outcome<Work<T>, { task: T; batch: Batch }>> => {
+  ): Promise<Outcome<Work<T, Item>, { task: T; batch: Item }>> => {
     const { task, id } = file;
     started.set(id, task);
     for (const { set } of task.equalityDeletes ?? []) sets.set(set.id, set);
-    if (opened) files?.ahead.start(id, opened.parts);
-    const result = await runner.run({ task: toJobTask(task, id), opened, limit: wanted, cutoff: run.cutoff?.() }, turn);
+    if (opened && !resume) files?.ahead.start(id, opened.parts);
+    const result = await (resume?.(turn) ??
+      runner.run({ task: toJobTask(task, id), opened, limit: wanted(), cutoff: run.cutoff?.() }, turn));
+    if ("resume" in result)
+      return {
+        results: withTask(task, result.batches),
+        bytes: result.bytes,
+        next: [{ file, opened, weight, lane: turn.lane, resume: result.resume }],
+      };
     const { batches, bytes, next, version, resumes } = result;
     const before = opened ? sumBytes(opened.parts) : sumBytes(next.flat());
     const following = next.map((parts) => ({
@@ -185,20 +237,17 @@ export async function* runScan<T extends ScanTask>(
     return { results: withTask(task, batches), bytes, next: following };
   };
 
-  const results = runInOrder(firstJobs(), scheduler, {
+  return runInOrder(firstJobs(), scheduler, {
     run: execute,
     bytesOf,
     expands: ({ file, opened }) => !opened && isLarge(file.task),
-    turnFor: (work) => scheduler.take(few && work.file.task.filter === true ? 0 : bytesOf(work), work.lane),
+    turnFor: (work) =>
+      work.resume
+        ? scheduler.takeOn(work.lane!, bytesOf(work))
+        : scheduler.take(few && work.file.task.filter === true ? 0 : bytesOf(work), work.lane),
     lookahead: few ? threads * 2 : LOOKAHEAD_FILES,
     unordered: run.unordered,
     signal: store.signal,
     close: () => runner.close(),
   });
-  for await (const { task, batch } of results) {
-    const head = headOfBatch(spec.fields, batch, wanted);
-    wanted -= head.rows;
-    yield { task, batch: head };
-    if (wanted === 0) return;
-  }
 }

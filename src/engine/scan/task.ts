@@ -40,6 +40,8 @@ export interface ScanSpec {
   /** About how many decoded bytes a batch may hold, and a job may produce. */
   readonly batchBytes: number;
   readonly jobBytes: number;
+  /** The most rows of a job, if that does not follow from the size of its batches. */
+  readonly jobRows?: number | undefined;
   /** Batches are to be smaller than they may be, because the program that takes them leaves them to the collector. */
   readonly smallBatches?: boolean | undefined;
 }

@@ -75,7 +75,15 @@ export class Scheduler {
     const [lane] = (usable.includes(preferred!) ? [preferred!] : usable)
       .filter((one) => (this.#running.get(one) ?? 0) < room(one))
       .sort((left, right) => (loads[left] ?? 0) - (loads[right] ?? 0));
-    if (lane === undefined) return undefined;
+    return lane === undefined ? undefined : this.#turnOn(lane, bytes);
+  }
+
+  /** A turn for the rest of a job that waits on its thread, if that has room. */
+  takeOn(lane: number, bytes: number): Turn | undefined {
+    return (this.#running.get(lane) ?? 0) <= JOBS_PER_WORKER ? this.#turnOn(lane, bytes) : undefined;
+  }
+
+  #turnOn(lane: number, bytes: number): Turn {
     const count = (sign: number): void => {
       this.#running.set(lane, (this.#running.get(lane) ?? 0) + sign);
       if (lane !== HERE) loads[lane] = (loads[lane] ?? 0) + sign * Math.ceil(bytes);

@@ -4,11 +4,11 @@ import type { ScratchFile } from "../../base/platform/platform.ts";
 import type { Batch } from "../../columns/column.ts";
 import { flatten, unflatten } from "../../columns/flat-batch.ts";
 
-function usingScratch<T>(use: () => T): T {
+export function usingScratch<T>(use: () => T): T {
   try {
     return use();
   } catch (cause) {
-    const reason = `the rows to sort do not fit the memory, and a temporary file failed (${messageOf(cause)}); set TMPDIR to a folder with room, or give more memory`;
+    const reason = `the rows do not fit the memory, and a temporary file failed (${messageOf(cause)}); set TMPDIR to a folder with room, or give more memory`;
     throw new LakeError("io", reason, { cause });
   }
 }
@@ -36,7 +36,11 @@ export class SpilledRun {
   }
 
   *read(): Generator<Batch> {
-    const bytes = (length: number): ArrayBuffer => usingScratch(() => this.#file.read(length));
+    let position = 0;
+    const bytes = (length: number): ArrayBuffer => {
+      position += length;
+      return usingScratch(() => this.#file.readAt(position - length, length));
+    };
     const numbers = (count: number): Float64Array => new Float64Array(bytes(count * Float64Array.BYTES_PER_ELEMENT));
     for (let left = this.rows; left > 0; ) {
       const [rows = 0, layoutLength = 0, buffers = 0] = numbers(3);

@@ -131,8 +131,8 @@ class Planner {
   readonly #columns: readonly TestedColumn[];
 
   constructor(source: PlanSource, request: PlanRequest) {
-    const { audited, filter, ranked } = request;
-    const tested = audited ?? [...keysOf(filter), ranked];
+    const { audited, filter, bounded = [] } = request;
+    const tested = audited ?? [...keysOf(filter), ...bounded];
     this.#source = source;
     this.#request = request;
     this.#columns = [...walkFields(source.definition.fields)]
@@ -190,7 +190,7 @@ class Planner {
   }
 
   #planFile(add: AddFile): PlannedFile[] {
-    const { report, audited, ranked } = this.#request;
+    const { report, audited, bounded } = this.#request;
     const constants = constantsOf(this.#source.definition, add.action);
     const [residual, filter] = this.#prune(add, constants, this.#request.filter);
     report.files++;
@@ -200,7 +200,9 @@ class Planner {
     }
     const task = toTask(this.#source, add, filter, constants);
     if (audited) task.prune = (other) => this.#prune(add, constants, other)[1];
-    return [ranked === undefined ? task : { ...task, bounds: this.#statsOf(parseStats(add.action), ranked) }];
+    if (!bounded) return [task];
+    const stats = parseStats(add.action);
+    return [{ ...task, bounds: bounded.map((key) => this.#statsOf(stats, key)) }];
   }
 }
 

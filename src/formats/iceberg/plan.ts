@@ -95,8 +95,8 @@ class Planner {
     this.#relocate = relocator(source.metadata, source.snapshot);
     // A field that the name mapping has lost reads as null in files without ids, whatever their metrics say.
     const mapped = source.mapping && mappedIds(source.mapping);
-    const { audited, filter, ranked } = request;
-    this.#keys = audited ?? [...new Set([...keysOf(filter), ...(ranked === undefined ? [] : [ranked])])];
+    const { audited, filter, bounded = [] } = request;
+    this.#keys = audited ?? [...new Set([...keysOf(filter), ...bounded])];
     this.#metrics = this.#keys.flatMap((id) => {
       const path = source.findField(id);
       if (!path || isNested(leafOf(path).type) || mapped?.includes(id) === false) return [];
@@ -205,7 +205,7 @@ class Planner {
     manifest: Manifest,
     index: DeleteIndex | undefined,
   ): Promise<PlannedFile[]> {
-    const { report, keys, audited, ranked } = this.#request;
+    const { report, keys, audited, bounded } = this.#request;
     const partitioning = this.#partitioningOf(listed, manifest);
     const tuples = partitioning.tupleReader(manifest.partitionFields);
     const metricIds = this.#metrics.map(({ id }) => id);
@@ -246,7 +246,7 @@ class Planner {
         origin: { manifest: listed.path, path: entry.path } satisfies FileOrigin,
         specId: partitioning.specId,
         prune: audited && pruner(entry),
-        bounds: ranked === undefined ? undefined : statsOf(entry, ranked),
+        bounds: bounded?.map((key) => statsOf(entry, key)),
       });
     });
     return planned;

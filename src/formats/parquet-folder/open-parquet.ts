@@ -6,7 +6,7 @@ import type { FolderEntry } from "../../storage/storage.ts";
 import type { OpenContext, Snapshot } from "../../table/format.ts";
 import type { PlannedFile } from "../../table/plannable.ts";
 import { folderSchema } from "./folder-schema.ts";
-import { listParquet } from "./list-parquet.ts";
+import { type ListedFile, listParquet } from "./list-parquet.ts";
 
 /** Opens one file, or a folder if `entries` lists it. Every footer is read, so that no column goes unseen. */
 export async function openBareParquet(
@@ -25,6 +25,17 @@ export async function openBareParquet(
       { file: location },
     );
   }
+  const refresh: Snapshot["refresh"] = async (context) =>
+    openBareParquet(location, entries && (await context.store.list(location)), context, isForced);
+  return { ...(await openParquetFiles(location, listed, { store, warn })), refresh };
+}
+
+/** These files, however they were found. */
+export async function openParquetFiles(
+  location: string,
+  listed: readonly ListedFile[],
+  { store, warn }: Pick<OpenContext, "store" | "warn">,
+): Promise<Snapshot> {
   const { fields, partitionFields, isCaseExact, files } = await folderSchema(store, location, listed);
   for (const path of walkFields(fields)) {
     const { type, durationIn } = leafOf(path);
@@ -50,7 +61,6 @@ export async function openBareParquet(
       yield planned;
     },
     history: undefined,
-    refresh: async (context) =>
-      openBareParquet(location, entries && (await context.store.list(location)), context, isForced),
+    refresh: (context) => openParquetFiles(location, listed, context),
   };
 }

@@ -23,13 +23,14 @@ const EXTENSIONS: readonly (readonly [RegExp, InputFormat])[] = [
   [/\.(jsonl?|ndjson)(\.gz)?$/i, "jsonl"],
 ];
 
+export function formatByName(name: string): InputFormat | undefined {
+  return EXTENSIONS.find(([pattern]) => pattern.test(name))?.[1];
+}
+
 function formatOf({ name }: InputFile, head: Uint8Array, given: InputFormat | undefined): InputFormat {
   const foreign = FOREIGN_FORMATS.find(([magic]) => hasMagic(head, 0, magic));
   if (foreign) throw unsupported(`this is ${foreign[1]}`, name);
-  const format =
-    given ??
-    BINARY_FORMATS.find(([magic]) => hasMagic(head, 0, magic))?.[1] ??
-    EXTENSIONS.find(([pattern]) => pattern.test(name))?.[1];
+  const format = given ?? BINARY_FORMATS.find(([magic]) => hasMagic(head, 0, magic))?.[1] ?? formatByName(name);
   if (format) return format;
   const option = optionName("format").replace("--", "--input-");
   throw new LakeError("invalid-argument", `cannot tell the format; give ${option}`, { file: name });

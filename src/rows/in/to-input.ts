@@ -3,6 +3,7 @@ import { field as makeField } from "../../base/field.ts";
 import { abortError, LakeError } from "../../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
 import { isPauseDue, pause } from "../../base/pause.ts";
+import { DeferredStream } from "../out/deferred-stream.ts";
 import { BatchStream, type RowStream } from "../out/row-stream.ts";
 import type { Input, InputRequest } from "./input.ts";
 import { showValue } from "./misfit.ts";
@@ -15,7 +16,7 @@ import { elementsOf, isRecord } from "./value-adder.ts";
 export { fieldsOfSchema } from "./arrow-schema.ts";
 export { parseValue } from "./parse-value.ts";
 
-type Rows = RowStream<object> | ArrowTable | RecordBatch | FileInput;
+type Rows = Omit<RowStream<object>, "columns"> | ArrowTable | RecordBatch | FileInput;
 
 /** Rows to be written. In an iterable, any other object is one row. */
 export type WriteData<R = object> = Rows | Iterable<Rows | R> | AsyncIterable<Rows | R>;
@@ -24,7 +25,7 @@ export type WriteData<R = object> = Rows | Iterable<Rows | R> | AsyncIterable<Ro
 const SAMPLE_ROWS = 100_000;
 const OBJECTS_PER_PART = 16_384;
 
-function isArrow(item: object): item is ArrowTable | RecordBatch {
+export function isArrow(item: object): item is ArrowTable | RecordBatch {
   const { schema, getChildAt } = item as Partial<RecordBatch>;
   return typeof getChildAt === "function" && Array.isArray(schema?.fields);
 }
@@ -67,6 +68,8 @@ class Splitter {
     if (data instanceof FileInput) {
       this.#streams++;
       yield* FileInput.open(data, this.request);
+    } else if (data instanceof DeferredStream) {
+      yield* this.parts(await data.prepare(), depth);
     } else if (data instanceof BatchStream) {
       const name = depth > 0 ? ` of input ${++this.#streams}` : "";
       yield streamPart(data, (row) => `row ${row + 1}${name}`);

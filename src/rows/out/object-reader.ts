@@ -4,9 +4,9 @@ import { type Field, field } from "../../base/field.ts";
 import { formatFloat } from "../../base/float.ts";
 import type { Batch, Column } from "../../columns/column.ts";
 import { itemsReader, numberReader, orNull, type Reader, scalarReader } from "../../columns/read-value.ts";
+import { textReader } from "../../files/text/text-reader.ts";
+import { variantObjectReader } from "../../files/text/variant-reader.ts";
 import { printBatch } from "./print-batch.ts";
-import { textReader } from "./text-reader.ts";
-import { variantObjectReader } from "./variant-reader.ts";
 
 /** One row as a plain object. docs/library.md lists what each type becomes. */
 export type Row = Record<string, unknown>;

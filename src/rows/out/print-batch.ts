@@ -9,7 +9,7 @@ import { withArena } from "../../columns/kernels/instances.ts";
 import { Print, PrintNode } from "../../columns/kernels/print-node.ts";
 import type { Reader } from "../../columns/read-value.ts";
 import type { Reply } from "../../engine/scheduler/channel.ts";
-import { csvReader, jsonReader } from "./cell-text.ts";
+import { csvReader, jsonReader } from "../../files/text/cell-text.ts";
 
 const CHUNK_BYTES = MIB / 2;
 const SLOT_BYTES = 32;

@@ -3,7 +3,7 @@ import { encodeUtf8 } from "../../base/bytes.ts";
 import { type Batch, buffersOf, byteSizeOf } from "../../columns/column.ts";
 import { freeBatch } from "../../columns/free-batch.ts";
 import { mapInOrder } from "../../engine/scheduler/map-in-order.ts";
-import { csvCell } from "./cell-text.ts";
+import { csvCell } from "../../files/text/cell-text.ts";
 import { printBatch, type TextFormat } from "./print-batch.ts";
 
 /** Fewer rows are printed sooner than they are sent to a worker. */

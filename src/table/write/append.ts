@@ -1,10 +1,12 @@
 import { hasCode, LakeError } from "../../base/lake-error.ts";
 import type { WrittenFile } from "../../engine/write/data-layout.ts";
+import { expressionsOf } from "../../expr/filter.ts";
 import { findRow } from "../../expr/filter-batch.ts";
 import { type BoundFilter, parseFilter } from "../../expr/parse-filter.ts";
 import type { Input, InputBatch } from "../../rows/in/input.ts";
 import { optionName } from "../../rows/in/misfit.ts";
 import type { Snapshot, TableWriter } from "../format.ts";
+import { loadExpressions } from "../planned-scan.ts";
 import { deleteRows } from "./delete.ts";
 import { beginIntake, type Intake } from "./intake.ts";
 import { hasSameFiles, type ReadSet, readSetOf, reusable } from "./read-set.ts";
@@ -30,8 +32,9 @@ export function append(target: WriteTarget, input: Input, options: AppendOptions
 }
 
 async function* passing(intake: Intake, where: BoundFilter): AsyncGenerator<InputBatch> {
+  const testRows = expressionsOf(where.filter).length > 0 ? (await loadExpressions()).testRows : undefined;
   for await (const batch of intake.batches(false)) {
-    const row = findRow(intake.writer.snapshot.scope.fields, batch, where, false);
+    const row = findRow(intake.writer.snapshot.scope.fields, batch, where, false, testRows);
     if (row !== undefined)
       throw new LakeError(
         "invalid-input",

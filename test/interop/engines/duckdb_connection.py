@@ -4,7 +4,7 @@ import sysconfig
 
 import duckdb
 
-EXTENSIONS = {"iceberg": ["avro", "iceberg"], "delta": ["delta"], "parquet": []}
+EXTENSIONS = {"iceberg": ["avro", "iceberg"], "delta": ["delta"], "parquet": [], "tpch": ["tpch"]}
 
 
 def extension_files(table_format: str) -> list[str]:

@@ -20,7 +20,7 @@ import { findCast } from "../../../src/columns/cast.ts";
 import { withArena } from "../../../src/columns/kernels/instances.ts";
 import { scalarReader } from "../../../src/columns/read-value.ts";
 import { convertValues, copyInColumn } from "../../../src/columns/values.ts";
-import { textReader } from "../../../src/rows/out/text-reader.ts";
+import { textReader } from "../../../src/files/text/text-reader.ts";
 import { seeded } from "../../support/random-filters.js";
 import { range } from "../../support/stores.js";
 

@@ -5,7 +5,7 @@ import { VARIANT } from "../../../src/base/data-type.ts";
 import { parseJson } from "../../../src/base/json.ts";
 import { buildColumn } from "../../../src/columns/build-column.ts";
 import { encodeVariant } from "../../../src/files/codecs/variant-encoder.ts";
-import { variantObjectReader, variantTextReader } from "../../../src/rows/out/variant-reader.ts";
+import { variantObjectReader, variantTextReader } from "../../../src/files/text/variant-reader.ts";
 import { seeded } from "../../support/random-filters.js";
 import { collect, range, rowsOf, toFolder } from "../../support/stores.js";
 

@@ -114,8 +114,23 @@ function nextCharacter(at: usize, end: usize): usize {
   return at;
 }
 
+/** The first place where the next one or two bytes of the pattern stand, or else `end`. */
+function skipTo(at: usize, end: usize, token: usize, patternEnd: usize): usize {
+  if (load<u16>(token) >= ANY_TEXT) return at;
+  const hasSecond = token + 2 < patternEnd && load<u16>(token, 2) < ANY_TEXT;
+  const first = v128.load8_splat(token);
+  const second = hasSecond ? v128.load8_splat(token, 2) : first;
+  for (; at < end; at += 16) {
+    const found = i8x16.bitmask(
+      v128.and(i8x16.eq(v128.load(at), first), i8x16.eq(v128.load(at + <usize>hasSecond), second)),
+    );
+    if (found) return min<usize>(at + <usize>ctz<i32>(found), end);
+  }
+  return end;
+}
+
 /** Goes back only to the last `%`, so the time is at most the product of the two lengths. */
-function isLike(at: usize, end: usize, token: usize, patternEnd: usize): bool {
+export function isLike(at: usize, end: usize, token: usize, patternEnd: usize): bool {
   let retryToken: usize = 0;
   let retryAt: usize = 0;
   while (at < end) {
@@ -124,12 +139,12 @@ function isLike(at: usize, end: usize, token: usize, patternEnd: usize): bool {
     if (wanted === ANY_TEXT) {
       if (token === patternEnd) return true;
       retryToken = token;
-      retryAt = at;
+      at = retryAt = skipTo(at, end, token, patternEnd);
     } else if (wanted === ONE_CHARACTER) at = nextCharacter(at, end);
     else if (wanted === <u16>load<u8>(at)) at++;
     else if (retryToken) {
       token = retryToken;
-      at = retryAt = nextCharacter(retryAt, end);
+      at = retryAt = skipTo(nextCharacter(retryAt, end), end, token, patternEnd);
     } else return false;
   }
   while (token < patternEnd && load<u16>(token) === ANY_TEXT) token += 2;
@@ -155,7 +170,7 @@ export function markChanges(data: usize, offsets: usize, count: usize, bits: usi
   }
 }
 
-function orderFloats(a: f64, b: f64): u32 {
+export function orderFloats(a: f64, b: f64): u32 {
   // NaN is the one value that is not at most infinity.
   return a <= f64.POSITIVE_INFINITY ? <u32>(a >= b) + <u32>(a > b) : 1 + <u32>(b <= f64.POSITIVE_INFINITY);
 }

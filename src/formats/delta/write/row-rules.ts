@@ -9,7 +9,7 @@ import { type Batch, isValid } from "../../../columns/column.ts";
 import { columnAt } from "../../../columns/project-batch.ts";
 import type { WrittenFile } from "../../../engine/write/data-layout.ts";
 import { findRow } from "../../../expr/filter-batch.ts";
-import { textReader } from "../../../rows/out/text-reader.ts";
+import { textReader } from "../../../files/text/text-reader.ts";
 import type { Definition } from "../definition.ts";
 import { conditionOf } from "../spark-sql.ts";
 import { CONSTRAINT_PREFIX } from "./table-properties.ts";

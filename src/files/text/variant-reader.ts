@@ -3,7 +3,7 @@ import type { Scalar } from "../../base/scalar.ts";
 import { formatScalar } from "../../base/scalar-text.ts";
 import type { Column } from "../../columns/column.ts";
 import { type Reader, scalarReader } from "../../columns/read-value.ts";
-import { type VariantBuilder, VariantDecoder } from "../../files/codecs/variant-decoder.ts";
+import { type VariantBuilder, VariantDecoder } from "../codecs/variant-decoder.ts";
 
 function reader<T>({ children }: Column, builder: VariantBuilder<T>): Reader<T> {
   const [metadata, value] = children!.map((child) => scalarReader(BINARY, child) as Reader<Uint8Array>);
