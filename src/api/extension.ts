@@ -98,18 +98,21 @@ export { flattenSettings, isCatalogKey } from "../catalogs/settings.ts";
 // Columns and rows.
 export { type Batch, byteSizeOf, isValid } from "../columns/column.ts";
 export { valueReader } from "../columns/read-value.ts";
+// Queries. The engine is loaded on first use.
+export type { Chunk } from "../columns/vectors/chunk.ts";
 // Tasks, files being written, and what they may use.
 export { openParquet } from "../engine/scan/read-file.ts";
 export type { EqualityDeleteSet, FieldMatch, ScanTask } from "../engine/scan/task.ts";
 export { resourcesFor } from "../engine/scheduler/resources.ts";
 export type { DataLayout, WrittenFile } from "../engine/write/data-layout.ts";
 export { Staging } from "../engine/write/staging.ts";
-
 // Filters and orderings.
 export { combine, EQUAL, GREATER, LESS, predicatesOf } from "../expr/filter.ts";
+export type { BoundFilter } from "../expr/parse-filter.ts";
 export { parseFilter } from "../expr/parse-filter.ts";
+export type { Scope } from "../expr/resolve-column.ts";
 export { parseOrdering, selectFields } from "../expr/select-fields.ts";
-
+export type { Piece } from "../expr/sql.ts";
 // Codecs.
 export { forEachItem, readChoice, scalarDecoder } from "../files/codecs/avro-decoder.ts";
 export { type AvroType, parseAvroType } from "../files/codecs/avro-schema.ts";
@@ -133,9 +136,11 @@ export { rangeOf, scalarOfText } from "../rows/in/exact-scalar.ts";
 export { showValue } from "../rows/in/misfit.ts";
 export { parseJsonValue } from "../rows/in/parse-json-value.ts";
 export { BatchStream } from "../rows/out/row-stream.ts";
+export type { SplitQuery } from "../sql/split-query.ts";
 // Stores, and HTTP with its signing.
 export { CheckedStorage } from "../storage/checked-storage.ts";
 export { type AwsCredentials, awsCredentials, awsRegion, isAwsRegion } from "../storage/http/aws-credentials.ts";
+export { sha256 } from "../storage/http/digest.ts";
 export { Expiring, type Lease } from "../storage/http/expiring.ts";
 export { httpError } from "../storage/http/http-error.ts";
 export {
@@ -182,3 +187,5 @@ export { Transaction, transact, type WriteTarget } from "../table/write/transact
 export { defineCopy } from "./new-table/copy.ts";
 export { create, draftTable } from "./new-table/create.ts";
 export { checkNoDataFiles } from "./new-table/vacancy.ts";
+export { queryParts } from "./sql/query-options.ts";
+export const loadSharedQueries = (): Promise<typeof import("./sql/share-query.ts")> => import("./sql/share-query.ts");

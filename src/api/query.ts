@@ -1,16 +1,13 @@
 // The door to SQL. The engine behind it is loaded when a query first runs.
 import { LakeError } from "../base/lake-error.ts";
 import { checkOptionNames } from "../base/option-names.ts";
-import { isObject } from "../base/shape.ts";
-import { Sql } from "../expr/sql.ts";
+import type { Sql } from "../expr/sql.ts";
 import { DeferredStream } from "../rows/out/deferred-stream.ts";
 import type { Row } from "../rows/out/object-reader.ts";
 import type { RowStream } from "../rows/out/row-stream.ts";
 import type { ScanBatch } from "../rows/out/scan-batch.ts";
-import { checkScanOptions, invalidArgument, RESOURCE_OPTIONS } from "../table/scan-options.ts";
-import { OpenTable } from "../table/table.ts";
 import type { QueryStream } from "./sql/open-query.ts";
-import type { NamedSource, QueryOptions } from "./sql/query-options.ts";
+import { type QueryOptions, queryParts } from "./sql/query-options.ts";
 
 /** The result of a query. Nothing is read until one of the methods asks, and each call runs it afresh on the same states. */
 export interface Query<R = Row> extends Omit<RowStream<R>, "columns" | typeof Symbol.asyncIterator> {
@@ -64,32 +61,8 @@ class DeferredQuery extends DeferredStream {
  * for await (const row of totals.rows()) console.log(row);
  */
 export function query<R extends object = Row>(text: string | Sql, given: QueryOptions = {}): Query<R> {
-  checkOptionNames(given, [
-    "tables",
-    "catalog",
-    "allowPaths",
-    "input",
-    "storage",
-    "storageOptions",
-    "largeLists",
-    ...RESOURCE_OPTIONS,
-  ]);
-  const { tables = {}, catalog: _, allowPaths, input, storage, storageOptions, ...resources } = given;
-  checkScanOptions(resources);
-  if (typeof text !== "string" && !(text instanceof Sql))
-    throw invalidArgument("a query is a string or an sql`...` template");
-  if (!isObject(tables) || tables instanceof Map)
-    throw invalidArgument("tables is an object, with a property for each name");
-  if (![undefined, true, false].includes(allowPaths)) throw invalidArgument("allowPaths is true or false");
-  // An open table is read at the state that it has now, as by a scan.
-  const named = Object.entries(tables).map(
-    ([name, value]): NamedSource =>
-      value instanceof OpenTable ? { name, pinned: OpenTable.sourceOf(value) } : { name, value },
-  );
-  const options = { ...given };
-  return new DeferredQuery(async () =>
-    (await loadEngine()).openQuery(typeof text === "string" ? [text] : text.pieces, named, options),
-  ) as unknown as Query<R>;
+  const { pieces, named, options } = queryParts(text, given);
+  return new DeferredQuery(async () => (await loadEngine()).openQuery(pieces, named, options)) as unknown as Query<R>;
 }
 
 /** Every function that a query can call. */

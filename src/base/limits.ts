@@ -32,7 +32,6 @@ export const LIMITS = {
   expressionDepth: 500,
   expressionTerms: 100_000,
   queryParts: 1000,
-  queryColumns: 100_000,
   groupingSets: 4096,
 } as const;
 

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { vectorCache } from "../api/index.ts";
+import { type QueryOptions, type RowStream, vectorCache } from "../api/index.ts";
 import type { Cluster, ClusterJob, JobOptions, JobProgress, JobResult } from "../cluster/index.ts";
 import { alterationArguments } from "./alteration-flags.ts";
 import { type LocationFlags, size, storageOptionsOf, type TableFlags, wholeNumber, withLocation } from "./flags.ts";
@@ -76,6 +76,8 @@ export function describeJob(
 ): Promise<void> {
   const { kind, rows, filesAdded, filesRemoved, committed, undo } = result;
   const written = `${formatCount(rows, "row")} written to ${formatCount(filesAdded, "file")}.`;
+  if (kind === "query")
+    return writeLines(["The partial results are done. The command that started the job merges them."]);
   if (kind === "count" || kind === "scan") return writeLines([kind === "count" ? String(rows) : written]);
   return writeLines([
     kind === "copy" ? written : `${formatCount(filesRemoved, "data file")} rewritten as ${formatCount(filesAdded)}.`,
@@ -94,17 +96,35 @@ async function connected<T>(
 
 const waitFor = (job: ClusterJob): Promise<JobResult> => job.result({ onProgress: showJobProgress, onWarning: warn });
 
+function withStaging<T>(flags: ClusterFlags, use: (cluster: Cluster, staging: string) => Promise<T>): Promise<T> {
+  const isOneMachine = /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/.test(flags.cluster!);
+  if (flags.staging === undefined && !isOneMachine)
+    throw new UsageError("--staging is needed: a folder or URL that all workers reach");
+  return connected(flags, async (cluster) =>
+    use(cluster, flags.staging ?? (await temporaryFolder("lakekit-staging-", {}))),
+  );
+}
+
+export function queryOnCluster(
+  text: string,
+  options: QueryOptions,
+  flags: ClusterFlags & LocationFlags,
+  use: (rows: RowStream) => Promise<void>,
+): Promise<void> {
+  const { catalog, catalogOption: catalogProperties, unitSize, jobId: id } = flags;
+  const { storage: _, signal = interruption(), ...shared } = options;
+  const onStart = (job: ClusterJob): void => writeNote(`Started job ${job.id}.`);
+  const own = { catalog, catalogProperties, unitSize, id, signal, onStart, onProgress: showJobProgress };
+  return withStaging(flags, async (cluster, staging) => use(await cluster.query(text, { ...shared, ...own, staging })));
+}
+
 /** Ctrl-C cancels the job. If this process ends in any other way, the job goes on. */
 export async function runJob(
   flags: JobFlags,
   start: (cluster: Cluster, options: JobOptions) => Promise<ClusterJob>,
 ): Promise<JobResult> {
   if (flags.dryRun) throw new UsageError("a dry run needs no cluster; leave --cluster out");
-  const isOneMachine = /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/.test(flags.cluster!);
-  if (flags.staging === undefined && !isOneMachine)
-    throw new UsageError("--staging is needed: a folder or URL that all workers reach");
-  return connected(flags, async (cluster) => {
-    const staging = flags.staging ?? (await temporaryFolder("lakekit-staging-", {}));
+  return withStaging(flags, async (cluster, staging) => {
     const job = await start(cluster, { ...sourceOptions(flags), staging, id: flags.jobId });
     process.once("SIGINT", () => {
       writeNote("Cancelling the job. Another Ctrl-C leaves it to finish that by itself.");

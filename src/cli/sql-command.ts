@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { text as readText } from "node:stream/consumers";
 import type { Command } from "commander";
-import { LakeError, type QueryOptions, type QuerySource, query } from "../api/index.ts";
-import { type ClusterFlags, withCluster } from "./cluster-commands.ts";
+import { LakeError, type QueryOptions, type QuerySource, query, type RowStream } from "../api/index.ts";
+import { type ClusterFlags, queryOnCluster, withCluster } from "./cluster-commands.ts";
 import {
   type LocationFlags,
   locationOptions,
@@ -80,7 +80,12 @@ async function optionsOf(flags: SqlFlags): Promise<QueryOptions> {
 }
 
 async function print(text: string, options: QueryOptions, destination: Destination, flags: SqlFlags): Promise<void> {
-  const rows = await query(text, options).prepare();
+  const write = (rows: RowStream): Promise<void> => writeAnswer(text, rows, destination);
+  if (flags.cluster !== undefined) return queryOnCluster(text, options, flags, write);
+  await write(await query(text, options).prepare());
+}
+
+async function writeAnswer(text: string, rows: RowStream, destination: Destination): Promise<void> {
   if (destination.format !== "table" || !/^\s*explain\b/i.test(text)) return writeRows(rows, destination);
   // A grid would cut a plan's lines short.
   const lines: string[] = [];

@@ -4,7 +4,7 @@ import type { JobProgress, Outcome } from "./job.ts";
 
 /** What a finished job did. */
 export interface JobResult {
-  readonly kind: "count" | "scan" | "copy" | "compact";
+  readonly kind: "count" | "scan" | "copy" | "compact" | "query";
   /** Counted, or written. */
   readonly rows: bigint;
   /** Files and parts of files that were read. */

@@ -1,9 +1,10 @@
 import { checkOptionNames, checkWholeNumber, invalidArgument } from "../api/extension.ts";
-import { type CompactOptions, LakeError, type NewTableOptions, type Sql } from "../api/index.ts";
+import { type CompactOptions, LakeError, type NewTableOptions, type RowStream, type Sql } from "../api/index.ts";
 import type { ClusterJob } from "./cluster-job.ts";
 import { CLUSTER_OPTIONS, type ClusterOptions } from "./cluster-options.ts";
+import { type ClusterQueryOptions, clusterQuery } from "./cluster-query.ts";
 import { defineJob, SOURCE_OPTIONS, type SourceOptions, shared } from "./define-job.ts";
-import { WORKFLOW, type Work } from "./job.ts";
+import { type Job, WORKFLOW, type Work } from "./job.ts";
 import { jobOf } from "./job-of.ts";
 import { SCAN_OPTIONS, type ScanToFolderOptions, scanWork } from "./scan-to-folder.ts";
 import { loadTemporal, serverError, settingsOf } from "./temporal.ts";
@@ -33,15 +34,25 @@ export interface ClusterCopyOptions extends JobOptions {
     | undefined;
 }
 
-/** Each method resolves once the job has been started. It then runs whether or not this process lives. */
+/** A method that gives a job resolves once that has been started. It then runs whether or not this process lives. */
 export interface Cluster {
   count(table: string, options: JobOptions): Promise<ClusterJob>;
   scan(table: string, folder: string, options: ClusterScanOptions): Promise<ClusterJob>;
   copy(source: string, target: string, options: ClusterCopyOptions): Promise<ClusterJob>;
   compact(table: string, options: ClusterCompactOptions): Promise<ClusterJob>;
+  /**
+   * A query that filters and aggregates one table. Each reading of the result starts a job for the partial aggregates,
+   * which this process merges. Any other query runs here alone, with a warning.
+   */
+  query(text: string | Sql, options: ClusterQueryOptions): Promise<RowStream>;
   /** A job that was started before, by any client. */
   attach(id: string): ClusterJob;
   close(): Promise<void>;
+}
+
+function stagingOf({ staging }: { staging: string }): string {
+  if (typeof staging === "string") return staging;
+  throw invalidArgument("the option staging is needed: a folder that every worker reaches");
 }
 
 /** Connects to the Temporal server through which jobs reach the workers that `runWorker` starts. */
@@ -59,10 +70,11 @@ export async function connectCluster(options: ClusterOptions = {}): Promise<Clus
 
   async function start(table: string, given: JobOptions, more: readonly string[], work: Work): Promise<ClusterJob> {
     checkOptionNames(given, [...SOURCE_OPTIONS, "staging", "id", "where", ...more]);
-    const { staging, id = `lakekit-${crypto.randomUUID()}` } = given;
-    if (typeof staging !== "string")
-      throw invalidArgument("the option staging is needed: a folder that every worker reaches");
-    const job = await defineJob(table, given, work, id, staging);
+    return submit(await defineJob(table, given, work, given.id, stagingOf(given)));
+  }
+
+  async function submit(job: Job): Promise<ClusterJob> {
+    const { id } = job;
     try {
       await client.workflow.start(WORKFLOW, {
         workflowId: id,
@@ -97,6 +109,7 @@ export async function connectCluster(options: ClusterOptions = {}): Promise<Clus
       checkWholeNumber("the target size in bytes", targetSize, 1);
       return start(table, given, ["sortBy", "targetSize"], { kind: "compact", where, sortBy, targetSize });
     },
+    query: async (text, given) => clusterQuery(text, { ...given, staging: stagingOf(given) }, submit),
     attach,
     close: () => connection.close(),
   };

@@ -10,6 +10,7 @@ import {
   resolveLocation,
   scopeOf,
   selectFields,
+  type WriteTarget,
   withoutSecrets,
 } from "../api/extension.ts";
 import { type CatalogProperties, type OpenOptions, openCatalog, openTable } from "../api/index.ts";
@@ -58,14 +59,12 @@ export function shared({ location, catalog }: TableName): TableName {
   return { location: catalog === undefined ? resolveLocation(location, undefined).path : location, catalog };
 }
 
-/** Pins the table's state, and refuses now whatever would be refused for its form. */
-export async function defineJob(
-  location: string,
-  options: SourceOptions,
-  work: Work,
-  id: string,
-  staging: string,
-): Promise<Job> {
+/** A table at the state that its jobs read. */
+interface PinnedTable extends WriteTarget {
+  define(work: Work, id: string | undefined, staging: string): Job;
+}
+
+export async function pinTable(location: string, options: SourceOptions): Promise<PinnedTable> {
   const {
     snapshot,
     version,
@@ -80,7 +79,6 @@ export async function defineJob(
     unitSize,
   } = options;
   checkWholeNumber("the unit size in bytes", unitSize, 1);
-  checkScanOptions({ where: work.where });
   const name = shared({ location, catalog });
   const access =
     catalog === undefined
@@ -96,7 +94,33 @@ export async function defineJob(
     onWarning,
     ...access,
   })) as OpenTable;
-  const { source, context } = OpenTable.targetOf(table);
+  // A branch is read with today's schema, and a snapshot with its own.
+  const isBranch = table.format === "iceberg" && snapshot === undefined && asOf === undefined;
+  const pinned = isBranch
+    ? { state: { ref }, head: String(table.snapshotId ?? "none") }
+    : { state: { snapshot: table.snapshotId?.toString(), version: table.version } };
+  const define: PinnedTable["define"] = (work, id = `lakekit-${crypto.randomUUID()}`, staging) => ({
+    version: JOB_VERSION,
+    id,
+    staging: joinPath(shared({ location: staging }).location, `job-${crypto.randomUUID()}`),
+    source: { ...name, tableFormat, guessVersion, ...(work.kind === "compact" ? { state: { ref } } : pinned) },
+    work,
+    unitBytes: unitSize ?? DEFAULT_UNIT_BYTES,
+    protection: protectionOf(options),
+  });
+  return { ...OpenTable.targetOf(table), define };
+}
+
+/** Refuses now whatever would be refused for its form. */
+export async function defineJob(
+  location: string,
+  options: SourceOptions,
+  work: Work,
+  id: string | undefined,
+  staging: string,
+): Promise<Job> {
+  checkScanOptions({ where: work.where });
+  const { source, context, define } = await pinTable(location, options);
   const scope = scopeOf(source.snapshot);
   parseFilter(work.where, scope);
   if ("select" in work) selectFields(work.select, scope);
@@ -105,18 +129,5 @@ export async function defineJob(
     if (!source.snapshot.writer) throw invalidArgument("only Iceberg and Delta tables can be compacted");
     await source.snapshot.writer(context);
   }
-  // A branch is read with today's schema, and a snapshot with its own.
-  const isBranch = table.format === "iceberg" && snapshot === undefined && asOf === undefined;
-  const pinned = isBranch
-    ? { state: { ref }, head: String(table.snapshotId ?? "none") }
-    : { state: { snapshot: table.snapshotId?.toString(), version: table.version } };
-  return {
-    version: JOB_VERSION,
-    id,
-    staging: joinPath(shared({ location: staging }).location, `job-${crypto.randomUUID()}`),
-    source: { ...name, tableFormat, guessVersion, ...(work.kind === "compact" ? { state: { ref } } : pinned) },
-    work,
-    unitBytes: unitSize ?? DEFAULT_UNIT_BYTES,
-    protection: protectionOf(options),
-  };
+  return define(work, id, staging);
 }

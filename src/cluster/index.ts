@@ -5,6 +5,7 @@ import { runWorkerWith, type WorkerOptions } from "./run-worker.ts";
 
 export type { ClusterJob, JobResult, WaitOptions } from "./cluster-job.ts";
 export type { ClusterOptions } from "./cluster-options.ts";
+export type { ClusterQueryOptions } from "./cluster-query.ts";
 export {
   type Cluster,
   type ClusterCompactOptions,

@@ -1,4 +1,5 @@
 // The steps of a job, which know nothing of Temporal.
+
 import { baseName, isInside } from "../api/extension.ts";
 import type { Job, Outcome, Plan, Work } from "./job.ts";
 import { JobFolder, type UnitResult } from "./job-folder.ts";
@@ -6,11 +7,12 @@ import { compact } from "./kinds/compact.ts";
 import { copy } from "./kinds/copy.ts";
 import { count } from "./kinds/count.ts";
 import type { JobKind } from "./kinds/job-kind.ts";
+import { query } from "./kinds/query.ts";
 import { scan } from "./kinds/scan.ts";
 import { Site, type SiteOptions } from "./site.ts";
 import { acceptUnit, checkVersion } from "./unit.ts";
 
-const KINDS: { readonly [Kind in Work["kind"]]: JobKind<Kind> } = { count, scan, copy, compact };
+const KINDS: { readonly [Kind in Work["kind"]]: JobKind<Kind> } = { count, scan, copy, compact, query };
 
 export class JobSteps {
   readonly #site: Site;

@@ -1,5 +1,6 @@
 // All that passes through Temporal. It is small, plain JSON, and holds no credentials, rows or lists of files.
 
+import type { Piece } from "../api/extension.ts";
 import type { Sql, StorageProperties } from "../api/index.ts";
 
 /** A catalog's name or URL, whose credentials each worker has itself. */
@@ -43,6 +44,17 @@ export type Work =
       readonly partitionBy?: string | readonly string[] | undefined;
       readonly properties?: Readonly<Record<string, string | number | boolean>> | undefined;
     } & Rows)
+  | {
+      readonly kind: "query";
+      readonly pieces: readonly Piece[];
+      /** The query's current time, in microseconds. */
+      readonly now: string;
+      /** A digest of the client's plan, which each worker's must match. */
+      readonly outline: string;
+      /** For the partial results. The client removes them. */
+      readonly folder: string;
+      readonly where?: undefined;
+    }
   | {
       readonly kind: "compact";
       readonly where?: string | Sql | undefined;
@@ -100,6 +112,6 @@ export interface Activities {
 }
 
 /** Of jobs and of units. It goes up whenever an older worker would misunderstand one. */
-export const JOB_VERSION = 2;
+export const JOB_VERSION = 3;
 export const WORKFLOW = "lakekitJob";
 export const PROGRESS_QUERY = "progress";

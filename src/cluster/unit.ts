@@ -8,6 +8,7 @@ import {
   type PlannedFile,
   remember,
   type ScanTask,
+  type Scope,
   unsupported,
   walkFields,
 } from "../api/extension.ts";
@@ -25,6 +26,8 @@ export interface Unit {
   readonly tasks: readonly ScanTask[];
   /** For a job that writes to a table: what the files must be like. */
   readonly layout?: string | undefined;
+  /** For a query: the table's columns, from which every worker plans it again. */
+  readonly scope?: Scope | undefined;
 }
 
 /** The features that each part of a task stands for. A new part cannot be added to `ScanTask` without a line here. */

@@ -121,7 +121,9 @@ export function readCall({ text, at }: Token, reader: TermReader): FunctionCall 
   };
   const withinGroup = clause("WITHIN GROUP ( ORDER BY", () => readOrderings(reader));
   const filter = clause("FILTER ( WHERE", term);
-  const ignoreNulls = (!tokens.accept("RESPECT NULLS") && tokens.accept("IGNORE NULLS")) || call.ignoreNulls;
+  const treatment =
+    tokens.isAt("NULLS OVER", 1) && ["RESPECT NULLS", "IGNORE NULLS"].find((words) => tokens.accept(words));
+  const ignoreNulls = treatment === "IGNORE NULLS" || call.ignoreNulls;
   return {
     kind: "call",
     at,

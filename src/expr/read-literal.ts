@@ -49,8 +49,11 @@ export function expectLiteral(tokens: Tokens): Placed {
 }
 
 /** A literal that is to be stored in a field, and so must be exactly one of its values. */
-export function expectValue(tokens: Tokens, { name, type, nullable }: Field): Scalar | null {
-  const literal = expectLiteral(tokens);
+export function expectValue(tokens: Tokens, field: Field): Scalar | null {
+  return exactValue(expectLiteral(tokens), field, tokens);
+}
+
+export function exactValue(literal: Placed, { name, type, nullable }: Field, tokens: Tokens): Scalar | null {
   if (literal.type === "null") {
     if (nullable) return null;
     throw tokens.error(`${name} is required, and cannot be null`, literal.at);

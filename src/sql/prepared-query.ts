@@ -9,7 +9,7 @@ import { pause, runPausing } from "../base/pause.ts";
 import { buildBatch } from "../columns/build-column.ts";
 import type { Batch } from "../columns/column.ts";
 import { freeBatch } from "../columns/free-batch.ts";
-import { type StageOptions, Stages } from "../engine/query/stages.ts";
+import { Stages } from "../engine/query/stages.ts";
 import { addCounters, emptyReport, type ScanReport } from "../engine/scan/report.ts";
 import { resourcesFor } from "../engine/scheduler/resources.ts";
 import { placed } from "../expr/bind-term.ts";
@@ -48,7 +48,7 @@ function distinctNames(columns: readonly Named[]): string[] {
 export class PreparedQuery {
   readonly fields: readonly Field[];
   readonly optimized: Optimized;
-  readonly #explains: Statement["explain"];
+  readonly explains: Statement["explain"];
   readonly #options: RunOptions;
 
   private constructor(
@@ -59,7 +59,7 @@ export class PreparedQuery {
   ) {
     this.fields = explains ? PLAN_FIELDS : fields;
     this.optimized = optimized;
-    this.#explains = explains;
+    this.explains = explains;
     this.#options = options;
   }
 
@@ -98,10 +98,13 @@ export class PreparedQuery {
   }
 
   /** The caller closes `stages.memory`. */
-  async begin(more: Partial<StageOptions> & Pick<Execution, "partials"> = {}): Promise<Execution> {
+  async begin({
+    isTimed = false,
+    ...elsewhere
+  }: { isTimed?: boolean } & Pick<Execution, "partials" | "readFiles"> = {}): Promise<Execution> {
     const { signal, cache, onProgress, onWarning = platform.warn } = this.#options;
     const { plan: root, needs, estimates } = this.optimized;
-    const stages = new Stages({ ...(await resourcesFor(this.#options)), signal, onWarning, isTimed: false, ...more });
+    const stages = new Stages({ ...(await resourcesFor(this.#options)), signal, onWarning, isTimed });
     const scans = [...partsOf({ name: "", plan: root }).keys()].flatMap((part) =>
       [...nodesOf(part.plan)].filter(({ kind }) => kind === "scan"),
     );
@@ -120,7 +123,7 @@ export class PreparedQuery {
       estimates,
       reports,
       onScan,
-      partials: more.partials,
+      ...elsewhere,
       scanOptions: { threads, memory: Math.max(MIB, memory), signal, cache, onWarning },
       shared: new Map(),
       numbers: new Map(),
@@ -146,8 +149,8 @@ export class PreparedQuery {
   }
 
   async *batches(): AsyncGenerator<Batch> {
-    if (!this.#explains) return yield* this.run(await this.begin());
-    const lines = await this.explain(this.#explains === "analyze");
+    if (!this.explains) return yield* this.run(await this.begin());
+    const lines = await this.explain(this.explains === "analyze");
     yield buildBatch(
       PLAN_FIELDS,
       lines.map((line) => [encodeUtf8(line)]),

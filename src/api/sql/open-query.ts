@@ -33,8 +33,8 @@ export class QueryStream extends BatchStream {
   readonly prepared: PreparedQuery;
   readonly #options: QueryOptions;
 
-  constructor(prepared: PreparedQuery, options: QueryOptions) {
-    super(prepared.fields, () => prepared.batches(), options.largeLists);
+  constructor(prepared: PreparedQuery, options: QueryOptions, batches = () => prepared.batches()) {
+    super(prepared.fields, batches, options.largeLists);
     this.prepared = prepared;
     this.#options = options;
   }
@@ -59,6 +59,44 @@ function readArguments({ args, named, at }: TableFunction, tokens: Tokens): { lo
   return { location: first.literal.text, state: Object.fromEntries(state) };
 }
 
+/** What a name in a query stands for. */
+export type Located =
+  | NamedSource
+  | { readonly name: string; readonly location: string; readonly state: OpenOptions; readonly inCatalog?: boolean };
+
+export function locate(
+  reference: TableReference,
+  tokens: Tokens,
+  named: readonly NamedSource[],
+  options: QueryOptions,
+): Located {
+  if (reference.kind === "function") {
+    if (!options.allowPaths)
+      throw tokens.error(
+        "read() is switched off; give the table in `tables`, or set allowPaths",
+        reference.at,
+        "unauthorized",
+      );
+    return { name: reference.alias?.name.text ?? "read()", ...readArguments(reference, tokens) };
+  }
+  const levels = reference.path.map(({ text }) => text);
+  const [found, twin] = findByName(named, levels.join("."));
+  if (twin)
+    throw tokens.error(`${levels.join(".")} is ambiguous: it may mean ${found!.name} or ${twin.name}`, reference.at);
+  const value = found && "value" in found && found.value;
+  if (typeof value === "string" || value instanceof URL)
+    return { name: found!.name, location: String(value), state: {} };
+  if (found) return found;
+  const name = formatName(levels);
+  if (options.catalog !== undefined && levels.length > 1) return { name, location: name, state: {}, inCatalog: true };
+  const known = named.map((one) => one.name);
+  const way =
+    known.length > 0
+      ? `; there ${known.length > 1 ? "are" : "is"} ${known.join(", ")}`
+      : "; name it with --table NAME=SOURCE (tables), or as namespace.name with a catalog";
+  throw tokens.error(`unknown table ${name}${suggestion(name, known) || way}`, reference.at, "not-found");
+}
+
 /** What is named twice is opened once, so the whole query sees one state of it. */
 async function openInputs(
   { references, tokens }: Statement,
@@ -66,39 +104,19 @@ async function openInputs(
   options: QueryOptions,
 ): Promise<Map<TableReference, Input>> {
   const opened = new Map<unknown, Promise<Input>>();
-  const at = (location: string, name: string, state: OpenOptions = {}): Promise<Input> =>
-    remember(opened, JSON.stringify([location.replace(/\/+$/, ""), state]), () =>
-      openLocation(location, name, state, options),
+  const open = async (found: Located): Promise<Input> => {
+    const { name } = found;
+    if ("pinned" in found) return { name, source: found.pinned };
+    if ("value" in found) return remember(opened, found.value, () => openRows(found.value, name, options));
+    const { location, state, inCatalog } = found;
+    return remember(opened, JSON.stringify([location.replace(/\/+$/, ""), state, inCatalog]), () =>
+      inCatalog
+        ? openTableInput(location, name, { catalog: options.catalog }, options)
+        : openLocation(location, name, state, options),
     );
-  const open = async (reference: TableReference): Promise<Input> => {
-    if (reference.kind === "function") {
-      if (!options.allowPaths)
-        throw tokens.error(
-          "read() is switched off; give the table in `tables`, or set allowPaths",
-          reference.at,
-          "unauthorized",
-        );
-      const { location, state } = readArguments(reference, tokens);
-      return at(location, reference.alias?.name.text ?? "read()", state);
-    }
-    const levels = reference.path.map(({ text }) => text);
-    const [found, twin] = findByName(named, levels.join("."));
-    if (twin)
-      throw tokens.error(`${levels.join(".")} is ambiguous: it may mean ${found!.name} or ${twin.name}`, reference.at);
-    if (found && "pinned" in found) return { name: found.name, source: found.pinned };
-    const { name = formatName(levels), value } = found ?? {};
-    if (typeof value === "string" || value instanceof URL) return at(String(value), name);
-    if (found) return remember(opened, value, () => openRows(value, name, options));
-    if (options.catalog !== undefined && levels.length > 1)
-      return remember(opened, name, () => openTableInput(name, name, { catalog: options.catalog }, options));
-    const known = named.map((one) => one.name);
-    const way =
-      known.length > 0
-        ? `; there ${known.length > 1 ? "are" : "is"} ${known.join(", ")}`
-        : "; name it with --table NAME=SOURCE (tables), or as namespace.name with a catalog";
-    throw tokens.error(`unknown table ${name}${suggestion(name, known) || way}`, reference.at, "not-found");
   };
-  return new Map(await Promise.all(references.map(async (reference) => [reference, await open(reference)] as const)));
+  const inputs = await Promise.all(references.map((reference) => locate(reference, tokens, named, options)).map(open));
+  return new Map(references.map((reference, at) => [reference, inputs[at]!]));
 }
 
 export async function openQuery(

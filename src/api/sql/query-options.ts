@@ -1,11 +1,14 @@
+import { checkOptionNames } from "../../base/option-names.ts";
+import { isObject } from "../../base/shape.ts";
 import type { CatalogChoice } from "../../catalogs/connect-catalog.ts";
+import { type Piece, Sql } from "../../expr/sql.ts";
 import type { InputOptions } from "../../rows/in/input-options.ts";
 import type { WriteData } from "../../rows/in/to-input.ts";
 import type { Storage } from "../../storage/storage.ts";
 import type { StorageProperties } from "../../storage/storage-config.ts";
 import type { Source } from "../../table/format.ts";
-import type { ScanOptions } from "../../table/scan-options.ts";
-import type { Table } from "../../table/table.ts";
+import { checkScanOptions, invalidArgument, RESOURCE_OPTIONS, type ScanOptions } from "../../table/scan-options.ts";
+import { OpenTable, type Table } from "../../table/table.ts";
 
 /** An open table; the location of a table, or of a file, folder or glob; or any rows that a table could be given. */
 export type QuerySource = Pick<Table, "format" | "location" | "refresh"> | string | URL | WriteData;
@@ -29,3 +32,32 @@ export interface QueryOptions
 }
 
 export type NamedSource = { readonly name: string } & ({ readonly pinned: Source } | { readonly value: unknown });
+
+/** Checks a query's arguments. An open table is pinned to the state that it has now, as by a scan. */
+export function queryParts(
+  text: string | Sql,
+  given: QueryOptions,
+): { pieces: readonly Piece[]; named: NamedSource[]; options: QueryOptions } {
+  checkOptionNames(given, [
+    "tables",
+    "catalog",
+    "allowPaths",
+    "input",
+    "storage",
+    "storageOptions",
+    "largeLists",
+    ...RESOURCE_OPTIONS,
+  ]);
+  const { tables = {}, catalog: _, allowPaths, input, storage, storageOptions, ...resources } = given;
+  checkScanOptions(resources);
+  if (typeof text !== "string" && !(text instanceof Sql))
+    throw invalidArgument("a query is a string or an sql`...` template");
+  if (!isObject(tables) || tables instanceof Map)
+    throw invalidArgument("tables is an object, with a property for each name");
+  if (![undefined, true, false].includes(allowPaths)) throw invalidArgument("allowPaths is true or false");
+  const named = Object.entries(tables).map(
+    ([name, value]): NamedSource =>
+      value instanceof OpenTable ? { name, pinned: OpenTable.sourceOf(value) } : { name, value },
+  );
+  return { pieces: typeof text === "string" ? [text] : text.pieces, named, options: { ...given } };
+}

@@ -1,8 +1,8 @@
 // What each kind of job does in its three steps: plan the units, run one, and finish.
 import {
   type Batch,
+  type BoundFilter,
   CheckedStorage,
-  type Field,
   type PlannedFile,
   PlannedScan,
   POSITION,
@@ -37,13 +37,24 @@ export interface JobKind<Kind extends Work["kind"]> {
   output?(site: Site, work: Work & { kind: Kind }): Promise<{ store: CheckedStorage; root: string }>;
 }
 
-export async function* planRows(
+type Shared = Pick<Unit, "fields" | "layout" | "scope">;
+
+export function planRows(
   site: Site,
   source: Source,
-  shared: { fields: readonly Field[]; layout?: string },
+  shared: Shared,
   isFree?: (file: PlannedFile) => boolean,
 ): AsyncGenerator<Unit> {
-  const where = parseFilter(site.job.work.where, scopeOf(source.snapshot));
+  return planFiltered(site, source, parseFilter(site.job.work.where, scopeOf(source.snapshot)), shared, isFree);
+}
+
+export async function* planFiltered(
+  site: Site,
+  source: Source,
+  where: BoundFilter,
+  shared: Shared,
+  isFree?: (file: PlannedFile) => boolean,
+): AsyncGenerator<Unit> {
   const paths = where.paths.some(([field]) => field === POSITION) ? where.paths : [...where.paths, [POSITION]];
   const run = new PlannedScan(source, where, site.options);
   try {
@@ -74,4 +85,26 @@ export async function* readRows(
   } finally {
     run.close();
   }
+}
+
+/** Writes a file that is no table's, so that it is found and removed if the job fails. */
+export async function writeUnitFile(
+  site: Site,
+  { folder }: Assignment,
+  file: string,
+  chunks: AsyncIterable<Uint8Array>,
+): Promise<Omit<UnitResult["files"][number], "rows">> {
+  const writer = await folder.staging(site.storeAt(file)).create(file);
+  let bytes = 0;
+  try {
+    for await (const chunk of chunks) {
+      bytes += chunk.length;
+      await writer.write(chunk);
+    }
+    await writer.close();
+  } catch (error) {
+    await writer.abort();
+    throw error;
+  }
+  return { file, bytes, partition: [], rowGroupOffsets: [], leaves: new Map() };
 }

@@ -1,7 +1,7 @@
 import { type Batch, BatchStream, joinPath, resourcesFor, scopeOf, selectFields } from "../../api/extension.ts";
 import { LakeError } from "../../api/index.ts";
 import { makeUnit } from "../unit.ts";
-import { type JobKind, planRows, readRows } from "./job-kind.ts";
+import { type JobKind, planRows, readRows, writeUnitFile } from "./job-kind.ts";
 
 /** As Spark and Hadoop mark a folder that is complete. */
 const SUCCESS = "_SUCCESS";
@@ -31,19 +31,8 @@ export const scan: JobKind<"scan"> = {
       protected override resources = async () => resources;
     })(assignment.unit.fields, (): AsyncIterable<Batch> => readRows(site, assignment, count));
     const file = joinPath(folder, `part-${String(assignment.number).padStart(7, "0")}.${format}`);
-    const writer = await assignment.folder.staging(site.storeAt(folder)).create(file);
-    let bytes = 0;
-    try {
-      for await (const chunk of rows.encode(format, { escapeFormulas })) {
-        bytes += chunk.length;
-        await writer.write(chunk);
-      }
-      await writer.close();
-    } catch (error) {
-      await writer.abort();
-      throw error;
-    }
-    return { ...count, files: [{ file, ...count, bytes, partition: [], rowGroupOffsets: [], leaves: new Map() }] };
+    const written = await writeUnitFile(site, assignment, file, rows.encode(format, { escapeFormulas }));
+    return { ...count, files: [{ ...written, ...count }] };
   },
 
   async finish(site, { folder }) {

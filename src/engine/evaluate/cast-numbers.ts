@@ -70,7 +70,7 @@ export function limitOf(type: DataType, space: Workspace): number {
 function fitted(longs: Vector | undefined, to: DataType, space: Workspace): Vector | undefined {
   if (!longs) return undefined;
   const [least, most] = rangeOf(to);
-  const bounds = [least < ANY_LONG[0] ? ANY_LONG[0] : least, most > ANY_LONG[1] ? ANY_LONG[1] : most] as const;
+  const bounds = [inRange(least, ANY_LONG) ?? ANY_LONG[0], inRange(most, ANY_LONG) ?? ANY_LONG[1]] as const;
   if (space.kernels.findOutside(longs.data, longs.valid, longs.count, ...bounds) >= 0) return undefined;
   return layoutOf(to) === Layout.Wide ? resized(longs, 8, Layout.Wide, space) : { ...longs, dictionary: undefined };
 }

@@ -1,4 +1,5 @@
 // Structs and lists.
+
 import type { NestedType } from "../../base/data-type.ts";
 import { runThrough } from "../../base/pause.ts";
 import { Frame } from "../../columns/vectors/frame.ts";
@@ -6,6 +7,7 @@ import { type Items, itemsOf, itemType, listsOf, pack, unpack } from "../../colu
 import { orderOfKeys, sortKeysOf } from "../../columns/vectors/sort-keys.ts";
 import type { Vector } from "../../columns/vectors/vector.ts";
 import type { Workspace } from "../../columns/vectors/workspace.ts";
+import { AND_NOT, NOT } from "../../columns/vectors/workspace.ts";
 import type { Lambda, NestedOp } from "../../expr/expression.ts";
 import { EQUAL } from "../../expr/filter.ts";
 import { compareVectors } from "./logic.ts";
@@ -67,7 +69,7 @@ function findItem(operands: Operands): Vector {
   return { ...space.longs(positions, count), valid };
 }
 
-/** Every item is written behind a separator, and the first of those is cut off. */
+/** Every item is written behind a separator, and the first of those is cut off. A list of only nulls gives what `detail` says. */
 function joinItems(operands: Operands): Vector {
   const { call, args, count, space } = operands;
   const { values, owners } = itemsIn(operands);
@@ -81,11 +83,13 @@ function joinItems(operands: Operands): Vector {
   const joined = space.concatenate(count, (writes, to) =>
     space.kernels.appendViews(owners.at, parts.data, 0, values.count, writes, to),
   );
-  const [present, hasItem] = [
-    space.within(owners, space.where(space.validBytes(values), values.count)),
-    space.filled(count, 0),
-  ];
-  space.kernels.markIndexes(present.at, present.count, hasItem);
+  const present = space.within(owners, space.where(space.validBytes(values), values.count));
+  const [hasValue, hasItem] = [present, owners].map((rows) => {
+    const marks = space.filled(count, 0);
+    space.kernels.markIndexes(rows.at, rows.count, marks);
+    return marks;
+  }) as [number, number];
+  const isText = space.combine(NOT, space.combine(AND_NOT, hasItem, hasValue, count), hasItem, count);
   const [views, skipped] = [space.integers(joined.data, count * 2), space.integers(args[1].data, count * 2)];
   for (let row = 0; row < count; row++) {
     const length = Math.min(views[row * 2 + 1]!, skipped[row * 2 + 1]!);
@@ -94,7 +98,7 @@ function joinItems(operands: Operands): Vector {
   }
   return {
     ...joined,
-    valid: call.detail === "null" ? space.bothValid(operands.valid, hasItem, count) : operands.valid,
+    valid: call.detail === "null" ? space.bothValid(operands.valid, isText, count) : operands.valid,
   };
 }
 

@@ -1,5 +1,5 @@
 // Casts to and from text. Values are spelled as DuckDB spells them.
-import { encodeUtf8 } from "../../base/bytes.ts";
+import { concatBytes, encodeUtf8, parseHex } from "../../base/bytes.ts";
 import { type PrimitiveType, typeName, widthOf } from "../../base/data-type.ts";
 import { formatFloat } from "../../base/float.ts";
 import { floorDivide, type Scalar } from "../../base/scalar.ts";
@@ -13,7 +13,8 @@ import { invalidValue, quoted } from "./operation.ts";
 const LONGEST_SPELLING = 2000;
 
 function readScalar(text: string, type: PrimitiveType): Scalar | undefined {
-  if (type.kind === "binary") return encodeUtf8(text);
+  if (type.kind === "binary")
+    return concatBytes(text.split(/\\x([\da-f]{2})/i).map((part, at) => (at % 2 ? parseHex(part)! : encodeUtf8(part))));
   const trimmed = text.length > LONGEST_SPELLING + widthOf(type) * 2 ? "" : text.trim();
   if (type.kind === "boolean")
     return /^(t|true|y|yes|1)$/i.test(trimmed) ? 1n : /^(f|false|n|no|0)$/i.test(trimmed) ? 0n : undefined;

@@ -105,7 +105,7 @@ export const VALUES: Record<ValueOp, Operation> = {
     const expect = textBudget();
     return (text: string, times: bigint) => {
       expect(text.length * Number(times));
-      return text && text.repeat(Math.max(0, Number(times)));
+      return text === "" ? text : text.repeat(Math.max(0, Number(times)));
     };
   }),
   pad: perValue(({ detail }) => {

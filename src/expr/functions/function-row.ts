@@ -55,7 +55,7 @@ const PARAMETERS: Readonly<Record<string, (value: Expr) => Expr>> = {
 /** The arguments, each cast to what the function takes. */
 export function argumentsFor(name: string, { takes }: FunctionRow<unknown>, args: readonly Expr[]): Expr[] {
   const parameters = takes ? takes.split(", ") : [];
-  const least = parameters.filter((parameter) => !parameter.endsWith("?")).length;
+  const least = parameters.filter((parameter) => !parameter.includes("?")).length;
   try {
     if (args.length < least || (args.length > parameters.length && !takes.endsWith("..."))) throw new BindError(name);
     return args.map((arg, at) => PARAMETERS[/(\w+)\W*$/.exec(parameters[at] ?? takes)![1]!]!(arg));

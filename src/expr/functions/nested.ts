@@ -109,7 +109,7 @@ const inJson =
 export const nestedFunctions = (): FunctionRow[] => [
   {
     names: "list_value",
-    takes: "value?, value?...",
+    takes: "value?...",
     gives: "A list of them. Also `[1, 2]` and `ARRAY[1, 2]`",
     bind: listValue,
   },

@@ -100,7 +100,7 @@ export function convertBatch(
   given: readonly Field[],
   { rows, columns }: Batch,
   fields: readonly Field[],
-  { partial }: InputRequest,
+  { partial }: Partial<InputRequest>,
   locate: (row: number) => string,
 ): InputBatch {
   const lacking = new Set<Field>();

@@ -43,7 +43,7 @@ function bindValues(rows: readonly (readonly Term[])[], context: Context, outer:
 }
 
 /** What a column of a query is, if that is a literal, which may then take the type of the other side. */
-function valueOf({ plan }: Relation, column: ColumnRef): Expr {
+function literalOr({ plan }: Relation, column: ColumnRef): Expr {
   const value = plan.kind === "project" && plan.columns.find((definition) => definition.column === column)?.value;
   return value && value.kind === "constant" && value.literal?.type === "string" ? value : column;
 }
@@ -60,7 +60,7 @@ function bindSetOperation(
     throw new BindError(
       `the left side of this ${kind.toUpperCase()} has ${first.columns.length} columns, and the right ${second.columns.length}`,
     );
-  const values = sides.map((side) => side.columns.map(({ column }) => valueOf(side, column)));
+  const values = sides.map((side) => side.columns.map(({ column }) => literalOr(side, column)));
   const outputs = first.columns.map(({ name }, at) => newColumn(name, typeOfAll(values.map((row) => row[at]!))));
   const tags = kind === "union" ? [] : ["left", "right"].map((name) => newColumn(name, TRUE.type));
   const inputs = sides.map(({ plan }, side) =>
@@ -135,15 +135,16 @@ function countOf(term: Term | undefined, name: string, context: Context): number
 }
 
 export function bindQuery(query: Query, around: Context, outer: Scope | undefined): Relation {
-  const context = query.with.reduce((current, { query: inner, ...alias }): Context => {
-    const [{ plan, columns }, name] = [bindQuery(inner, current, outer), alias.name.text];
+  let context = around;
+  for (const { query: inner, ...alias } of query.with) {
+    const [{ plan, columns }, name] = [bindQuery(inner, context, outer), alias.name.text];
     const named = {
       name,
       source: { name, plan },
       columns: placed(around.tokens, alias.name.at, () => renamed(columns, alias)),
     };
-    return { ...current, named: [named, ...current.named] };
-  }, around);
+    context = { ...context, named: [named, ...context.named] };
+  }
   const { plan, columns } = bindBody(query.body, query.orderBy, context, outer);
   const [count = Infinity, offset = 0] = [
     countOf(query.limit, "LIMIT", context),

@@ -2,7 +2,7 @@
 import { BOOLEAN, DOUBLE, LONG } from "../../base/data-type.ts";
 import { simplify } from "../../engine/evaluate/simplify.ts";
 import type { WindowFrame, WindowFunction } from "../../engine/query/pipeline.ts";
-import { unify } from "../../expr/coerce.ts";
+import { cast, unify } from "../../expr/coerce.ts";
 import { BindError, type ColumnRef, type Expr, long, when } from "../../expr/expression.ts";
 import type { FunctionRow } from "../../expr/functions/function-row.ts";
 import { newColumn } from "../plan/plan.ts";
@@ -52,7 +52,11 @@ function nth(value: Expr, place: number, { name, frame, ignoreNulls, columnOf, a
 function neighbour(direction: number): WindowRow["bind"] {
   return ([value, offset = long(1), otherwise], over) => {
     const place = direction * knownCount(offset, "the offset", -Infinity);
-    const [typed, fallback] = otherwise ? unify([value!, otherwise]) : [value!];
+    const [typed, fallback] = !otherwise
+      ? [value!]
+      : otherwise.kind === "constant" && value!.type.kind !== "null"
+        ? [value!, cast(otherwise, value!.type)]
+        : unify([value!, otherwise]);
     if (place === 0) return typed!;
     const frame: WindowFrame =
       place > 0

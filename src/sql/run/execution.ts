@@ -1,14 +1,21 @@
 // One run of a plan. Each node becomes a stream of branches: a source of rows, and the steps that they have gone through
 // so far. A node that needs all its input runs that stream into an exchange, and starts new branches from there.
+import type { Field } from "../../base/field.ts";
 import { remember } from "../../base/remember.ts";
 import type { Exchange } from "../../engine/query/exchange.ts";
-import type { StepKind } from "../../engine/query/pipeline.ts";
-import type { Branch, Stages, Stream } from "../../engine/query/stages.ts";
+import type { Output, StepKind } from "../../engine/query/pipeline.ts";
+import type { Branch, Stage, Stages, Stream } from "../../engine/query/stages.ts";
 import type { ScanReport } from "../../engine/scan/report.ts";
 import type { ColumnRef, Expr } from "../../expr/expression.ts";
 import type { ScanOptions } from "../../table/scan-options.ts";
 import type { Optimized } from "../optimize/optimize.ts";
 import type { Plan, Shared } from "../plan/plan.ts";
+
+/** For each column of a scan, the tree of fields that leads to it alone, and its key. */
+export interface Roots {
+  readonly fields: Field[];
+  readonly keys: number[];
+}
 
 /** What is wanted of a node. */
 export interface Demand {
@@ -29,7 +36,9 @@ export interface Execution extends Pick<Optimized, "needs" | "estimates"> {
   /** What a node did that its plan does not show. */
   readonly remarks: Map<Plan, Set<string>>;
   /** Partial results that were worked out elsewhere, in place of an aggregate's input. */
-  readonly partials?: ((plan: Plan) => Promise<Exchange> | undefined) | undefined;
+  readonly partials?: ReadonlyMap<Plan, Exchange> | undefined;
+  /** Runs a stage on files that were planned elsewhere, in place of a scan's own. */
+  readonly readFiles?: ((roots: Roots, stage: Stage) => AsyncIterable<Output>) | undefined;
   onScan(plan: Plan, report: ScanReport): void;
   stream(plan: Plan, demand: Demand): Stream;
 }

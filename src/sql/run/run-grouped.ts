@@ -30,7 +30,7 @@ export function partialRows(execution: Execution, plan: PlanOf<"aggregate">, inp
 export async function* runAggregate(execution: Execution, plan: PlanOf<"aggregate">, demand: Demand): Stream {
   const [{ stages }, { groups, aggregates }, [input]] = [execution, plan, plan.inputs];
   const [node, keys, columns] = [numberOf(execution, plan), defined(groups), ownColumns(plan)];
-  const elsewhere = execution.partials?.(plan);
+  const elsewhere = execution.partials?.get(plan);
   if (
     !elsewhere &&
     input.kind === "scan" &&
@@ -49,7 +49,7 @@ export async function* runAggregate(execution: Execution, plan: PlanOf<"aggregat
     .filter((hint) => columnsOf([hint]).every(({ id }) => plain.has(id)))
     .map((hint) => substitute(hint, plain));
   const partial = elsewhere
-    ? streamOfBranch(reread(stages, { columns, node }, (await elsewhere).pieces))
+    ? streamOfBranch(reread(stages, { columns, node }, elsewhere.pieces))
     : partialRows(execution, plan, execution.stream(input, { columns: neededFrom(input, plan, []), hints }));
   const merge = {
     kind: "aggregate",

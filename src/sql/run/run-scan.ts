@@ -1,4 +1,3 @@
-import type { Field } from "../../base/field.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
 import { FRAME_ROWS } from "../../columns/vectors/frame.ts";
 import type { Output } from "../../engine/query/pipeline.ts";
@@ -16,7 +15,7 @@ import { PlannedScan, referenceTo } from "../../table/planned-scan.ts";
 import { DEFAULT_BATCH_ROWS } from "../../table/scan-options.ts";
 import { boundFilterOf, translate } from "../optimize/survey.ts";
 import type { PlanOf, ScanPlan } from "../plan/plan.ts";
-import { type Demand, type Execution, numberOf } from "./execution.ts";
+import { type Demand, type Execution, numberOf, type Roots } from "./execution.ts";
 
 const JOB_ROWS = 2 ** 21;
 
@@ -47,7 +46,7 @@ async function* scanning<T>(
   }
 }
 
-export function rootsOf(scan: ScanPlan, columns: readonly ColumnRef[]): { fields: Field[]; keys: number[] } {
+export function rootsOf(scan: ScanPlan, columns: readonly ColumnRef[]): Roots {
   const references = columns.map(({ id }) => referenceTo(scan.paths.get(id)!));
   return { fields: references.map(({ root }) => root), keys: references.map(({ key }) => key) };
 }
@@ -56,7 +55,7 @@ export function rootsOf(scan: ScanPlan, columns: readonly ColumnRef[]): { fields
 export async function* runOnFiles(
   run: PlannedScan,
   files: PlannedFiles,
-  { fields, keys }: ReturnType<typeof rootsOf>,
+  { fields, keys }: Roots,
   stage: Stage,
   limit = Infinity,
 ): AsyncGenerator<Output> {
@@ -78,6 +77,7 @@ export async function* runOnFiles(
 export function scanBranch(execution: Execution, scan: ScanPlan, { columns, hints, rows }: Demand): Branch {
   const roots = rootsOf(scan, columns);
   const run = (stage: Stage): AsyncIterable<Output> =>
+    execution.readFiles?.(roots, stage) ??
     scanning(execution, scan, hints, (open) => runOnFiles(open, open.plan(roots.fields), roots, stage, rows));
   return { source: { columns, node: numberOf(execution, scan), isLast: true, run }, steps: [], builds: new Map() };
 }

@@ -71,6 +71,9 @@ test.each(Object.keys(KINDS))("%s on S3: each command gives what it gives withou
     return done.stdout;
   };
   expect(await run("count", source, "--where", "id > 20")).toBe(`${ids.filter((id) => id > 20).length}\n`);
+  const totals = ["sql", "--table", `t=${source}`, "SELECT id % 2 AS odd, count(*) AS n FROM t GROUP BY 1 ORDER BY 1"];
+  const odd = ids.filter((id) => id % 2 === 1).length;
+  expect(await run(...totals, "--format", "csv")).toBe(`odd,n\n0,${ids.length - odd}\n1,${odd}\n`);
   await run("scan", source, "-o", `${parts}/`, "--format", "parquet", "--select", "id,note");
   expect(await rowsOf((await open(parts)).scan())).toEqual(await rowsOf(table.scan({ select: ["id", "note"] })));
   await run("copy", source, copy, "--table-format", kind === "delta" ? "iceberg" : "delta");

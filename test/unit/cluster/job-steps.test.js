@@ -2,7 +2,8 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { openTable, sql } from "../../../src/api/index.ts";
+import { openTable, query, sql } from "../../../src/api/index.ts";
+import { clusterQuery } from "../../../src/cluster/cluster-query.ts";
 import { defineJob } from "../../../src/cluster/define-job.ts";
 import { scanToFolder } from "../../../src/cluster/index.ts";
 import { JobSteps } from "../../../src/cluster/job-steps.ts";
@@ -138,4 +139,69 @@ test("workers agree on the names of a Delta copy's mapped columns", async () => 
     { id: 1, "odd name": "a" },
     { id: 2, "odd name": null },
   ]);
+});
+
+describe("a query", () => {
+  /** Runs each step of the job twice. `between` is called once it has been planned. */
+  const submitting = (between) => async (job) => {
+    const steps = () => new JobSteps(JSON.parse(JSON.stringify(job)), { threads: 1 }, new AbortController().signal);
+    const { units } = await steps().plan();
+    await between?.(units);
+    for (const unit of range(0, units)) await twice(() => steps().run(unit, FEATURES));
+    const outcome = await steps().finish();
+    await steps().tidy(true);
+    return { id: job.id, result: async () => outcome };
+  };
+  const filesUnder = (folder) =>
+    readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+
+  test.each([
+    [
+      "Iceberg v2",
+      "SELECT id % 3 AS k, count(*), sum(id), avg(id), median(id), min(id::text) FROM t GROUP BY k ORDER BY k",
+      3,
+    ],
+    [
+      "Delta, with vectors",
+      "SELECT id % 2 AS k, count(DISTINCT id // 2) FROM t WHERE id > 4 AND id * 2 < 23 GROUP BY k ORDER BY k",
+      2,
+    ],
+    ["Iceberg v3", sql`SELECT count(*), max(_pos), ${"x"} FROM t WHERE id IN ${[1n, 2n, 9n]}`, 2],
+    ["Iceberg v3", "SELECT count(*), sum(id) FROM t WHERE id > 99", 0],
+  ])("over %s has the answer of one machine, from the pinned state: %s", async (kind, text, expectedUnits) => {
+    const { table, folder } = await onDisk(KINDS[kind], numbered(0, 4), numbered(4, 8), numbered(8, 12));
+    await table.delete({ where: "id = 1" });
+    const [tables, staging] = [{ t: folder }, toFolder([])];
+    const expected = await rowsOf(query(text, { tables }));
+    const submit = submitting(async (units) => {
+      expect(units).toBe(expectedUnits);
+      await table.append(numbered(9, 10));
+    });
+    expect(await rowsOf(await clusterQuery(text, { tables, staging, unitSize: 1 }, submit))).toEqual(expected);
+    expect(filesUnder(staging)).toEqual([]);
+  });
+
+  test.each([
+    "SELECT id::long AS id FROM t WHERE id = 2",
+    "SELECT count(*) AS id FROM t a JOIN t b USING (id) WHERE id < 2",
+    "SELECT max(id)::long AS id FROM (SELECT id FROM t ORDER BY id LIMIT 3)",
+    "SELECT max(id) AS id FROM rows",
+  ])("says that it runs on one machine: %s", async (text) => {
+    const { folder } = await onDisk(KINDS["Iceberg v2"], numbered(0, 4));
+    const [tables, warnings] = [{ t: folder, rows: [{ id: 2n }] }, []];
+    const answer = await clusterQuery(text, { tables, staging: folder, onWarning: (one) => warnings.push(one) });
+    expect([await rowsOf(answer), warnings]).toEqual([[{ id: 2n }], [expect.stringContaining("runs on one machine")]]);
+  });
+
+  test("is refused by a worker that comes to another plan", async () => {
+    const { table, folder } = await onDisk(KINDS["Iceberg v2"], numbered(0, 4));
+    await table.alter([{ addColumn: "n int" }]);
+    const answer = await clusterQuery(
+      "SELECT max(n) FROM t",
+      { tables: { t: folder }, staging: toFolder([]) },
+      submitting(),
+    );
+    await table.alter([{ widenColumn: "n", to: "long" }]);
+    await expect(rowsOf(answer)).rejects.toThrow("the table's columns have changed");
+  });
 });

@@ -44,7 +44,6 @@ test.each(Object.entries(VALUES))("a %s from rows() finds its own row", async (t
 test.each([
   ["long", 1n, sql`x = ${"1 OR TRUE"}`],
   ["long", 1n, sql`x = ${""}`],
-  ["long", 1n, sql`${"1"} = ${"1.0"}`],
   ["binary", bytes(1), sql`x = ${"text"}`],
 ])("a string that spells no %s is refused (%#)", async (type, value, where) => {
   const table = await tableOf(type, [value]);

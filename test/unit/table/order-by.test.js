@@ -43,7 +43,7 @@ function watchScratch() {
     seen.made++;
     seen.open++;
     return {
-      read: file.read,
+      readAt: file.readAt,
       write(bytes) {
         file.write(bytes);
         size += bytes.length;

@@ -1,0 +1,47 @@
+"""DuckDB behind a pipe: each line in is a JSON list of statements, and each line out the result of the last."""
+
+import datetime
+import decimal
+import json
+import math
+import sys
+
+import duckdb
+
+
+def plain(value: object) -> object:
+    """A value as lakekit's `rows({ json: true })` spells it, but with every exact number as text."""
+    if isinstance(value, bool | str) or value is None:
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else "NaN" if math.isnan(value) else f"{'-' * (value < 0)}Infinity"
+    if isinstance(value, decimal.Decimal):
+        return f"{value:f}"
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, bytes):
+        return value.hex()
+    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
+    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    return connection
+
+
+connection = connect()
+for line in sys.stdin:
+    try:
+        for statement in json.loads(line):
+            connection.execute(statement)
+        types = [str(column[1]) for column in connection.description or []]
+        answer = {"types": types, "rows": plain(connection.fetchall())}
+    except (duckdb.Error, OverflowError, ValueError) as error:
+        answer = {"error": str(error).split("\n")[0], "kind": type(error).__name__}
+        if isinstance(error, duckdb.FatalException | duckdb.InternalException):
+            connection = connect()
+            answer["lost"] = True
+    print(json.dumps(answer), flush=True)
