@@ -1,3 +1,4 @@
+import { TPCH_MODES, tpchSection } from "./tpch.js";
 import { spawnSync } from "node:child_process";
 import { existsSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -15,6 +16,7 @@ const USAGE = `Usage: node bench/run.js [workload or mode...] [options]
 
 Workloads, all by default: ${Object.keys(WORKLOADS).join(", ")}
 In a server, by default too: ${Object.keys(SERVER_MODES).join(", ")}
+Queries, the first by default: ${Object.keys(TPCH_MODES).join(", ")}
 Modes, for lakekit alone:  ${Object.keys(GROWTH_MODES).join(", ")}
 
   --engines a,b    Only these of ${ENGINES.join(", ")}
@@ -37,10 +39,10 @@ const OPTIONS = {
 function readArguments() {
   try {
     const { values, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true });
-    const names = positionals.length > 0 ? positionals : Object.keys({ ...WORKLOADS, ...SERVER_MODES });
+    const names = positionals.length > 0 ? positionals : [...Object.keys({ ...WORKLOADS, ...SERVER_MODES }), "tpch"];
     const engines = values.engines.split(",");
     const unknown =
-      names.find((name) => !(name in WORKLOADS || name in SERVER_MODES || name in GROWTH_MODES)) ??
+      names.find((name) => ![WORKLOADS, SERVER_MODES, TPCH_MODES, GROWTH_MODES].some((kind) => name in kind)) ??
       engines.find((engine) => !ENGINES.includes(engine));
     if (unknown !== undefined) throw new Error(`Unknown name "${unknown}"`);
     if (![values.runs, values.rounds, values.limit].every((text) => /^[1-9]\d*$/.test(text))) {
@@ -80,7 +82,8 @@ await runMain(async () => {
   const workloads = names.filter((name) => name in WORKLOADS);
   const modes = names.filter((name) => name in GROWTH_MODES);
   const served = names.filter((name) => name in SERVER_MODES);
-  const tables = workloads.map((name) => WORKLOADS[name].table);
+  const queried = names.filter((name) => name in TPCH_MODES);
+  const tables = [...workloads.map((name) => WORKLOADS[name].table), ...queried.map((name) => TPCH_MODES[name].table)];
   for (const mode of served) tables.push(...SERVER_MODES[mode].tables);
   for (const mode of modes) tables.push(...GROWTH_MODES[mode].flatMap((pair) => pair.tables));
   runStep(setup.python, ["-m", "bench.tables", tablesFolder, ...tables]);
@@ -88,6 +91,7 @@ await runMain(async () => {
   const sections = workloads.length > 0 ? [await compare(workloads, setup)] : [];
   if (chart && sections[0]) writeFileSync(chart, drawChart(sections[0].ratios));
   for (const mode of served) sections.push(await serverSection(mode, setup));
+  for (const mode of queried) sections.push(await tpchSection(mode, setup));
   for (const mode of modes) sections.push(await growth(mode, setup));
   console.log([...sections.map((section) => section.report), describeSetup(setup)].join("\n\n"));
   const problems = sections.flatMap((section) => section.problems);

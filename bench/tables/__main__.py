@@ -20,6 +20,7 @@ from bench.tables.many_files import make_delta_files, make_iceberg_files
 from bench.tables.orc import make_orc
 from bench.tables.shapes import make_long_strings, make_wide
 from bench.tables.small_files import make_small_files
+from bench.tables.tpch import make_tpch
 from bench.tables.workshop import Recipe, Workshop
 
 RECIPES: dict[str, Recipe] = {
@@ -44,6 +45,8 @@ RECIPES: dict[str, Recipe] = {
     "many-files-delta": partial(make_delta_files, files=100_000),
     "fewer-files": partial(make_iceberg_files, files=10_000),
     "fewer-files-delta": partial(make_delta_files, files=10_000),
+    "tpch-1": partial(make_tpch, scale=1),
+    "tpch-10": partial(make_tpch, scale=10),
     "full-x10": partial(link_full, copies=10),
     "one-group-x10.parquet": partial(make_one_group, copies=10),
     "equality-keys-x10": partial(make_equality, keys=1_000_000),

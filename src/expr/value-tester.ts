@@ -1,5 +1,5 @@
 import { littleEndianBytes } from "../base/bytes.ts";
-import { DOUBLE, FLOAT, familyOf, type PrimitiveType } from "../base/data-type.ts";
+import { DOUBLE, FLOAT, familyOf, isSigned, type PrimitiveType } from "../base/data-type.ts";
 import { remember } from "../base/remember.ts";
 import type { Scalar } from "../base/scalar.ts";
 import { scalarBytes } from "../columns/build-column.ts";
@@ -12,6 +12,14 @@ import { isPlain } from "./value-list.ts";
 
 /** Up to this many values of an IN list, comparing with each is faster than hashing. */
 const FEW_VALUES = 4;
+
+/** Integers no farther apart than this are looked up in a bitmap, which then takes half a megabyte. */
+const DENSE_SPAN = 2n ** 22n;
+
+function isDense({ type, values }: ValueTest & { op: "in" }, width: number): boolean {
+  if (!isPlain(values) || familyOf(type) !== "integer" || !isSigned(type) || (width !== 4 && width !== 8)) return false;
+  return (values.at(-1) as bigint) - (values[0] as bigint) < DENSE_SPAN;
+}
 
 function literalBytes(value: Scalar, width: number): Uint8Array {
   return typeof value === "bigint" ? littleEndianBytes(value, width) : scalarBytes(value, width === 4 ? FLOAT : DOUBLE);
@@ -53,6 +61,11 @@ export class ValueTester {
     } else if (isPlain(test.values) && test.values.length <= FEW_VALUES) {
       kernels.fillBits(bits, count, false);
       for (const value of test.values) kernels.orBits(bits, compare(values, test, value, EQUAL, arena), count);
+    } else if (isDense(test, width)) {
+      const list = test.values as readonly bigint[];
+      const [least, span] = [list[0]!, Number(list.at(-1)! - list[0]!) + 1];
+      const table = remember(this.#sets, test.id, () => this.#bitmapOf(list, span));
+      kernels.probeRange(table, least, span, data, width, count, bits);
     } else {
       const { values: list, type } = test;
       const build = (): number => (isPlain(list) ? this.#buildSet(list, width, arena) : this.#setOf(list, type, arena));
@@ -61,6 +74,12 @@ export class ValueTester {
     }
     if (test.negated) kernels.invertBits(bits, count);
     return bits;
+  }
+
+  #bitmapOf(values: readonly bigint[], span: number): number {
+    const bits = new Uint8Array((span >>> 3) + 1);
+    for (const place of values.map((value) => Number(value - values[0]!))) bits[place >>> 3]! |= 1 << (place & 7);
+    return this.#lasting.copyIn(bits);
   }
 
   #setOf(column: Column, type: PrimitiveType, arena: Arena): number {

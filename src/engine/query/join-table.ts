@@ -12,6 +12,7 @@ import type { BuildSide } from "./pipeline.ts";
 
 /** A range of longs takes a quarter of a byte for each. It is used if that is small, or no more than hashing would take. */
 const [SMALL_RANGE, RANGE_PER_ROW, LARGEST_RANGE] = [2 ** 23, 128, 2 ** 30];
+const SIEVE_SHARE = 1 / 3;
 const SLICE_ROWS = 65_536;
 
 /** The address of each row's number, which is -1 where the row is not `valid` or its key is absent. */
@@ -45,7 +46,8 @@ export class JoinTable {
     );
   }
 
-  #denseNumbering(keys: Vector): Numbering | undefined {
+  /** With how many keys there are, and how many their range could hold. */
+  #denseNumbering(keys: Vector): { number: Numbering; size: number; span: number } | undefined {
     const [space, { data, valid, count }] = [this.#space, keys];
     const [least, most] = space.boundsOf(keys);
     const span = Number(most - least);
@@ -57,10 +59,28 @@ export class JoinTable {
     const words = Math.floor(span / 32) + 1;
     const table = space.filled(words * 8, 0);
     space.kernels.markDense(data, valid, count, least, table);
-    this.#size = space.kernels.rankDense(table, words);
-    return ([given], rows, scratch, present) => {
+    const number: Numbering = ([given], rows, scratch, present) => {
       const numbers = scratch.take(rows * 4);
       scratch.kernels.numberDense(given!.data, present, rows, least, span, table, numbers);
+      return numbers;
+    };
+    return { number, size: space.kernels.rankDense(table, words), span };
+  }
+
+  /** Where one of several keys has few of the values in its range, only the rows that have one of those are hashed. */
+  #sieved(find: Numbering, keys: readonly Vector[]): Numbering {
+    const sieves = keys.flatMap((key, at) => {
+      const dense = key.layout === Layout.Long && !this.#side.nullsMatch[at] ? this.#denseNumbering(key) : undefined;
+      return dense && dense.size < dense.span * SIEVE_SHARE ? [{ ...dense, at }] : [];
+    });
+    const [sieve] = sieves.sort((a, b) => a.size / a.span - b.size / b.span);
+    if (!sieve) return find;
+    return (given, count, space, valid) => {
+      const [numbers, found] = [sieve.number([given[sieve.at]!], count, space, valid), space.take(count)];
+      space.kernels.markFound(numbers, count, found);
+      const rows = space.where(found, count);
+      const own = find(given.map((key) => space.gather(key, rows)), rows.count, space, 0);
+      space.kernels.scatterNumbers(own, rows.at, rows.count, numbers);
       return numbers;
     };
   }
@@ -78,8 +98,8 @@ export class JoinTable {
         : new KeyTable(new KeyShape(layoutsOf(keys), nullsMatch.includes(true)), heap);
     table?.reserve(rows);
     // With no null among its own keys, a range has no partner for one.
-    if (dense) this.#find = (given, count, scratch) => dense(given, count, scratch, given[0]!.valid);
-    else if (table) this.#find = table.find.bind(table);
+    if (dense) this.#find = (given, count, scratch) => dense.number(given, count, scratch, given[0]!.valid);
+    else if (table) this.#find = this.#sieved(table.find.bind(table), only ? [] : keys.map(({ id }) => all.column(id)));
     const number = table ? table.add.bind(table) : this.#find;
     const numbers = space.take(rows * 4);
     yield* inSlices(rows, heap, (start, end, scratch) => {
@@ -88,7 +108,7 @@ export class JoinTable {
       const own = number(given, slice.rows, scratch, this.#validOf(given, scratch));
       heap.bytes.copyWithin(numbers + start * 4, own, own + slice.rows * 4);
     });
-    if (table) this.#size = table.size;
+    this.#size = (table ?? dense)?.size ?? 1;
     // Counts are kept one place late, so that placing the rows turns them into starts.
     const starts = space.filled((this.#size + 1) * 4, 0);
     yield* inSlices(

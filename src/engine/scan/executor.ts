@@ -8,9 +8,9 @@ import { combine, type Filter } from "../../expr/filter.ts";
 import { ValueTester } from "../../expr/value-tester.ts";
 import { type BoundFile, bindFile } from "./bound-file.ts";
 import { type FileInput, openInput } from "./file-input.ts";
-import { DELETE_BLOCK_ROWS, type Host, type Job, type JobResult, type JobTask, type Part } from "./job.ts";
+import { DELETE_BLOCK_ROWS, type Host, type Job, type JobResult, type JobTask, type Part, sumBytes } from "./job.ts";
 import { openDataFile } from "./open-data-file.ts";
-import { bestFirst, pruneBySlices, pruneByStatistics, selectRows } from "./prune-row-group.ts";
+import { bestFirst, dictionaryCredit, pruneBySlices, pruneByStatistics, selectRows } from "./prune-row-group.ts";
 import { type Counters, emptyReport } from "./report.ts";
 import { prepareToApply } from "./row-filter.ts";
 import { type Consumer, type Deletes, RowGroupReader } from "./row-group-reader.ts";
@@ -42,13 +42,14 @@ function placeOf(task: JobTask, parts: readonly Part[] = []): string {
   return [task.id, parts[0]?.rowGroup, parts[0]?.ranges[0]].join();
 }
 
-function packJobs(parts: readonly Part[], jobBytes: number): Part[][] {
+function packJobs(parts: readonly Part[], { jobBytes, fileJobs = 1 }: ScanSpec): Part[][] {
+  const size = Math.min(jobBytes, Math.max(SMALL_FILE_BYTES / 2, sumBytes(parts) / fileJobs));
   const jobs: Part[][] = [];
   let room = 0;
   for (const part of parts) {
     if (part.bytes > room) {
       jobs.push([]);
-      room = jobBytes;
+      room = size;
     }
     jobs.at(-1)!.push(part);
     room -= part.bytes;
@@ -108,9 +109,9 @@ export class Executor {
       const bound = await this.#bind(task, input, opened?.version.outline);
       const work = { task, input, bound, cutoff: bound.withoutConstants(cutoff), counters: emptyReport(), consumer };
       const parts = await (opened ? this.#narrow(work, opened.parts) : this.#plan(work));
-      const deferred = !opened && parts.reduce((bytes, part) => bytes + part.bytes, 0) > SMALL_FILE_BYTES;
+      const deferred = !opened && sumBytes(parts) > SMALL_FILE_BYTES;
       const { batches, rest } = deferred ? { batches: [], rest: [] } : await this.#read(work, parts, limit);
-      const next = deferred ? packJobs(parts, this.#spec.jobBytes) : rest.length > 0 ? [rest] : [];
+      const next = deferred ? packJobs(parts, this.#spec) : rest.length > 0 ? [rest] : [];
       if (rest.length > 0 && !input.isLocal) this.#paused.set(placeOf(task, rest), input);
       if (opened || next.length > 0) this.#keep(task, bound);
       work.counters.dataBytesRead = input.bytesRead;
@@ -163,6 +164,7 @@ export class Executor {
     const { file } = bound;
     const wanted = combine("and", [work.cutoff, bound.filter]);
     const parts: Part[] = [];
+    const credit = dictionaryCredit();
     counters.filesOpened++;
     for (const [rowGroup, group] of file.rowGroups.entries()) {
       if (group.rows === 0) continue;
@@ -177,7 +179,7 @@ export class Executor {
           this.#spec.jobBytes / reader.rowBytes,
           this.#spec.jobRows ?? this.#spec.batchRows * JOB_BATCHES,
         );
-        const { filter, selected } = await input.run(selectRows(undecided, bound, reader, counters));
+        const { filter, selected } = await input.run(selectRows(undecided, bound, reader, counters, credit));
         const isFetchedWhole = !input.isLocal && countRows(selected) === group.rows;
         const stored = isFetchedWhole ? reader.leaves.source.storedBytes?.() : undefined;
         for (const ranges of await input.run(splitRowGroup(reader, selected, share, input.isLocal)))

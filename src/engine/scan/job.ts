@@ -74,3 +74,7 @@ export interface Host {
   deletedRows(task: number, fileRows: number, firstBlock: number, blocks: number): Promise<Uint8Array>;
   keySet(set: number): Promise<Uint8Array>;
 }
+
+export function sumBytes(parts: readonly Part[]): number {
+  return parts.reduce((bytes, part) => bytes + part.bytes, 0);
+}

@@ -96,12 +96,22 @@ function* mayBeInBloomFilter(
   return yield* reader.mayContain(values.map(cast.invert));
 }
 
-function* mayBeInDictionary(test: ValueTest, binding: LeafBinding, reader: RowGroupReader): Decoding<boolean> {
+/**
+ * How many more entries of a file's dictionaries may be tested in vain. A file is planned on one thread, and a dictionary
+ * that rules nothing out is decoded again with its rows. Each one that does rule its row group out earns its size back.
+ */
+export const dictionaryCredit = (): { entries: number } => ({ entries: 50_000 });
+type Credit = ReturnType<typeof dictionaryCredit>;
+
+function* mayBeInDictionary(test: ValueTest, binding: LeafBinding, reader: RowGroupReader, credit: Credit): Decoding<boolean> {
   const leaf = reader.leaves.leaf(binding.node).reader;
   // Whether an open range is empty was already settled by the bounds.
-  if ((test.op === "compare" && test.accept !== EQUAL) || !leaf.wholeDictionary) return true;
+  if ((test.op === "compare" && test.accept !== EQUAL) || !leaf.wholeDictionary || credit.entries < 0) return true;
   const dictionary = yield* leaf.wholeDictionary();
-  return !dictionary || reader.filter.testEntries(test, binding, dictionary).passing > 0;
+  if (!dictionary) return true;
+  const mayPass = reader.filter.testEntries(test, binding, dictionary).passing > 0;
+  credit.entries += dictionary.values.count * (mayPass ? -1 : 1);
+  return mayPass;
 }
 
 /** The row ranges that may pass. The group is cut wherever a filtered column starts a slice, and each piece is judged. */
@@ -140,9 +150,10 @@ export function* selectRows(
   bound: BoundFile,
   reader: RowGroupReader,
   counters: Counters,
+  credit: Credit,
 ): Decoding<{ filter: Filter; selected: number[] }> {
   const afterBloom = yield* ruleOut(undecided, bound, (test, binding) => mayBeInBloomFilter(test, binding, reader));
-  const filter = yield* ruleOut(afterBloom, bound, (test, binding) => mayBeInDictionary(test, binding, reader));
+  const filter = yield* ruleOut(afterBloom, bound, (test, binding) => mayBeInDictionary(test, binding, reader, credit));
   if (filter === false) {
     counters[afterBloom === false ? "rowGroupsSkippedByBloomFilter" : "rowGroupsSkippedByDictionary"]++;
     return { filter, selected: [] };

@@ -12,7 +12,7 @@ import type { Resources } from "../scheduler/resources.ts";
 import { type Outcome, runInOrder } from "../scheduler/run-in-order.ts";
 import { Scheduler, type Turn } from "../scheduler/scheduler.ts";
 import { SMALL_FILE_BYTES } from "./executor.ts";
-import type { Host, Job, JobResult, JobTask, Part } from "./job.ts";
+import { type Host, type Job, type JobResult, type JobTask, sumBytes } from "./job.ts";
 import { JobRunner, type OpenRequest } from "./job-runner.ts";
 import { RemoteFiles } from "./remote-files.ts";
 import { addCounters, type ScanReport } from "./report.ts";
@@ -96,10 +96,6 @@ type Tasks<T> = AsyncIterable<readonly T[]> | Iterable<readonly T[]>;
 
 function isLarge(task: ScanTask): boolean {
   return task.size * ASSUMED_COMPRESSION > SMALL_FILE_BYTES;
-}
-
-function sumBytes(parts: readonly Part[]): number {
-  return parts.reduce((bytes, part) => bytes + part.bytes, 0);
 }
 
 function* withTask<T, Item>(task: T, batches: Iterable<Item>): Generator<{ task: T; batch: Item }> {

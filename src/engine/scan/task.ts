@@ -42,6 +42,8 @@ export interface ScanSpec {
   readonly jobBytes: number;
   /** The most rows of a job, if that does not follow from the size of its batches. */
   readonly jobRows?: number | undefined;
+  /** A file that is not small is cut into so many jobs at least. One that fits a job would keep only one thread busy. */
+  readonly fileJobs?: number | undefined;
   /** Batches are to be smaller than they may be, because the program that takes them leaves them to the collector. */
   readonly smallBatches?: boolean | undefined;
 }

@@ -34,8 +34,9 @@ export function* bloomMayContain(
   arena: Arena,
 ): Decoding<boolean> {
   const start = chunk.meta.bloomFilterOffset;
+  if (!start) return true;
   const keys = values.map((value) => storedBytes(value, chunk.leaf));
-  if (!start || keys.includes(undefined)) return true;
+  if (keys.includes(undefined)) return true;
   const what = "a bloom filter";
   const cursor = new ByteCursor(
     yield checkRange(file, { offset: start, length: Math.min(HEADER_GUESS, file.size - start) }, what),

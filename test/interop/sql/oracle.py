@@ -26,22 +26,30 @@ def plain(value: object) -> object:
     return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
 
 
-def connect() -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
+def connect(**config: object) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, **config})
     connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     return connection
 
 
-connection = connect()
-for line in sys.stdin:
-    try:
-        for statement in json.loads(line):
-            connection.execute(statement)
-        types = [str(column[1]) for column in connection.description or []]
-        answer = {"types": types, "rows": plain(connection.fetchall())}
-    except (duckdb.Error, OverflowError, ValueError) as error:
-        answer = {"error": str(error).split("\n")[0], "kind": type(error).__name__}
-        if isinstance(error, duckdb.FatalException | duckdb.InternalException):
-            connection = connect()
-            answer["lost"] = True
-    print(json.dumps(answer), flush=True)
+def answer_of(result: duckdb.DuckDBPyConnection) -> dict[str, object]:
+    return {"types": [str(column[1]) for column in result.description or []], "rows": plain(result.fetchall())}
+
+
+def serve() -> None:
+    connection = connect(threads=1)
+    for line in sys.stdin:
+        try:
+            for statement in json.loads(line):
+                connection.execute(statement)
+            answer = answer_of(connection)
+        except (duckdb.Error, OverflowError, ValueError) as error:
+            answer = {"error": str(error).split("\n")[0], "kind": type(error).__name__}
+            if isinstance(error, duckdb.FatalException | duckdb.InternalException):
+                connection = connect(threads=1)
+                answer["lost"] = True
+        print(json.dumps(answer), flush=True)
+
+
+if __name__ == "__main__":
+    serve()

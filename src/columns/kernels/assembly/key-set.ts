@@ -146,3 +146,20 @@ export function extendKeys(
     else memory.copy(keys + end + prefix, data + start, length);
   }
 }
+
+function probeLanes<T>(table: usize, least: i64, span: u32, data: usize, count: usize, bits: usize): void {
+  for (let base: usize = 0; base < count; base += 64) {
+    let word: u64 = 0;
+    for (let index = base, end = min<usize>(base + 64, count); index < end; index++) {
+      const place = min<u64>(<u64>(<i64>load<T>(data + index * sizeof<T>()) - least), <u64>span);
+      word |= (<u64>bitAt(table, <usize>place)) << (<u64>index);
+    }
+    store<u64>(bits + (base >> 3), word);
+  }
+}
+
+/** A set of integers that lie close together is a bit for each of `span` from `least` on, and then a clear one. */
+export function probeRange(table: usize, least: i64, span: u32, data: usize, width: usize, count: usize, bits: usize): void {
+  if (width === 4) probeLanes<i32>(table, least, span, data, count, bits);
+  else probeLanes<i64>(table, least, span, data, count, bits);
+}

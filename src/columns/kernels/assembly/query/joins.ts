@@ -134,6 +134,10 @@ export function pairRows(
   return <u32>pairs;
 }
 
+export function scatterNumbers(numbers: usize, rows: usize, count: usize, to: usize): void {
+  for (let at: usize = 0; at < count; at++) store<u32>(to + indexAt(rows, at) * 4, load<u32>(numbers + at * 4));
+}
+
 export function markFound(numbers: usize, count: usize, to: usize): void {
   for (let at: usize = 0; at < count; at++) store<bool>(to + at, load<i32>(numbers + at * 4) >= 0);
 }

@@ -2,7 +2,7 @@
 // that a view of more than seven bytes stands for those bytes. The words of views come first.
 import { Layout } from "../../layout";
 import { orderBytes } from "../compare";
-import { copyExactly, isValidAt, lengthAt, setView, startAt } from "./access";
+import { copyExactly, indexAt, isValidAt, lengthAt, setView, startAt } from "./access";
 
 /** A short value lies in the word itself, and its length in the last byte, beside this bit. No real length has it. */
 const INLINE: u64 = (<u64>1) << 63;
@@ -108,6 +108,44 @@ function isSameKey(left: usize, right: usize, words: usize, views: usize): bool 
   return true;
 }
 
+/** A larger table is beyond the processor's cache. */
+const CACHED_SLOTS: u32 = 1 << 15;
+const WARMED_ROWS: usize = 64;
+/** Written so that the reads are not optimised away. */
+let warmth: u32 = 0;
+
+/** Reads the slots and the keys that some rows will meet, with no branch between, so that the misses overlap. */
+function warm(slots: usize, mask: u32, stored: usize, stride: usize, hashes: usize, count: usize): void {
+  let sum: u32 = 0;
+  for (let at: usize = 0; at < count; at++) {
+    const number = <usize>load<u32>(slots + <usize>(load<u32>(hashes + at * 4) & mask) * 8, 4);
+    sum += load<u32>(stored + (number - <usize>(number !== 0)) * stride);
+  }
+  warmth += sum;
+}
+
+/**
+ * For keys whose columns have dictionaries. Folds one more column's indexes into each row's `codes`, which start as zeros.
+ */
+export function extendCodes(codes: usize, indexes: usize, entries: u32, count: usize): void {
+  const factor = i32x4.splat(entries);
+  for (let at: usize = 0; at < count * 4; at += 16)
+    v128.store(codes + at, i32x4.add(i32x4.mul(v128.load(codes + at), factor), v128.load(indexes + at)));
+}
+
+/** Lists the first row of each code, and counts them. `places` starts as -1 for each code, and gets its place in that list. */
+export function firstOfCodes(codes: usize, count: usize, places: usize, rows: usize): u32 {
+  let found: u32 = 0;
+  for (let at: usize = 0; at < count; at++) {
+    const place = places + indexAt(codes, at) * 4;
+    if (load<i32>(place) >= 0) continue;
+    store<u32>(place, found);
+    store<u32>(rows + <usize>found * 4, <u32>at);
+    found++;
+  }
+  return found;
+}
+
 /**
  * Writes each key's number in a table, or -1 if it is absent or not `valid`. Unless `size` is negative, an absent key is
  * added to `stored` instead, and the new size is returned. A slot is a key's hash and its number plus one.
@@ -127,6 +165,8 @@ export function numberKeys(
 ): i32 {
   const stride = words * 8;
   for (let at: usize = 0; at < count; at++, keys += stride) {
+    if (mask >= CACHED_SLOTS && at % WARMED_ROWS === 0)
+      warm(slots, mask, stored, stride, hashes + at * 4, min<usize>(WARMED_ROWS, count - at));
     const hash = load<u32>(hashes + at * 4);
     let found: i32 = -1;
     for (let place = hash; inline.always(isValidAt(valid, at)); place++) {

@@ -83,6 +83,14 @@ export function narrowWide(values: usize, valid: usize, count: usize, to: usize)
   return -1;
 }
 
+/** No table has enough longs to pass 128 bits. */
+function addLong(sum: usize, value: i64): void {
+  const low = load<u64>(sum) + <u64>value;
+  store<u64>(sum, low);
+  const carry = <i64>(low < <u64>value) + (value >> 63);
+  if (carry) store<i64>(sum, load<i64>(sum, 8) + carry, 8);
+}
+
 /** Adds each value to the sum of its group, and marks the group as `seen`. The values are longs if `width` is 8. */
 export function sumIntoWide(
   groups: usize,
@@ -93,19 +101,21 @@ export function sumIntoWide(
   sums: usize,
   seen: usize,
 ): i32 {
+  if (width === 8 && !valid) {
+    for (const end = groups + count * 4; groups < end; groups += 4, values += 8) {
+      const group = <usize>load<u32>(groups);
+      store<u8>(seen + group, 1);
+      inline.always(addLong(sums + group * 16, load<i64>(values)));
+    }
+    return -1;
+  }
   for (let at: usize = 0; at < count; at++) {
     if (!inline.always(isValidAt(valid, at))) continue;
     const group = <usize>load<u32>(groups + at * 4);
     const sum = sums + group * 16;
     store<u8>(seen + group, 1);
-    if (width === 8) {
-      // No table has enough longs to pass 128 bits.
-      const value = load<i64>(values + at * 8);
-      const low = load<u64>(sum) + <u64>value;
-      store<u64>(sum, low);
-      const carry = <i64>(low < <u64>value) + (value >> 63);
-      if (carry) store<i64>(sum, load<i64>(sum, 8) + carry, 8);
-    } else if (!inline.always(addWide(sum, values + at * 16, 0, sum))) return <i32>at;
+    if (width === 8) inline.always(addLong(sum, load<i64>(values + at * 8)));
+    else if (!inline.always(addWide(sum, values + at * 16, 0, sum))) return <i32>at;
   }
   return -1;
 }
