@@ -3,7 +3,7 @@ import { sliceOf, type Vector } from "./vector.ts";
 import type { Indexes, Workspace } from "./workspace.ts";
 
 /** So many rows of a few columns stay in the processor's cache from one step of a query to the next. */
-export const FRAME_ROWS = 8192;
+export const FRAME_ROWS = 16384;
 
 /** Some rows, whose columns are known by number. A column is fetched when it is first asked for, so one that no step reads costs nothing. */
 export class Frame {

@@ -70,7 +70,7 @@ export async function* runOnFiles(
       close: () => runner.close(),
     };
   };
-  const spec = { ...options.spec, batchRows: FRAME_ROWS * 2, jobRows: JOB_ROWS, fileJobs: options.threads * 2 - 1 };
+  const spec = { ...options.spec, batchRows: FRAME_ROWS * 4, jobRows: JOB_ROWS, fileJobs: options.threads * 2 - 1 };
   for await (const { batch } of runJobs(files, { ...options, spec }, openRunner, () => limit)) yield batch;
 }
 
