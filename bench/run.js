@@ -1,4 +1,3 @@
-import { TPCH_MODES, tpchSection } from "./tpch.js";
 import { spawnSync } from "node:child_process";
 import { existsSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -10,6 +9,7 @@ import { ENGINES } from "./entrants.js";
 import { GROWTH_MODES, growth } from "./growth.js";
 import { describeSetup } from "./report.js";
 import { SERVER_MODES, serverSection } from "./server.js";
+import { TPCH_MODES, tpchSection } from "./tpch.js";
 import { tablesFolder, WORKLOADS } from "./workloads.js";
 
 const USAGE = `Usage: node bench/run.js [workload or mode...] [options]

@@ -12,7 +12,8 @@ export const TPCH_MODES = { tpch: { table: "tpch-1" }, "tpch-10": { table: "tpch
 
 const QUERIES = 22;
 
-const geometricMean = (numbers) => Math.exp(numbers.reduce((sum, number) => sum + Math.log(number), 0) / numbers.length);
+const geometricMean = (numbers) =>
+  Math.exp(numbers.reduce((sum, number) => sum + Math.log(number), 0) / numbers.length);
 
 export async function tpchSection(mode, { nodes, python, runs, rounds, ownLimit }) {
   const { table, memory } = TPCH_MODES[mode];
@@ -46,12 +47,27 @@ export async function tpchSection(mode, { nodes, python, runs, rounds, ownLimit 
     const timed = turns.flatMap((lines) => lines.slice(QUERIES));
     return answers.map((_, query) => median(timed.filter((_, at) => at % QUERIES === query).map(({ ms }) => ms)));
   });
-  const row = (name, figures) => [name, whole(figures[0]), ...figures.slice(1).flatMap((own) => [whole(own), ratio(own, figures[0])])];
+  const row = (name, figures) => [
+    name,
+    whole(figures[0]),
+    ...figures.slice(1).flatMap((own) => [whole(own), ratio(own, figures[0])]),
+  ];
   const rows = [
-    ...answers.map((_, at) => row(String(at + 1), times.map((own) => own[at]))),
-    row("Sum", times.map((own) => own.reduce((sum, ms) => sum + ms))),
+    ...answers.map((_, at) =>
+      row(
+        String(at + 1),
+        times.map((own) => own[at]),
+      ),
+    ),
+    row(
+      "Sum",
+      times.map((own) => own.reduce((sum, ms) => sum + ms)),
+    ),
     row("Geometric mean", times.map(geometricMean)),
-    row("Peak MB", entrants.map(({ turns }) => Math.max(...turns.flat().map(({ peakBytes }) => peakBytes)) / 1e6)),
+    row(
+      "Peak MB",
+      entrants.map(({ turns }) => Math.max(...turns.flat().map(({ peakBytes }) => peakBytes)) / 1e6),
+    ),
   ];
   const header = [`${mode}, in ms`, "DuckDB", ...entrants.slice(1).flatMap(({ label }) => [label, "Ratio"])];
   return { report: markdownTable(header, rows), problems };

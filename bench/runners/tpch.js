@@ -9,6 +9,8 @@ for (let pass = 0; pass <= runs; pass++) {
   for (const text of texts) {
     const [start, asked] = [performance.now(), query(text, { tables, memory })];
     const answer = pass === 0 ? await answerOf(await asked.prepare()) : void (await asked.toArrow());
-    console.log(JSON.stringify({ answer, ms: performance.now() - start, peakBytes: process.resourceUsage().maxRSS * 1024 }));
+    console.log(
+      JSON.stringify({ answer, ms: performance.now() - start, peakBytes: process.resourceUsage().maxRSS * 1024 }),
+    );
   }
 }

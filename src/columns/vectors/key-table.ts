@@ -58,15 +58,29 @@ export class KeyShape {
 }
 
 /** Where the dictionaries of a key's columns allow few combinations, `number` is shown only one row of each. */
-function byCodes(columns: readonly Vector[], count: number, space: Workspace, number: (columns: Vector[], count: number) => number): number | undefined {
+function byCodes(
+  columns: readonly Vector[],
+  count: number,
+  space: Workspace,
+  number: (columns: Vector[], count: number) => number,
+): number | undefined {
   const combinations = columns.reduce((all, { dictionary }) => all * (dictionary?.entries.count ?? Infinity), 1);
   if (!(combinations * 4 <= count)) return undefined;
-  const [codes, places, at] = [space.filled(count * 4, 0), space.filled(combinations * 4, 255), space.take(combinations * 4)];
-  for (const { dictionary } of columns) space.kernels.extendCodes(codes, dictionary!.indexes, dictionary!.entries.count, count);
+  const [codes, places, at] = [
+    space.filled(count * 4, 0),
+    space.filled(combinations * 4, 255),
+    space.take(combinations * 4),
+  ];
+  for (const { dictionary } of columns)
+    space.kernels.extendCodes(codes, dictionary!.indexes, dictionary!.entries.count, count);
   const firsts = { at, count: space.kernels.firstOfCodes(codes, count, places, at) };
-  const numbers = number(columns.map((column) => ({ ...space.gather(column, firsts), dictionary: undefined })), firsts.count);
+  const numbers = number(
+    columns.map((column) => ({ ...space.gather(column, firsts), dictionary: undefined })),
+    firsts.count,
+  );
   const byCode = space.integers(places, combinations);
-  for (let code = 0; code < combinations; code++) if (byCode[code]! >= 0) byCode[code] = space.heap.uint32(numbers + byCode[code]! * 4);
+  for (let code = 0; code < combinations; code++)
+    if (byCode[code]! >= 0) byCode[code] = space.heap.uint32(numbers + byCode[code]! * 4);
   return space.pick(places, 4, { at: codes, count });
 }
 

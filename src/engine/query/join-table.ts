@@ -79,7 +79,12 @@ export class JoinTable {
       const [numbers, found] = [sieve.number([given[sieve.at]!], count, space, valid), space.take(count)];
       space.kernels.markFound(numbers, count, found);
       const rows = space.where(found, count);
-      const own = find(given.map((key) => space.gather(key, rows)), rows.count, space, 0);
+      const own = find(
+        given.map((key) => space.gather(key, rows)),
+        rows.count,
+        space,
+        0,
+      );
       space.kernels.scatterNumbers(own, rows.at, rows.count, numbers);
       return numbers;
     };

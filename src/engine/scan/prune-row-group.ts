@@ -103,7 +103,12 @@ function* mayBeInBloomFilter(
 export const dictionaryCredit = (): { entries: number } => ({ entries: 50_000 });
 type Credit = ReturnType<typeof dictionaryCredit>;
 
-function* mayBeInDictionary(test: ValueTest, binding: LeafBinding, reader: RowGroupReader, credit: Credit): Decoding<boolean> {
+function* mayBeInDictionary(
+  test: ValueTest,
+  binding: LeafBinding,
+  reader: RowGroupReader,
+  credit: Credit,
+): Decoding<boolean> {
   const leaf = reader.leaves.leaf(binding.node).reader;
   // Whether an open range is empty was already settled by the bounds.
   if ((test.op === "compare" && test.accept !== EQUAL) || !leaf.wholeDictionary || credit.entries < 0) return true;

@@ -1,5 +1,6 @@
 // Compares lakekit with DuckDB on random queries: compare-random.js [--queries N] [--seed N] [--shown N].
 // A round makes new tables and asks them 100 queries. It follows from its seed alone, which is --seed and then each next number.
+
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -8,14 +9,14 @@ import { loadEngines, SETTINGS } from "./engines.js";
 import { answerOf, difference, openOracle } from "./oracle.js";
 import { QueryMaker } from "./random-queries.js";
 import { chooser, TABLES, tableStatements } from "./random-tables.js";
+import { Verdicts } from "./verdicts.js";
 
 const ROUND_QUERIES = 100;
 const VALUE_ERRORS = /OutOfRange|Conversion|InvalidInput/;
 const text = (value) => ({ type: "string", default: value });
 const { values } = parseArgs({ options: { queries: text("3000"), seed: text("1"), shown: text("10") } });
 const [engines, oracle, folder] = [await loadEngines(), openOracle(), mkdtempSync(join(tmpdir(), "lakekit-sql-"))];
-const counts = new Map();
-let shown = 0;
+const verdicts = new Verdicts(Number(values.shown));
 
 /** Each table is Parquet as DuckDB writes it, but one is then held as Arrow. */
 async function openTables({ openTable }) {
@@ -28,17 +29,17 @@ async function openTables({ openTable }) {
 function judge(ours, theirs, { isOrdered, isStrict }) {
   if (ours.error && ours.error.code !== "invalid-value")
     return theirs.error && ours.error.code === "invalid-query"
-      ? ["both refuse"]
-      : ["FAILED", ours.error.code === "invalid-query" ? ours.error.message : ours.error.stack];
-  if (theirs.error && !VALUE_ERRORS.test(theirs.kind)) return ["DuckDB cannot run it"];
-  if (ours.error && theirs.error) return ["both fail on a value"];
+      ? { verdict: "both refuse" }
+      : { reason: ours.error.code === "invalid-query" ? ours.error.message : ours.error.stack };
+  if (theirs.error && !VALUE_ERRORS.test(theirs.kind)) return { verdict: "DuckDB cannot run it" };
+  if (ours.error && theirs.error) return { verdict: "both fail on a value" };
   // Otherwise it is up to the engine whether an expression meets a row that is left out in the end.
   if (ours.error || theirs.error)
     return isStrict
-      ? ["FAILED", ours.error?.message ?? `only DuckDB fails: ${theirs.error}`]
-      : ["one fails on a value"];
+      ? { reason: ours.error?.message ?? `only DuckDB fails: ${theirs.error}` }
+      : { verdict: "one fails on a value" };
   const wrong = difference(ours, theirs, isOrdered);
-  return wrong ? ["FAILED", wrong] : [ours.rows.length > 0 ? "same rows" : "both empty"];
+  return wrong ? { reason: wrong } : { verdict: ours.rows.length > 0 ? "same rows" : "both empty" };
 }
 
 async function round(seed) {
@@ -60,20 +61,16 @@ async function round(seed) {
       .then(answerOf)
       .catch((error) => ({ error }));
     let theirs = await asking;
-    let [verdict, reason] = judge(ours, theirs, statement);
-    if (reason && !theirs.lost) {
+    let outcome = judge(ours, theirs, statement);
+    if (outcome.reason && !theirs.lost) {
       // DuckDB's optimiser has faults of its own, and it drops expressions that would fail.
       theirs = await oracle.run("PRAGMA disable_optimizer", statement.sql);
-      if (!(theirs.error && !VALUE_ERRORS.test(theirs.kind)) && !judge(ours, theirs, statement)[1])
-        [verdict, reason] = ["same with DuckDB's optimiser off"];
+      if (!(theirs.error && !VALUE_ERRORS.test(theirs.kind)) && !judge(ours, theirs, statement).reason)
+        outcome = { verdict: "same with DuckDB's optimiser off" };
       await oracle.run("PRAGMA enable_optimizer");
     }
     if (theirs.lost) await oracle.run(...making);
-    counts.set(verdict, (counts.get(verdict) ?? 0) + 1);
-    if (reason && shown++ < Number(values.shown))
-      console.log(
-        `Seed ${seed}, query ${number}, ${build} ${JSON.stringify(options)}\n${statement.sql}\n${reason.slice(0, 600)}\n`,
-      );
+    verdicts.add(outcome, `Seed ${seed}, query ${number}, ${build} ${JSON.stringify(options)}\n${statement.sql}`);
   }
 }
 
@@ -82,12 +79,5 @@ try {
 } finally {
   oracle.close();
   rmSync(folder, { recursive: true });
-  console.log(
-    [...counts]
-      .sort(([, a], [, b]) => b - a)
-      .map(([verdict, count]) => `${verdict}: ${count}`)
-      .join("\n"),
-  );
+  verdicts.end("same rows");
 }
-// A generator whose queries DuckDB mostly refuses would compare nothing.
-if (counts.has("FAILED") || !(counts.get("same rows") > Number(values.queries) / 2)) process.exitCode = 1;

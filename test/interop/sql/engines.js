@@ -8,7 +8,7 @@ import { cache, root } from "../../../scripts/toolchain.js";
 const ANY_BUDGET = ['"the memory in bytes", options.memory, MIB', '"the memory in bytes", options.memory, 1'];
 const BUILDS = {
   plain: [],
-  "frames of 4 rows": [ANY_BUDGET, ["FRAME_ROWS = 8192", "FRAME_ROWS = 4"]],
+  "frames of 4 rows": [ANY_BUDGET, ["FRAME_ROWS = 16384", "FRAME_ROWS = 4"]],
   "always on workers": [ANY_BUDGET, ["IN_THREAD_BYTES = 8 * MIB", "IN_THREAD_BYTES = -1"]],
 };
 

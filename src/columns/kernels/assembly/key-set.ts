@@ -159,7 +159,15 @@ function probeLanes<T>(table: usize, least: i64, span: u32, data: usize, count: 
 }
 
 /** A set of integers that lie close together is a bit for each of `span` from `least` on, and then a clear one. */
-export function probeRange(table: usize, least: i64, span: u32, data: usize, width: usize, count: usize, bits: usize): void {
+export function probeRange(
+  table: usize,
+  least: i64,
+  span: u32,
+  data: usize,
+  width: usize,
+  count: usize,
+  bits: usize,
+): void {
   if (width === 4) probeLanes<i32>(table, least, span, data, count, bits);
   else probeLanes<i64>(table, least, span, data, count, bits);
 }

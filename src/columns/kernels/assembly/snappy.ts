@@ -39,7 +39,9 @@ export function decompressSnappy(from: usize, size: usize, start: usize, capacit
         from++;
       }
       if (distance - 1 >= to - start || length > limit - to) fail(Fault.BadSnappy);
-      inline.always(copyMatch(to, distance, length));
+      // Most matches are short and do not overlap themselves, however near they are, so this branch is predicted.
+      if (<u32>(length <= 16) & <u32>(distance >= length)) v128.store(to, v128.load(to - distance));
+      else inline.always(copyMatch(to, distance, length));
     }
     to += length;
   }

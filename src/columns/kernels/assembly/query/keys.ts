@@ -112,7 +112,7 @@ function isSameKey(left: usize, right: usize, words: usize, views: usize): bool 
 const CACHED_SLOTS: u32 = 1 << 15;
 const WARMED_ROWS: usize = 64;
 /** Written so that the reads are not optimised away. */
-let warmth: u32 = 0;
+export let warmth: u32 = 0;
 
 /** Reads the slots and the keys that some rows will meet, with no branch between, so that the misses overlap. */
 function warm(slots: usize, mask: u32, stored: usize, stride: usize, hashes: usize, count: usize): void {
