@@ -21,6 +21,7 @@ await runMain(() => {
     `cache_dir=${join(cache, "pytest")}`,
     ...pytestArguments(),
   );
+  runStep(process.execPath, ["test/interop/sql/compare-random.js"], { stdio: "inherit" });
   if (existsSync(CONFORMANCE)) run(CONFORMANCE, "--filters", process.env.LAKEKIT_SOAK ? "20" : "2");
   else
     console.warn(

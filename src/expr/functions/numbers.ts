@@ -16,7 +16,9 @@ const zero = ({ type }: Expr): Expr => constant(type, type.kind === "float" ? 0 
 function roundExact(how: Rounding, value: Expr, places: number): Expr {
   const { precision, scale } = asDecimal(value.type);
   if (places >= scale) return value;
-  const type = value.type.kind === "decimal" ? decimal(precision, Math.max(0, places)) : value.type;
+  // With no digit after the point to give up, rounding 99 to tens needs one more.
+  const digits = precision + Number(how === "round" && scale === 0 && -places <= precision);
+  const type = value.type.kind === "decimal" ? decimal(digits, Math.max(0, places)) : value.type;
   if (scale - places > Math.min(precision, 37)) return cast(times(value, 0), type);
   return macro(how, [value], (given) => {
     const units = given.type.kind === "decimal" ? relabel(given, decimal(precision, 0)) : given;
@@ -32,7 +34,7 @@ function roundExact(how: Rounding, value: Expr, places: number): Expr {
       signed(calculate(division, signed(wide), 10n ** BigInt(scale - places))),
       10n ** BigInt(Math.max(0, -places)),
     );
-    return type.kind === "decimal" ? relabel(cast(rounded, decimal(precision, 0)), type) : cast(rounded, type);
+    return type.kind === "decimal" ? relabel(cast(rounded, decimal(digits, 0)), type) : cast(rounded, type);
   });
 }
 

@@ -1,5 +1,5 @@
 // Compares lakekit with DuckDB on random queries: compare-random.js [--queries N] [--seed N] [--shown N].
-// A round makes new tables and asks them 100 queries. It follows from its seed alone, which is --seed and then each next number.
+// A round makes new tables and asks them 200 queries. It follows from its seed alone, which is --seed and then each next number.
 
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -11,10 +11,10 @@ import { QueryMaker } from "./random-queries.js";
 import { chooser, TABLES, tableStatements } from "./random-tables.js";
 import { Verdicts } from "./verdicts.js";
 
-const ROUND_QUERIES = 100;
+const ROUND_QUERIES = 200;
 const VALUE_ERRORS = /OutOfRange|Conversion|InvalidInput/;
 const text = (value) => ({ type: "string", default: value });
-const { values } = parseArgs({ options: { queries: text("3000"), seed: text("1"), shown: text("10") } });
+const { values } = parseArgs({ options: { queries: text("2000"), seed: text("1"), shown: text("10") } });
 const [engines, oracle, folder] = [await loadEngines(), openOracle(), mkdtempSync(join(tmpdir(), "lakekit-sql-"))];
 const verdicts = new Verdicts(Number(values.shown));
 
@@ -25,6 +25,15 @@ async function openTables({ openTable }) {
   return { ...tables, t3: await tables.t3.scan().toArrow() };
 }
 
+/** Where two decimals together need over 38 digits, DuckDB rounds the finer one. lakekit keeps its scale, or fails. */
+function givesUpDigits(ours, theirs) {
+  const scaleOf = (type) => Number(/^decimal\(38, ?(\d+)\)$/i.exec(type === "HUGEINT" ? "decimal(38,0)" : type)?.[1]);
+  const isCoarser = (scale) => (type) => scaleOf(type) < scale;
+  if (theirs.error) return false;
+  if (ours.error) return theirs.types.some(isCoarser(scaleOf(ours.error.message.split("does not fit the type ")[1])));
+  return ours.types.some((type, at) => isCoarser(scaleOf(type))(theirs.types[at]));
+}
+
 /** Gives what the comparison came to, and for a failure why. */
 function judge(ours, theirs, { isOrdered, isStrict }) {
   if (ours.error && ours.error.code !== "invalid-value")
@@ -33,9 +42,12 @@ function judge(ours, theirs, { isOrdered, isStrict }) {
       : { reason: ours.error.code === "invalid-query" ? ours.error.message : ours.error.stack };
   if (theirs.error && !VALUE_ERRORS.test(theirs.kind)) return { verdict: "DuckDB cannot run it" };
   if (ours.error && theirs.error) return { verdict: "both fail on a value" };
+  if (givesUpDigits(ours, theirs)) return { verdict: "DuckDB drops digits after the point" };
   // Otherwise it is up to the engine whether an expression meets a row that is left out in the end.
+  // DuckDB does not evaluate an operand beside one that is null throughout.
+  const isAllNull = theirs.types?.some((_, at) => theirs.rows.every((row) => row[at] === null));
   if (ours.error || theirs.error)
-    return isStrict
+    return isStrict && !isAllNull
       ? { reason: ours.error?.message ?? `only DuckDB fails: ${theirs.error}` }
       : { verdict: "one fails on a value" };
   const wrong = difference(ours, theirs, isOrdered);

@@ -14,11 +14,11 @@ const BUILDS = {
 
 /** Each is a build's name and the options of its queries. With a budget of a few kilobytes, everything spills. */
 export const SETTINGS = [
-  ...Array(9).fill(["plain", {}]),
-  ...Array(4).fill(["frames of 4 rows", { threads: 1 }]),
-  ["frames of 4 rows", { threads: 1, memory: 20_000 }],
+  ...Array(36).fill(["plain", {}]),
+  ...Array(16).fill(["frames of 4 rows", { threads: 1 }]),
+  ...Array(3).fill(["frames of 4 rows", { threads: 1, memory: 20_000 }]),
   ["frames of 4 rows", { threads: 1, memory: 3000 }],
-  ["always on workers", { threads: 2 }],
+  ...Array(3).fill(["always on workers", { threads: 2 }]),
   ["always on workers", { threads: 2, memory: 10_000 }],
 ];
 

@@ -7,7 +7,7 @@ import { ensurePython, pythonEnv } from "../../../scripts/toolchain.js";
 
 const SCRIPT = fileURLToPath(new URL("oracle.py", import.meta.url));
 /** DuckDB takes this long only where it has hung. */
-const PATIENCE_MILLISECONDS = 120_000;
+const PATIENCE_MILLISECONDS = 20_000;
 
 export function openOracle() {
   const [command, ...args] = pythonWith(ensurePython(), ["duckdb"]);

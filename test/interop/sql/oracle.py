@@ -4,6 +4,7 @@ import datetime
 import decimal
 import json
 import math
+import re
 import sys
 
 import duckdb
@@ -11,6 +12,8 @@ import duckdb
 
 def plain(value: object) -> object:
     """A value as lakekit's `rows({ json: true })` spells it, but with every exact number as text."""
+    if isinstance(value, str) and (found := re.fullmatch(r"(\d+)(-\d\d-\d\d) \(BC\)", value)):
+        return f"-{int(found[1]) - 1:06}{found[2]}"
     if isinstance(value, bool | str) or value is None:
         return value
     if isinstance(value, float):
