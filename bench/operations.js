@@ -24,6 +24,13 @@ const among = (column, item) => (context) => {
   const keys = range(KEYS, item);
   return () => ({ where: context.sql`${context.sql.column(column)} IN ${keys}` });
 };
+const querying = (text, options) => ({
+  table: "full",
+  prepare:
+    ({ query, path, threads }) =>
+    () =>
+      drain(query(text, { tables: { t: path("full") }, threads, ...options })),
+});
 const changing = (table, change) => ({
   table,
   async prepare(context) {
@@ -77,6 +84,12 @@ export const OPERATIONS = {
     table: "full",
     prepare: (context) => async () => drain((await context.open("full")).columnStats({ threads: context.threads })),
   },
+  "query, grouping": querying("SELECT l_partkey, sum(l_quantity), count(DISTINCT l_shipmode) FROM t GROUP BY 1"),
+  "query, joining": querying("SELECT max(a.l_comment) FROM t a JOIN t b USING (l_orderkey, l_linenumber)"),
+  "query, sorting and spilling": querying("SELECT l_orderkey, l_comment FROM t ORDER BY l_comment", {
+    memory: 2 ** 27,
+  }),
+  "query, window": querying("SELECT sum(l_tax) OVER (PARTITION BY l_suppkey ORDER BY l_shipdate) FROM t"),
   "append, Arrow": loading("full", async (context) => ({ from: await (await context.open("full")).scan().toArrow() })),
   "append, objects": loading("cold", () => ({ schema: EVENTS, from: range(500_000, event) })),
   "append, objects of no schema": loading("cold", () => ({ from: range(500_000, event) })),

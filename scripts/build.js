@@ -123,16 +123,21 @@ const WITHOUT_KERNELS = {
     onLoad({ filter: /generated[\\/]kernels\.ts$/ }, () => ({ contents: 'export const KERNELS_BASE64 = "";' })),
 };
 
-async function buildWorker(name, options) {
+const WITHOUT_QUERIES = {
+  name: "without-queries",
+  setup: ({ onLoad }) => onLoad({ filter: /[\\/](stage-executor|filter-expressions)\.ts$/ }, () => ({ contents: "" })),
+};
+
+async function buildWorker(name, options, ...plugins) {
   const { outputFiles } = await bundle("src/api/worker.ts", {
     ...options,
     external: [],
     write: false,
     minifyWhitespace: true,
-    plugins: [WITHOUT_KERNELS],
+    plugins: [WITHOUT_KERNELS, ...plugins],
   });
   const source = `// Made by scripts/build.js.\nexport const WORKER_SCRIPT: string = ${JSON.stringify(outputFiles[0].text)};\n`;
-  writeFileSync(`src/generated/worker-${name}.ts`, source);
+  writeFileSync(`src/generated/${name}.ts`, source);
 }
 
 /** The command is CommonJS, which esbuild cannot split, so each chunk is converted. */
@@ -171,8 +176,13 @@ async function buildViewer() {
 
 await buildKernels();
 await buildViewer();
-await buildWorker("node", COMMONJS);
-await buildWorker("browser", { platform: "browser", format: "iife", minify: true });
+for (const [name, options] of Object.entries({
+  node: COMMONJS,
+  browser: { platform: "browser", format: "iife", minify: true },
+})) {
+  await buildWorker(`worker-${name}`, options, WITHOUT_QUERIES);
+  await buildWorker(`query-worker-${name}`, options);
+}
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
   keptTogether(

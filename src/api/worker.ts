@@ -77,7 +77,7 @@ async function serve(message: Envelope | Greeting, channel: Channel<Envelope, En
   const host = remoteHost((body) => channel.call({ session, body }));
   if ("open" in request) executors.set(session, new Executor(request.open, host, request.isLocal));
   else if ("pipeline" in request) {
-    // The engine of queries is in this script, but a worker that only scans never starts it.
+    // The build leaves this out of the script of workers that only scan and write.
     const { StageExecutor } = await import("../engine/query/stage-executor.ts");
     stages.set(session, new StageExecutor(request, host));
   } else {

@@ -50,6 +50,9 @@ export async function runDemo(run: (args: string[]) => Promise<unknown>): Promis
   await step("The next file has one more column.", "append", "orders", "february.csv", "--evolve");
   await step("Delete some rows.", "delete", "orders", "--where", "total > 240");
   await step("The largest orders that are left.", "scan", "orders", ...largest);
+  const revenue =
+    "SELECT country, count(*) AS orders, sum(total)::decimal(12, 2) AS revenue FROM orders GROUP BY country ORDER BY revenue DESC";
+  await step("Ask in SQL.", "sql", "--table", "orders=orders", revenue, "--format", "table");
   await step(
     "A filter reads only the files that can match.",
     "count",

@@ -59,7 +59,11 @@ export function withSelect(command: Command): Command {
 }
 
 export function withWhere(command: Command): Command {
-  return command.option("--where <sql>", "a filter, such as \"total > 10 AND day >= DATE '2026-01-31'\"", once);
+  return command.option(
+    "--where <sql>",
+    "any SQL condition, such as \"total > 10 AND day >= DATE '2026-01-31'\"",
+    once,
+  );
 }
 
 /** Not commander's own error, which would repeat a value that may be a secret. */

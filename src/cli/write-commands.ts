@@ -83,8 +83,8 @@ export function addWriteCommands(program: Command): void {
   );
 
   const updating = writingCommand(program, "update", "change the rows that pass a filter").requiredOption(
-    "--set <column=literal>",
-    "such as \"status = 'done'\"; may be repeated",
+    "--set <column=value>",
+    'such as "status = \'done\'" or "total = total * 1.1"; may be repeated',
     collect,
   );
   withTarget(withWhere(updating)).action(async (location: string, flags: RowFlags) => {

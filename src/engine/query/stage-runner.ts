@@ -49,7 +49,7 @@ export class StageRunner {
     finish: (result: StageResult) => Done,
     transfer: ArrayBuffer[] = [],
   ): Promise<Progress<Done>> {
-    const session = await turn.session();
+    const session = await turn.session(true);
     const result = session
       ? await this.#server.unwrapped(session.call({ work } satisfies StageJob, transfer) as Promise<StageResult>)
       : await this.#runHere({ work });

@@ -5,6 +5,7 @@ import { pause } from "../../base/pause.ts";
 import type { Parcel } from "../../base/platform/platform.ts";
 import type { Batch } from "../../columns/column.ts";
 import { type FlatBatch, unflatten } from "../../columns/flat-batch.ts";
+import { expressionsOf } from "../../expr/filter.ts";
 import type { Reply } from "../scheduler/channel.ts";
 import type { Turn } from "../scheduler/scheduler.ts";
 import { Executor } from "./executor.ts";
@@ -47,7 +48,7 @@ export class JobRunner {
 
   /** The result's batches can be taken once. */
   async run(job: Job, turn: Turn): Promise<JobResult<Iterable<Batch>>> {
-    const session = await turn.session();
+    const session = await turn.session(expressionsOf(job.task.filter).length > 0);
     if (!session) return this.#runHere(job);
     const reply = session.call({ job } satisfies JobRequest) as Promise<JobResult<FlatBatch[] | Parcel<FlatBatch>>>;
     const result = await this.#server.unwrapped(reply);

@@ -4,7 +4,9 @@
 // All schedulers share the process's workers and its memory budget. None has more than two jobs queued on a worker, so
 // operations take turns, and the budget is divided evenly among those that are open. No operation ever waits for
 // another to give something up, so a scan that feeds a write cannot deadlock with it.
+
 import { MIB } from "../../base/limits.ts";
+import { remember } from "../../base/remember.ts";
 import type { Reply } from "./channel.ts";
 import { processBudget, type Resources } from "./resources.ts";
 import { openSession, type Session } from "./worker-pool.ts";
@@ -35,7 +37,7 @@ export interface SchedulerOptions extends Resources {
 export interface Turn {
   readonly lane: number;
   /** The worker to call, or nothing if the job is to run in this thread. */
-  session(): Promise<Session | undefined>;
+  session(needsQueries?: boolean): Promise<Session | undefined>;
   /** Must be called once, when the job has ended in any way. */
   end(): void;
 }
@@ -44,7 +46,8 @@ export class Scheduler {
   readonly #options: SchedulerOptions;
   readonly #workers: readonly number[];
   readonly #running = new Map<number, number>();
-  readonly #sessions: Promise<Session | undefined>[] = [];
+  /** By lane, and whether it can run queries. */
+  readonly #sessions = new Map<string, Promise<Session | undefined>>();
   #bytesSoFar = 0;
   #isClosed = false;
 
@@ -90,20 +93,21 @@ export class Scheduler {
     };
     this.#bytesSoFar += bytes;
     count(1);
-    return { lane, session: () => this.#sessionOf(lane), end: () => count(-1) };
+    return { lane, session: (needsQueries = false) => this.#sessionOf(lane, needsQueries), end: () => count(-1) };
   }
 
-  async #sessionOf(lane: number): Promise<Session | undefined> {
+  async #sessionOf(lane: number, needsQueries: boolean): Promise<Session | undefined> {
     if (lane === HERE || this.#isClosed) return undefined;
-    this.#sessions[lane] ??= this.#open(lane, this.#sessions.length === 0);
-    return this.#sessions[lane];
+    return remember(this.#sessions, `${lane} ${needsQueries}`, () =>
+      this.#open(lane, needsQueries, this.#sessions.size === 0),
+    );
   }
 
-  async #open(lane: number, isFirst: boolean): Promise<Session | undefined> {
+  async #open(lane: number, needsQueries: boolean, isFirst: boolean): Promise<Session | undefined> {
     const { opening, serve = async () => ({}), onFallback } = this.#options;
     let session: Session | undefined;
     try {
-      session = await openSession(lane, serve);
+      session = await openSession(lane, serve, needsQueries);
       if (opening) await session.call(opening);
       return session;
     } catch (cause) {
@@ -118,6 +122,6 @@ export class Scheduler {
     if (this.#isClosed) return;
     this.#isClosed = true;
     if (this.#options.memory > 0) sharers--;
-    for (const opening of this.#sessions) void opening?.then((session) => session?.close());
+    for (const opening of this.#sessions.values()) void opening.then((session) => session?.close());
   }
 }

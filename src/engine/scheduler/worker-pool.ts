@@ -26,6 +26,8 @@ export interface Session {
 /** Shared by every scan and write of the process. A slot is emptied when its worker dies or has long been idle. */
 const workers: (Promise<PooledWorker> | undefined)[] = [];
 let sessions = 0;
+/** Until a job needs the engine of queries, workers are started without it, since it doubles their script. */
+let hasQueries = false;
 
 class PooledWorker {
   readonly #thread: Thread;
@@ -90,13 +92,22 @@ class PooledWorker {
 }
 
 /** Opens a session on the pool's worker number `index`, starting it if need be. `serve` answers the worker's calls. */
-export async function openSession(index: number, serve: (body: unknown) => Promise<Reply>): Promise<Session> {
+export async function openSession(
+  index: number,
+  serve: (body: unknown) => Promise<Reply>,
+  needsQueries = false,
+): Promise<Session> {
+  if (needsQueries && !hasQueries) {
+    // Those that leave the pool finish what they have, and then retire as any idle worker does.
+    workers.length = 0;
+    hasQueries = true;
+  }
   if (!workers[index]) {
     const leavePool = (): void => {
       if (workers[index] === starting) workers[index] = undefined;
     };
     // The worker's code is a string, so that it survives any bundler.
-    const starting = import("#worker-script").then(
+    const starting = (hasQueries ? import("#query-worker-script") : import("#worker-script")).then(
       async ({ WORKER_SCRIPT }) => new PooledWorker(await platform.startThread(WORKER_SCRIPT), leavePool),
     );
     starting.catch(leavePool);

@@ -1,8 +1,10 @@
 // Structs, lists, maps, variants and JSON text.
+
 import { BOOLEAN, INT, isInterval, isVariant, LONG, type NestedType, STRING, typeName } from "../../base/data-type.ts";
 import { findByName, listOf } from "../../base/field.ts";
+import { plus } from "../arithmetic.ts";
 import { cast, coerce, fieldOf, mapItems, textOf, typeOfAll, unify, withoutIntervals } from "../coerce.ts";
-import { comparable, sortKey } from "../comparison.ts";
+import { comparable, compare, sortKey } from "../comparison.ts";
 import {
   BindError,
   call,
@@ -18,6 +20,7 @@ import {
   text,
   when,
 } from "../expression.ts";
+import { GREATER, LESS } from "../filter.ts";
 import { suggestion } from "../suggest.ts";
 import { type FunctionRow, knownText } from "./function-row.ts";
 
@@ -72,14 +75,28 @@ export function jsonPath(json: Expr, step: Expr, gives: "json" | "text"): Expr {
   );
 }
 
+function isInVariant(value: Expr): boolean {
+  return (
+    isVariant(value.type) ||
+    (value.kind === "call" && ["jsonPath", "toJson"].includes(value.op) && isInVariant(value.args[0]!))
+  );
+}
+
+/** Brackets count a variant's items from 1, as they do a list's, and JSON's count from 0. */
+function jsonStep(value: Expr, key: Expr): Expr {
+  if (key.type.kind !== "integer" || !isInVariant(value)) return key;
+  const index = cast(key, LONG);
+  return when(compare(GREATER, index, long(0)), plus(index, -1), when(compare(LESS, index, long(0)), index));
+}
+
 /** `value.name`, `value['name']` or `value[index]`. */
 export function member(value: Expr, key: Expr): Expr {
   const { type } = value;
   const name = textOf(key);
   // A step into a variant gives text, so that it compares as one expects. A further step must see the JSON instead.
   if (value.kind === "call" && value.op === "jsonPath")
-    return jsonPath(call("jsonPath", STRING, value.args, "json"), key, "text");
-  if (isVariant(type)) return jsonPath(value, key, "text");
+    return jsonPath(call("jsonPath", STRING, value.args, "json"), jsonStep(value, key), "text");
+  if (isVariant(type)) return jsonPath(value, jsonStep(value, key), "text");
   if (type.kind === "map")
     return macro("element", [value, key], (map, sought) =>
       element(mapPart(map, 1), positionIn(mapPart(map, 0), sought)),
@@ -98,7 +115,9 @@ export function member(value: Expr, key: Expr): Expr {
         type.children.map((child) => child.name),
       )}`,
     );
-  return fieldOf(value, type.children.indexOf(found));
+  const part = fieldOf(value, type.children.indexOf(found));
+  // A field has its type, even if it was written as a literal.
+  return part.kind === "constant" ? { ...part, literal: undefined } : part;
 }
 
 const inJson =

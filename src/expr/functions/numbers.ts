@@ -110,7 +110,14 @@ export const numberFunctions = (): FunctionRow[] => [
     gives: "The logarithm to base 10; with two, of the second to the base of the first",
     bind: (args) => args.map((arg) => math("log10", arg)).reduce((base, value) => arithmetic("/", value, base)),
   },
-  ...["sin", "cos", "tan", "asin", "acos", "atan"].map((name) => ofDouble(name, `The ${name}, with angles in radians`)),
+  ...["sin", "cos", "tan", "asin", "acos", "atan"].map((name) =>
+    ofDouble(
+      name,
+      name.startsWith("a")
+        ? `The angle, in radians, whose \`${name.slice(1)}\` it is`
+        : "That function of an angle in radians",
+    ),
+  ),
   ofDouble("atan2", "The angle of a point", "y double, x double"),
   { names: "degrees", takes: "double", gives: "Radians as degrees", bind: ([angle]) => times(angle!, 180 / Math.PI) },
   { names: "radians", takes: "double", gives: "Degrees as radians", bind: ([angle]) => times(angle!, Math.PI / 180) },

@@ -49,7 +49,7 @@ export interface DeleteOptions extends WriteOptions {
 
 /** Which rows to update, and to what. */
 export interface UpdateOptions<R = Row> extends DeleteOptions {
-  /** New values by column, as plain objects give them; or text such as `status = 'done', address.zip = NULL`. */
+  /** New values by column, as plain objects give them; or text such as `total = total * 1.1, address.zip = NULL`. */
   set: PartOfRow<R> | string | Sql;
 }
 

@@ -14,7 +14,7 @@ import { Verdicts } from "./verdicts.js";
 const ROUND_QUERIES = 200;
 const VALUE_ERRORS = /OutOfRange|Conversion|InvalidInput/;
 const text = (value) => ({ type: "string", default: value });
-const { values } = parseArgs({ options: { queries: text("2000"), seed: text("1"), shown: text("10") } });
+const { values } = parseArgs({ options: { queries: text("3000"), seed: text("1"), shown: text("10") } });
 const [engines, oracle, folder] = [await loadEngines(), openOracle(), mkdtempSync(join(tmpdir(), "lakekit-sql-"))];
 const verdicts = new Verdicts(Number(values.shown));
 
@@ -33,6 +33,14 @@ function givesUpDigits(ours, theirs) {
   if (ours.error) return theirs.types.some(isCoarser(scaleOf(ours.error.message.split("does not fit the type ")[1])));
   return ours.types.some((type, at) => isCoarser(scaleOf(type))(theirs.types[at]));
 }
+
+/** What DuckDB has and lakekit does not. Each pattern is tried on the query and, on the next line, what differed. */
+const DUCKDB_ONLY = {
+  "NaN with a sign": /\n.*nan.* against .*-nan/i,
+  "infinite dates":
+    /AS VARCHAR\) AS (DATE|TIMESTAMP).*\n(the text "-?inf"|row \[null\] against \[null\])|\nonly DuckDB.*Date out of range/,
+  "a sum of integers that floor makes a double": /(floor|ceil)\(.*sum\(.*\ntypes .*decimal\(38, 0\).* against .*double/,
+};
 
 /** Gives what the comparison came to, and for a failure why. */
 function judge(ours, theirs, { isOrdered, isStrict }) {
@@ -81,6 +89,10 @@ async function round(seed) {
         outcome = { verdict: "same with DuckDB's optimiser off" };
       await oracle.run("PRAGMA enable_optimizer");
     }
+    const known = Object.keys(DUCKDB_ONLY).find((name) =>
+      DUCKDB_ONLY[name].test(`${statement.sql}\n${outcome.reason}`),
+    );
+    if (known) outcome = { verdict: `DuckDB has ${known}` };
     if (theirs.lost) await oracle.run(...making);
     verdicts.add(outcome, `Seed ${seed}, query ${number}, ${build} ${JSON.stringify(options)}\n${statement.sql}`);
   }

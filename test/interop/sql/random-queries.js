@@ -292,7 +292,8 @@ export class QueryMaker {
   statement() {
     const { chance, pick } = this.#choose;
     [this.#names, this.#named] = [0, []];
-    if (chance(0.4)) {
+    // One expression over extreme values costs a tenth of a whole query, so there are more of them.
+    if (chance(0.7)) {
       const { sql, columns } = this.#table("w");
       return {
         sql: `SELECT ${expressionsOver(this.#choose, columns, { isWild: true })(pick([...ALL_TYPES, "text", "long"]), pick([1, 1, 2]))} AS c0 FROM ${sql}`,

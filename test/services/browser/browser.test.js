@@ -137,6 +137,13 @@ describe.each(Object.keys(BUNDLERS))("bundled by %s", (bundler) => {
     const gzipped = (names) => [...names].reduce((sum, name) => sum + gzipSync(files.get(name)).length, 0);
     console.log(`${bundler}: reading loaded ${gzipped(loaded)} of ${gzipped(files.keys())} bytes, gzipped`);
     expect(gzipped(loaded)).toBeLessThan(MOST_GZIPPED_BYTES);
+    const [filesBefore, workersBefore] = [loaded.size, workers];
+    const totals = await page.evaluate((location) => globalThis.totals(location, 2), `${web.endpoint}/delta`);
+    expect([totals.length, totals[0] + totals[1]]).toEqual([2, ROWS - 3]);
+    expect(
+      [loaded.size > filesBefore, workers > workersBefore],
+      "a query loads its engine, and runs on workers",
+    ).toEqual([true, true]);
   });
 
   if (bundler !== "esbuild") return;

@@ -1,5 +1,5 @@
 // What a user's page would hold. It runs unchanged in Node, Bun and Deno.
-import { openTable } from "lakekit";
+import { openTable, query } from "lakekit";
 
 /** The rows as plain objects and as Arrow gives them, reduced to counts and a digest. */
 export async function summarise(location, options, threads) {
@@ -18,4 +18,10 @@ export async function summarise(location, options, threads) {
   };
 }
 
-globalThis.summarise = summarise;
+async function totals(location, threads) {
+  const text =
+    "SELECT id % 2 AS odd, count(*)::int AS n FROM t a JOIN t b USING (id) WHERE id::text ~ '^[0-9]+$' GROUP BY 1 ORDER BY 1";
+  return (await query(text, { tables: { t: location }, threads }).toArrow()).toArray().map(({ n }) => n);
+}
+
+Object.assign(globalThis, { summarise, totals });

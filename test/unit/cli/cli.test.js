@@ -36,7 +36,7 @@ test("the demo runs", () => {
   expect(lakekit(["demo"])).toMatchObject({
     status: 0,
     stdout: expect.stringMatching(
-      /with 500 rows and 4 columns.*500 rows added.*rows deleted.*total +coupon.*--snapshot/s,
+      /with 500 rows and 4 columns.*500 rows added.*rows deleted.*total +coupon.*orders +revenue.*--snapshot/s,
     ),
   });
 });

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeAll, expect, test, vi } from "vitest";
 import { createTable, memoryStorage } from "../../../src/api/index.ts";
-import { platform } from "../../../src/base/platform/node.ts";
+import { watchScratch } from "../../support/scratch.js";
 import { range, toFolder } from "../../support/stores.js";
 import { PLACE, rowsOf } from "../../support/tables.js";
 
@@ -32,33 +32,6 @@ const ORDERS = {
   "id DESC": [by(({ id }) => id, -1)],
   "s.big DESC NULLS FIRST, text": [by(({ s }) => s?.big, -1, -1), by(({ text }) => text)],
 };
-
-/** How many temporary files were made, how many are open, and the most bytes that they held at once. */
-function watchScratch() {
-  const seen = { made: 0, open: 0, bytes: 0, mostBytes: 0 };
-  const { openScratch } = platform;
-  vi.spyOn(platform, "openScratch").mockImplementation(() => {
-    const file = openScratch();
-    let size = 0;
-    seen.made++;
-    seen.open++;
-    return {
-      readAt: file.readAt,
-      write(bytes) {
-        file.write(bytes);
-        size += bytes.length;
-        seen.bytes += bytes.length;
-        seen.mostBytes = Math.max(seen.mostBytes, seen.bytes);
-      },
-      close() {
-        file.close();
-        seen.open--;
-        seen.bytes -= size;
-      },
-    };
-  });
-  return seen;
-}
 
 test.each(Object.entries(ORDERS))("order by %s is a stable sort's, in any memory", async (orderBy, keys) => {
   const sorted = ROWS.toSorted((left, right) => keys.reduce((order, key) => order || key(left, right), 0));
