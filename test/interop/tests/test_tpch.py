@@ -1,4 +1,4 @@
-"""TPC-H's 22 queries on tables from which Spark has deleted rows, against DuckDB's answers on the rows that are left."""
+"""TPC-H's 22 queries on tables from which Spark has deleted rows, against DuckDB's answers on the rest."""
 
 import pyarrow as pa
 import pytest
