@@ -10,7 +10,7 @@ import { BindError, type ColumnRef, constant, type Expr, long, TRUE, when } from
 import { EQUAL, GREATER, LESS } from "../../expr/filter.ts";
 import type { Query, QueryBody, Select, Term } from "../../expr/syntax.ts";
 import { aggregate } from "../plan/grouping.ts";
-import { filter, newColumn, type Plan, project } from "../plan/plan.ts";
+import { copyOf, filter, newColumn, type Plan, project } from "../plan/plan.ts";
 import { bindFrom, renamed } from "./bind-from.ts";
 import { SelectBinder } from "./bind-select.ts";
 import { binderFor, type Context } from "./context.ts";
@@ -134,6 +134,20 @@ function countOf(term: Term | undefined, name: string, context: Context): number
   });
 }
 
+/** A value that is selected twice makes two columns, of which a grouping set may have one and not the other. */
+function withOwnColumns({ plan, columns }: Relation): Relation {
+  const seen = new Set<number>();
+  const copies = columns.map(({ column: value }) => {
+    const column = seen.has(value.id) ? copyOf(value) : value;
+    seen.add(value.id);
+    return { column, value };
+  });
+  return {
+    plan: project(plan, copies),
+    columns: columns.map((named, at) => ({ ...named, column: copies[at]!.column })),
+  };
+}
+
 export function bindQuery(query: Query, around: Context, outer: Scope | undefined): Relation {
   let context = around;
   for (const { query: inner, ...alias } of query.with) {
@@ -145,7 +159,7 @@ export function bindQuery(query: Query, around: Context, outer: Scope | undefine
     };
     context = { ...context, named: [named, ...context.named] };
   }
-  const { plan, columns } = bindBody(query.body, query.orderBy, context, outer);
+  const { plan, columns } = withOwnColumns(bindBody(query.body, query.orderBy, context, outer));
   const [count = Infinity, offset = 0] = [
     countOf(query.limit, "LIMIT", context),
     countOf(query.offset, "OFFSET", context),

@@ -9,11 +9,16 @@ import sys
 
 import duckdb
 
+# Python has no dates before the year 1 or after 9999, so those come as DuckDB spells them.
+FAR_DATE = re.compile(r"(?P<year>\d{5,}|\d+(?=.{6} \(BC))(?P<day>-\d\d-\d\d)(?P<bc> \(BC\))?(?P<time> [\d:.]+)?")
+
 
 def plain(value: object) -> object:
     """A value as lakekit's `rows({ json: true })` spells it, but with every exact number as text."""
-    if isinstance(value, str) and (found := re.fullmatch(r"(\d+)(-\d\d-\d\d) \(BC\)", value)):
-        return f"-{int(found[1]) - 1:06}{found[2]}"
+    if isinstance(value, str) and (found := FAR_DATE.fullmatch(value)):
+        year = 1 - int(found["year"]) if found["bc"] else int(found["year"])
+        digits = f"{year:+05}" if year < 0 or year > 9999 else f"{year:04}"
+        return digits + found["day"] + (found["time"] or "").replace(" ", "T")
     if isinstance(value, bool | str) or value is None:
         return value
     if isinstance(value, float):

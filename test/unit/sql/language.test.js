@@ -15,6 +15,10 @@ test.each([
     "20,0,2; 36,0,1; null,0,1; null,1,4",
   ],
   ["SELECT count(*) FROM (SELECT 1 FROM people GROUP BY CUBE (age, city))", "11"],
+  [
+    "SELECT a, b FROM (SELECT id AS a, id AS b FROM people WHERE id = 1) GROUP BY ROLLUP (a, b) ORDER BY 1, 2",
+    "1,1; 1,null; null,null",
+  ],
   ["SELECT count(*), sum(age), max(name) FROM people WHERE false", "0,null,null"],
   [
     "WITH v (n) AS (VALUES (1), (2), (2)) SELECT n FROM v EXCEPT ALL SELECT 2 UNION ALL SELECT max(n) + 1 FROM v ORDER BY n",
