@@ -76,6 +76,17 @@ export function* joinSortKeys(
   return { count, data, width: 0, offsets };
 }
 
+/** Where an entry has the bytes of its two numbers, the most significant first. */
+const ENTRY_PLACES = [7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12];
+
+/** Bytes that all keys have alike, such as the high ones of small longs, say nothing about their order. */
+function picksOf(varying: number): Uint8Array {
+  const picks = new Uint8Array(ENTRY_BYTES).fill(255);
+  const places = [...Array(32).keys()].filter((place) => varying & (1 << place));
+  for (const [at, place] of places.slice(0, ENTRY_PLACES.length).entries()) picks[ENTRY_PLACES[at]!] = place;
+  return picks;
+}
+
 /** The address of an entry for each key, in their order. */
 export function* sortEntries({ count, data, offsets }: Values, arena: Arena): Steps<number> {
   const { kernels } = arena.heap;
@@ -89,8 +100,14 @@ export function* sortEntries({ count, data, offsets }: Values, arena: Arena): St
     shared = kernels.sharedPrefix(data, offsets + start * 4, stop - start, data, shared);
     yield;
   }
+  let varying = 0;
   for (const { start, stop } of shares) {
-    kernels.startEntries(data, offsets, shared, start, stop, from);
+    varying |= kernels.varyingBytes(data, offsets, shared, start, stop);
+    yield;
+  }
+  const picks = arena.copyIn(picksOf(varying));
+  for (const { start, stop } of shares) {
+    kernels.startEntries(data, offsets, shared, picks, start, stop, from);
     yield;
   }
   for (let run = 1; run < count; run *= 2) {

@@ -12,7 +12,8 @@ import { vectorOfCells } from "../evaluate/operation.ts";
 import { HeldRows, inSlices, layoutsOf } from "./frames.ts";
 import type { Allowance, Operator, Output, Sink, Split } from "./pipeline.ts";
 
-const SAMPLES = 32;
+/** Each sample is an object on the calling thread, for its collector to mark. */
+const ROWS_PER_SAMPLE = 1024;
 /** Dealing out fewer bytes than this would make chunks that cost more to send than to read. */
 const WORTH_SPLITTING = 32 * KIB;
 const MOST_SPLIT_BYTES = 8 * MIB;
@@ -74,7 +75,7 @@ export function sinking(sink: Sink, heap: Heap, allowance: Allowance, emit: (out
         batch: { rows, columns: vectors.map((vector, at) => columnOfVector(columns[at]!.type, vector, space)) },
       });
     const keys = sink.sampled && frame.column(sink.sampled.id);
-    const count = Math.min(rows, SAMPLES);
+    const count = Math.ceil(rows / ROWS_PER_SAMPLE);
     const samples =
       keys &&
       Array.from(

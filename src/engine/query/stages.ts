@@ -1,6 +1,8 @@
 // Runs the stages of one query, one after another and each on all the threads.
+
 import { abortError, messageOf } from "../../base/lake-error.ts";
 import { MIB } from "../../base/limits.ts";
+import { isPauseDue, pause } from "../../base/pause.ts";
 import { remember } from "../../base/remember.ts";
 import type { ColumnRef } from "../../expr/expression.ts";
 import type { Host } from "../scan/job.ts";
@@ -85,10 +87,12 @@ export class Stages {
 
   constructor(options: StageOptions) {
     const { memory, threads } = options;
-    const step = Math.ceil(Math.min(memory / (threads * 16), 32 * MIB));
+    // One thread is the calling one, where filling or moving a larger table at once would hold the event loop.
+    const most = (threads === 1 ? 6 : 32) * MIB;
+    const step = Math.ceil(Math.min(memory / (threads * 16), most));
     this.options = options;
     this.allowance = { step, chunk: Math.min(step / 4, 2 * MIB), output: sizeWork(options).jobBytes };
-    this.tableLimit = Math.min(memory / (threads * 4), 512 * MIB);
+    this.tableLimit = Math.min(memory / (threads * 4), most * 16);
     this.memory = new ExchangeMemory(memory / 3);
   }
 
@@ -121,7 +125,10 @@ export class Stages {
     sink: Omit<Sink & { kind: "chunks" }, "kind">,
     into = new Exchange(this.memory),
   ): Promise<Exchange> {
-    for await (const output of this.run(stream, { kind: "chunks", ...sink })) into.add(output as ChunkOutput);
+    for await (const output of this.run(stream, { kind: "chunks", ...sink })) {
+      into.add(output as ChunkOutput);
+      if (isPauseDue()) await pause();
+    }
     return into;
   }
 

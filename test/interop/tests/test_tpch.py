@@ -7,9 +7,8 @@ from interop.engines.duckdb_connection import duckdb_connection
 from interop.generators.tpch import generate, query_texts
 from interop.lakekit_library import call
 
-# The smallest at which every query finds rows.
 SCALE = 0.05
-DELETES = {"lineitem": "(l_orderkey + l_linenumber) % 11 = 0", "orders": "o_orderkey % 13 = 0"}
+DELETES = {"lineitem": "(l_orderkey + l_linenumber) % 11 = 0 AND l_quantity < 25", "orders": "o_orderkey % 13 = 0"}
 PROPERTIES = {
     "iceberg": "'format-version' = '2', 'write.delete.mode' = 'merge-on-read'",
     "delta": "'delta.columnMapping.mode' = 'name', 'delta.enableDeletionVectors' = 'true'",
@@ -44,7 +43,7 @@ def test_tpch(spark, warehouse, files, answers, tmp_path, table_format):
             AS SELECT * FROM parquet.`{file}`""")
         if file.stem in DELETES:
             spark.sql(f"DELETE FROM {name} WHERE {DELETES[file.stem]}")
-    assert all(answer.num_rows > 0 for answer in answers)
+    assert all(answer.num_rows > 0 for answer in answers), "an empty answer would prove little"
     for options in [{}, {"memory": 2**20}]:
         call(SCRIPT, texts=query_texts(), options={"tables": tables, **options}, folder=tmp_path)
         for number, theirs in enumerate(answers, 1):

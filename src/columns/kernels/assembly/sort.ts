@@ -1,9 +1,10 @@
 // Sorting by normalised keys: a row's key is one byte string that orders as its columns do. What is moved is an entry
-// of 16 bytes, which holds eight bytes of the key as a number, and then the row's index. Most comparisons end there.
+// of 16 bytes, which holds twelve bytes of the key as two numbers, and the row's index. Most comparisons end there.
 import { bitAt } from "./bitmap";
 import { orderBytes, startOf } from "./compare";
 
 const ENTRY: usize = 16;
+const TAIL = 12;
 const INDEX: usize = 8;
 
 /** A text ends with 0, so its own bytes 0 and 1 become two: a 1, and the byte plus one. */
@@ -91,20 +92,46 @@ export function sharedPrefix(keys: usize, offsets: usize, count: usize, model: u
   return most;
 }
 
-/** Fills the entries from `first` to `end`, leaving out the `shared` bytes that every key starts with. */
+/** Sixteen bytes of a key, with zeros behind its end. */
+function paddedAt(keys: usize, offsets: usize, index: usize, skipped: usize): v128 {
+  const end = startOf(offsets, 0, index + 1);
+  const start = min<usize>(startOf(offsets, 0, index) + skipped, end);
+  const places = i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  return v128.and(v128.load(keys + start), i8x16.lt_u(places, i8x16.splat(<i8>min<usize>(end - start, 16))));
+}
+
+/** A bit for each of the 32 bytes behind the `shared` ones in which a key differs from the first of all. */
+export function varyingBytes(keys: usize, offsets: usize, shared: usize, first: usize, end: usize): u32 {
+  let varying: u32 = 0;
+  for (let half: usize = 0; half < 32; half += 16) {
+    const model = paddedAt(keys, offsets, 0, shared + half);
+    let seen = i8x16.splat(0);
+    for (let index = first; index < end; index++)
+      seen = v128.or(seen, i8x16.ne(inline.always(paddedAt(keys, offsets, index, shared + half)), model));
+    varying |= (<u32>i8x16.bitmask(seen)) << (<u32>half);
+  }
+  return varying;
+}
+
+/**
+ * An entry holds twelve of those 32 bytes, so that most comparisons need no key. `picks` has the place of each of its
+ * bytes among them, or 255 for a zero.
+ */
 export function startEntries(
   keys: usize,
   offsets: usize,
   shared: usize,
+  picks: usize,
   first: usize,
   end: usize,
   entries: usize,
 ): void {
+  const low = v128.load(picks);
+  const high = i8x16.sub(low, i8x16.splat(16));
   for (let index = first; index < end; index++) {
-    const start = startOf(offsets, 0, index) + shared;
-    const length = startOf(offsets, 0, index + 1) - start;
-    const mask = length >= 8 ? u64.MAX_VALUE : ~(u64.MAX_VALUE >> <u64>(length * 8));
-    store<u64>(entries + index * ENTRY, bswap<u64>(load<u64>(keys + start)) & mask);
+    const early = i8x16.swizzle(inline.always(paddedAt(keys, offsets, index, shared)), low);
+    const late = i8x16.swizzle(inline.always(paddedAt(keys, offsets, index, shared + 16)), high);
+    v128.store(entries + index * ENTRY, v128.or(early, late));
     store<u32>(entries + index * ENTRY, <u32>index, INDEX);
   }
 }
@@ -148,7 +175,11 @@ export function mergeEntries(
       const a = load<u64>(left);
       const b = load<u64>(right);
       let takesRight = <usize>(b < a);
-      if (a === b) takesRight = <usize>isKeyBefore(keys, offsets, right, left);
+      if (a === b) {
+        const nextA = load<u32>(left, TAIL);
+        const nextB = load<u32>(right, TAIL);
+        takesRight = <usize>(nextA === nextB ? isKeyBefore(keys, offsets, right, left) : nextB < nextA);
+      }
       v128.store(target, v128.load(select<usize>(right, left, takesRight)));
       right += takesRight * ENTRY;
       left += ENTRY - takesRight * ENTRY;
