@@ -15,10 +15,6 @@ FAR_DATE = re.compile(r"(?P<year>\d{5,}|\d+(?=.{6} \(BC))(?P<day>-\d\d-\d\d)(?P<
 
 def plain(value: object) -> object:
     """A value as lakekit's `rows({ json: true })` spells it, but with every exact number as text."""
-    if isinstance(value, str) and (found := FAR_DATE.fullmatch(value)):
-        year = 1 - int(found["year"]) if found["bc"] else int(found["year"])
-        digits = f"{year:+05}" if year < 0 or year > 9999 else f"{year:04}"
-        return digits + found["day"] + (found["time"] or "").replace(" ", "T")
     if isinstance(value, bool | str) or value is None:
         return value
     if isinstance(value, float):
@@ -34,6 +30,14 @@ def plain(value: object) -> object:
     return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
 
 
+def spell_far_date(value: object) -> object:
+    found = FAR_DATE.fullmatch(value) if isinstance(value, str) else None
+    if not found:
+        return value
+    year = 1 - int(found["year"]) if found["bc"] else int(found["year"])
+    return f"{year:{'+05' if year else '04'}}{found['day']}{(found['time'] or '').replace(' ', 'T')}"
+
+
 def connect(**config: object) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, **config})
     connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
@@ -41,7 +45,11 @@ def connect(**config: object) -> duckdb.DuckDBPyConnection:
 
 
 def answer_of(result: duckdb.DuckDBPyConnection) -> dict[str, object]:
-    return {"types": [str(column[1]) for column in result.description or []], "rows": plain(result.fetchall())}
+    types, rows = [str(column[1]) for column in result.description or []], plain(result.fetchall())
+    for at in [at for at, name in enumerate(types) if name in ("DATE", "TIMESTAMP")]:
+        for row in rows:
+            row[at] = spell_far_date(row[at])
+    return {"types": types, "rows": rows}
 
 
 def serve() -> None:
