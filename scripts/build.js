@@ -155,8 +155,15 @@ async function buildCommand() {
     plugins: [SINK_APART, WITHOUT_CHILD_PROCESSES],
   });
   mkdirSync("dist", { recursive: true });
-  for (const { path, text } of outputFiles)
-    writeFileSync(path, (await transform(text, { ...COMMONJS, target: "es2022", banner: '"use strict";' })).code);
+  // Node reads and scans all of the command at every start. Names stay, for stack traces.
+  const options = {
+    ...COMMONJS,
+    target: "es2022",
+    banner: '"use strict";',
+    minifyWhitespace: true,
+    minifySyntax: true,
+  };
+  for (const { path, text } of outputFiles) writeFileSync(path, (await transform(text, options)).code);
 }
 
 async function buildViewer() {
