@@ -20,7 +20,7 @@ export async function summarise(location, options, threads) {
 
 async function totals(location, threads) {
   const text =
-    "SELECT id % 2 AS odd, count(*)::int AS n FROM t a JOIN t b USING (id) WHERE id::text ~ '^[0-9]+$' GROUP BY 1 ORDER BY 1";
+    "SELECT id % 2 AS odd, count(*)::int AS n FROM t a JOIN t b USING (id) WHERE a.remark = b.remark AND a.remark ~ '^é[0-9]' GROUP BY 1 ORDER BY 1";
   return (await query(text, { tables: { t: location }, threads }).toArrow()).toArray().map(({ n }) => n);
 }
 
