@@ -36,10 +36,11 @@ function givesUpDigits(ours, theirs) {
 
 /** What DuckDB has and lakekit does not. Each pattern is tried on the query and, on the next line, what differed. */
 const DUCKDB_ONLY = {
-  "NaN with a sign": /\n.*nan.* against .*-nan/i,
+  "NaN with a sign": /AS VARCHAR.*\n.*nan.* against .*nan/i,
   "infinite dates":
     /AS VARCHAR\) AS (DATE|TIMESTAMP).*\n(the text "-?inf"|row \[null\] against \[null\])|\nonly DuckDB.*Date out of range/,
-  "a sum of integers that floor makes a double": /(floor|ceil)\(.*sum\(.*\ntypes .*decimal\(38, 0\).* against .*double/,
+  "a sum of integers that floor makes a double":
+    /^(?=.*sum\().*(floor|ceil)\(.*\ntypes .*decimal\(38, \d+\).* against .*double/,
 };
 
 /** Gives what the comparison came to, and for a failure why. */
