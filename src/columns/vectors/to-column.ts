@@ -1,7 +1,10 @@
 // From vectors to Arrow's layout.
+
 import { type DataType, isNested, isSigned, type PrimitiveType, widthOf } from "../../base/data-type.ts";
 import type { Field } from "../../base/field.ts";
 import { numberToHalf } from "../../base/float.ts";
+import { LakeError } from "../../base/lake-error.ts";
+import { integerRange } from "../../base/scalar.ts";
 import type { Column } from "../column.ts";
 import { Layout } from "../kernels/layout.ts";
 import { resizeIntegers, type Values } from "../values.ts";
@@ -37,6 +40,9 @@ function fixedValues(type: PrimitiveType, vector: Vector, space: Workspace): num
   }
   const cleared = space.cleared(vector);
   if (width === WIDTHS[layout]) return cleared.data;
+  // Days are worked out as longs, and the start or end of a month may lie beyond the last date.
+  if (type.kind === "date" && space.kernels.findOutside(cleared.data, 0, count, ...integerRange(width, true)) >= 0)
+    throw new LakeError("invalid-value", "a result overflows the type date");
   if (layout === Layout.Long)
     return resizeIntegers(true, width, isSigned(type))({ ...cleared, width: 8, offsets: 0 }, space).data;
   const to = space.take(count * width);

@@ -121,6 +121,7 @@ test.each([
   ["SELECT 1; SELECT 2", "invalid-query", /expected the end|one query|end of the query/],
   ["SELECT * FROM read('demo/orders')", "unauthorized", /allowPaths/],
   ["SELECT 9223372036854775807 + id FROM people", "invalid-value", /overflows the type long/],
+  ["SELECT last_day(DATE '1970-01-01' + 2147483647)", "invalid-value", /overflows the type date/],
   ["SELECT name::int FROM people", "invalid-value", /"Ada" cannot be cast to int/],
   ["SELECT (SELECT pet FROM pets WHERE owner = id) FROM people", "invalid-value", /more than one row/],
 ])("%s is refused", async (text, code, message) => {
