@@ -20,7 +20,7 @@ import type { Context } from "./bind/context.ts";
 import type { Named } from "./bind/scope.ts";
 import { describePlan } from "./explain/describe-plan.ts";
 import { type Optimized, optimize } from "./optimize/optimize.ts";
-import { nodesOf, partsOf } from "./optimize/shared-parts.ts";
+import { allNodesOf } from "./optimize/shared-parts.ts";
 import type { Statement } from "./parse/parse-query.ts";
 import { newColumn, type Plan, project } from "./plan/plan.ts";
 import type { Execution } from "./run/execution.ts";
@@ -105,9 +105,7 @@ export class PreparedQuery {
     const { signal, cache, onProgress, onWarning = platform.warn } = this.#options;
     const { plan: root, needs, estimates } = this.optimized;
     const stages = new Stages({ ...(await resourcesFor(this.#options)), signal, onWarning, isTimed });
-    const scans = [...partsOf({ name: "", plan: root }).keys()].flatMap((part) =>
-      [...nodesOf(part.plan)].filter(({ kind }) => kind === "scan"),
-    );
+    const scans = allNodesOf(root).filter(({ kind }) => kind === "scan");
     const [reports, { threads, memory }] = [new Map<Plan, ScanReport>(), stages.options];
     const onScan = (plan: Plan, report: ScanReport): void => {
       reports.set(plan, report);

@@ -11,9 +11,9 @@ import type { BoundFilter } from "../expr/parse-filter.ts";
 import type { PlannedFile } from "../table/plannable.ts";
 import type { PlannedScan } from "../table/planned-scan.ts";
 import { describePlan } from "./explain/describe-plan.ts";
-import { nodesOf, partsOf } from "./optimize/shared-parts.ts";
+import { allNodesOf } from "./optimize/shared-parts.ts";
 import { boundFilterOf } from "./optimize/survey.ts";
-import { neededFrom, ownColumns, type Plan, type PlanOf, type ScanPlan } from "./plan/plan.ts";
+import { ownColumns, type Plan, type PlanOf, type ScanPlan } from "./plan/plan.ts";
 import type { PreparedQuery } from "./prepared-query.ts";
 import { partialRows } from "./run/run-grouped.ts";
 import { rootsOf, runOnFiles } from "./run/run-scan.ts";
@@ -39,8 +39,7 @@ export class SplitQuery {
 
   /** `undefined` unless it reads one table once, straight into an aggregate. */
   static of(prepared: PreparedQuery): SplitQuery | undefined {
-    const parts = partsOf({ name: "", plan: prepared.optimized.plan });
-    const nodes = [...parts.keys()].flatMap(({ plan }) => [...nodesOf(plan)]);
+    const nodes = allNodesOf(prepared.optimized.plan);
     if (prepared.explains || nodes.filter(({ kind }) => kind === "scan" || kind === "rows").length !== 1)
       return undefined;
     for (const node of nodes) {
@@ -66,14 +65,13 @@ export class SplitQuery {
   }
 
   async *partials(run: PlannedScan, tasks: readonly PlannedFile[]): AsyncGenerator<Chunk> {
-    const [plan, [input]] = [this.#aggregate, this.#aggregate.inputs];
+    const plan = this.#aggregate;
     const execution = await this.#prepared.begin({
       readFiles: (roots, stage) => runOnFiles(run, [tasks], roots, stage),
     });
     try {
-      const rows = execution.stream(input, { columns: neededFrom(input, plan, []), hints: [] });
       const sink = { kind: "chunks", columns: ownColumns(plan) } as const;
-      for await (const output of execution.stages.run(partialRows(execution, plan, rows), sink))
+      for await (const output of execution.stages.run(partialRows(execution, plan), sink))
         yield (output as ChunkOutput).chunk;
     } finally {
       execution.stages.memory.close();

@@ -3,7 +3,7 @@ import type { Aggregate, Definition } from "../../engine/query/pipeline.ts";
 import type { ScanReport } from "../../engine/scan/report.ts";
 import type { Expr } from "../../expr/expression.ts";
 import type { Optimized } from "../optimize/optimize.ts";
-import { nodesOf, partsOf } from "../optimize/shared-parts.ts";
+import { allNodesOf, partsOf } from "../optimize/shared-parts.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { Execution } from "../run/execution.ts";
 import { describeDirection, describeExpression } from "./describe-expression.ts";
@@ -90,7 +90,7 @@ function outcomeOf(plan: Plan, { numbers, stages, reports, remarks }: Execution)
 
 export function describePlan({ plan: root, estimates }: Optimized, execution?: Execution): string[] {
   const parts = [...partsOf({ name: "", plan: root }).keys()].toReversed();
-  const isEstimated = parts.some((part) => [...nodesOf(part.plan)].some(({ kind }) => kind === "join"));
+  const isEstimated = allNodesOf(root).some(({ kind }) => kind === "join");
   const linesOf = (plan: Plan, indent: string): string[] => {
     const note = execution ? outcomeOf(plan, execution) : isEstimated && `about ${whole(estimates.rows(plan))} rows`;
     return [

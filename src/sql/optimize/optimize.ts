@@ -8,7 +8,7 @@ import { orderJoins } from "./order-joins.ts";
 import { pruneColumns, type SharedNeeds } from "./prune-columns.ts";
 import { pushFilters } from "./push-filters.ts";
 import { readFields } from "./read-fields.ts";
-import { inlineUnshared, nodesOf, partsOf } from "./shared-parts.ts";
+import { allNodesOf, inlineUnshared, partsOf } from "./shared-parts.ts";
 import { surveyScan } from "./survey.ts";
 
 export interface Optimized {
@@ -30,7 +30,7 @@ export async function optimize(plan: Plan, columns: readonly ColumnRef[], option
   };
   await rewrite((part) => pushFilters(readFields(part.plan)));
 
-  const nodes = parts.flatMap((part) => [...nodesOf(part.plan)]);
+  const nodes = allNodesOf(root.plan);
   const keyed = nodes.flatMap((node) =>
     node.kind === "scan" ? columnsOf(node.conditions) : node.kind === "project" ? [] : usedColumns(node),
   );

@@ -19,6 +19,11 @@ export function partsOf(root: Shared, found = new Map<Shared, number>()): Map<Sh
   return found.set(root, 0);
 }
 
+/** Those of its shared parts too, each once. */
+export function allNodesOf(plan: Plan): Plan[] {
+  return [...partsOf({ name: "", plan }).keys()].flatMap((part) => [...nodesOf(part.plan)]);
+}
+
 /** What has only one reader is no longer shared, so that filters reach into it. */
 export function inlineUnshared(root: Shared): void {
   const readers = partsOf(root);

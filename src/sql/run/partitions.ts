@@ -9,7 +9,7 @@ import { streamOfBranch, withSteps } from "./execution.ts";
 
 const [LEAST_PARTS, MOST_PARTS] = [16, 256];
 /** A part that is this share of what it was dealt from has mostly one key, and dealing it again will not help. */
-const STUCK = 0.9;
+export const STUCK = 0.9;
 const LOOSE = -1;
 
 /** The rows of an exchange, and the part of the plan that moving them counts toward. */

@@ -18,9 +18,10 @@ function likelyBytes({ estimates }: Execution, plan: Plan, columns: readonly Col
 }
 
 /** The rows of an aggregate's first half, in which a group may come once for each job. */
-export function partialRows(execution: Execution, plan: PlanOf<"aggregate">, input: Stream): Stream {
+export function partialRows(execution: Execution, plan: PlanOf<"aggregate">, hints: Demand["hints"] = []): Stream {
+  const [input] = plan.inputs;
   return through(
-    input,
+    execution.stream(input, { columns: neededFrom(input, plan, []), hints }),
     numberOf(execution, plan),
     [{ kind: "aggregate", groups: plan.groups, aggregates: plan.aggregates, isFinal: false }],
     false,
@@ -50,7 +51,7 @@ export async function* runAggregate(execution: Execution, plan: PlanOf<"aggregat
     .map((hint) => substitute(hint, plain));
   const partial = elsewhere
     ? streamOfBranch(reread(stages, { columns, node }, elsewhere.pieces))
-    : partialRows(execution, plan, execution.stream(input, { columns: neededFrom(input, plan, []), hints }));
+    : partialRows(execution, plan, hints);
   const merge = {
     kind: "aggregate",
     groups: keys.map((column) => ({ column, value: column })),

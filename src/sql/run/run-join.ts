@@ -9,7 +9,7 @@ import { equiKeys } from "../optimize/estimates.ts";
 import { covers, defined, type JoinPlan, neededFrom, newColumn, outputsOf, type Plan } from "../plan/plan.ts";
 import { type Demand, type Execution, numberOf, remark, streamOfBranch, through, withSteps } from "./execution.ts";
 import { keyHints } from "./key-hints.ts";
-import { partCount, reread } from "./partitions.ts";
+import { partCount, reread, STUCK } from "./partitions.ts";
 
 /** What becomes of a side's rows, apart from their pairs: nothing; those without a partner are given with nulls; or they are filtered or marked. */
 type Fate = "none" | "padded" | "semi" | "anti" | "mark";
@@ -22,7 +22,6 @@ interface Side {
   readonly keys: readonly Definition[];
 }
 
-const STUCK = 0.9;
 let sideCount = 0;
 
 class JoinRun {
