@@ -1,6 +1,6 @@
 import type { Row } from "../rows/out/object-reader.ts";
-import type { Table } from "../table/table.ts";
 import type { CopyOptions, CreateOptions } from "./new-table/create-options.ts";
+import type { Table } from "./table.ts";
 
 /**
  * Makes a table, with its first rows if `from` gives any. By path, a failure leaves no table.
@@ -12,7 +12,8 @@ export async function createTable<R extends object = Row>(
   location: string | URL,
   options: CreateOptions,
 ): Promise<Table<R>> {
-  return (await import("./new-table/create.ts")).create(location, { ...options }) as Promise<Table<R>>;
+  const { create } = await import("./new-table/create.ts");
+  return (await create(location, { ...options })).table as Table as Table<R>;
 }
 
 /**

@@ -169,23 +169,23 @@ export { describeXmlError, parseXml, textOf } from "../storage/xml.ts";
 // Planning, writing and maintaining a table.
 export { countRows, isCertain } from "../table/count-rows.ts";
 export type { Snapshot, Source, TableWriter } from "../table/format.ts";
-export { describeSource, filesByPath, packingOf, planCompaction, rewriteRows } from "../table/maintain/compact.ts";
+export { describeSource, packingOf, planCompaction, rewriteRows } from "../table/maintain/compact.ts";
 export { parseOlderThan } from "../table/maintain/maintenance-options.ts";
 export { packFiles } from "../table/maintain/pack-files.ts";
 export type { PlannedFile } from "../table/plannable.ts";
 export { PlannedScan, POSITION, scopeOf } from "../table/planned-scan.ts";
 export { checkScanOptions, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
-export { OpenTable } from "../table/table.ts";
-export type { Operation, RowDeletes, TypeRules } from "../table/write/change.ts";
+export type { Operation, RowDeletes, TypeRules, Updates } from "../table/write/change.ts";
 export type { Proposal } from "../table/write/commit-loop.ts";
+export { headOfBits, positionReader, withoutPositions } from "../table/write/file-tasks.ts";
 export { KeyedRows, parseKey } from "../table/write/keyed-rows.ts";
 export { checkNames, NEW_KEY, withChildren } from "../table/write/new-fields.ts";
-export { describeFields } from "../table/write/read-set.ts";
-export { headOfBits, positionReader, withoutPositions } from "../table/write/row-removal.ts";
+export { describeFields, filesByPath } from "../table/write/read-set.ts";
 export { Transaction, transact, type WriteTarget } from "../table/write/transaction.ts";
 // Catalogs, and tables that do not exist yet.
 export { defineCopy } from "./new-table/copy.ts";
 export { create, draftTable } from "./new-table/create.ts";
 export { checkNoDataFiles } from "./new-table/vacancy.ts";
 export { queryParts } from "./sql/query-options.ts";
+export { OpenTable } from "./table.ts";
 export const loadSharedQueries = (): Promise<typeof import("./sql/share-query.ts")> => import("./sql/share-query.ts");

@@ -6,9 +6,8 @@ export type { TraceEvent } from "../base/trace.ts";
 export { type VectorCache, type VectorCacheStats, vectorCache } from "../engine/deletes/vector-cache.ts";
 export type { ScanReport } from "../engine/scan/report.ts";
 export { type Sql, type SqlValue, sql } from "../expr/sql.ts";
-export type { InputFormat, InputOptions, InputSource } from "../rows/in/input-options.ts";
+export type { InputFormat, InputOptions, InputSource, RejectedRow } from "../rows/in/input-options.ts";
 export type { FileInput } from "../rows/in/part.ts";
-export { readInput } from "../rows/in/read-input.ts";
 export type { WriteData } from "../rows/in/to-input.ts";
 export type { Row } from "../rows/out/object-reader.ts";
 export type { AsJson, ColumnInfo, EncodeFormat, EncodeOptions, RowOptions, RowStream } from "../rows/out/row-stream.ts";
@@ -51,7 +50,6 @@ export type {
 } from "../table/row-types.ts";
 export type { Scan } from "../table/scan.ts";
 export type { ScanOptions } from "../table/scan-options.ts";
-export type { Table } from "../table/table.ts";
 export type { Alteration, StateName } from "../table/write/alteration.ts";
 export type { CommitEvent } from "../table/write/transaction.ts";
 export type {
@@ -64,6 +62,7 @@ export type {
   WriteResult,
 } from "../table/write/write-options.ts";
 export { copyTable, createTable } from "./create-table.ts";
+export { execute, isStatement } from "./execute.ts";
 export type { CopyOptions, CreateOptions, NewTableOptions } from "./new-table/create-options.ts";
 export {
   type Catalog,
@@ -77,4 +76,6 @@ export {
 export { openPuffin, type PuffinFile, type PuffinOptions } from "./open-puffin.ts";
 export { type OpenOptions, openTable } from "./open-table.ts";
 export { type Query, query, type SqlFunction, sqlFunctions } from "./query.ts";
-export type { QueryOptions, QuerySource } from "./sql/query-options.ts";
+export { readInput } from "./read-input.ts";
+export type { ExecuteOptions, ExecuteResult, QueryOptions, QuerySource } from "./sql/query-options.ts";
+export type { Table, TableTransaction } from "./table.ts";

@@ -4,7 +4,7 @@ import type { Catalog } from "../catalogs/catalog.ts";
 import type { CatalogChoice, CatalogOptions, CatalogProperties } from "../catalogs/connect-catalog.ts";
 import type { NewTable } from "../formats/iceberg/metadata-source.ts";
 import { CheckedStorage } from "../storage/checked-storage.ts";
-import { OpenTable } from "../table/table.ts";
+import { OpenTable } from "./table.ts";
 
 export type { DropOptions, DropResult } from "../catalogs/drop-table.ts";
 export type { Catalog, CatalogChoice, CatalogOptions, CatalogProperties };

@@ -27,7 +27,8 @@ const FLAGS: readonly AlterationFlag[] = (
     ["create-branch", "name[=at]", "at the current state, or at a snapshot or ref", ["createBranch", "at"]],
     ["create-tag", "name[=at]", "likewise", ["createTag", "at"]],
     ["drop-ref", "name", "a branch or tag", ["dropRef"]],
-    ["rollback", "state", "make a snapshot, version, branch or tag the current state", ["rollback"]],
+    ["fast-forward", "branch", "publish it, unless the table has moved on since it was made", ["fastForward"]],
+    ["rollback", "state", "make an earlier snapshot, version or tag the current state", ["rollback"]],
   ] as const
 ).map(([flag, argument, description, keys]) => ({ flag, argument, description, keys }));
 

@@ -16,7 +16,8 @@ export interface ClusterFlags {
   unitSize?: number;
 }
 
-type JobFlags = ClusterFlags & TableFlags & { where?: string; dryRun?: boolean | undefined };
+type JobFlags = ClusterFlags &
+  TableFlags & { where?: string; dryRun?: boolean | undefined; txnAppId?: string; txnVersion?: bigint };
 
 interface WorkerFlags extends ClusterFlags, LocationFlags {
   threads?: number;
@@ -123,6 +124,8 @@ export async function runJob(
   flags: JobFlags,
   start: (cluster: Cluster, options: JobOptions) => Promise<ClusterJob>,
 ): Promise<JobResult> {
+  if ((flags.txnAppId ?? flags.txnVersion) !== undefined)
+    throw new UsageError("--txn-app-id does not work with --cluster");
   if (flags.dryRun) throw new UsageError("a dry run needs no cluster; leave --cluster out");
   return withStaging(flags, async (cluster, staging) => {
     const job = await start(cluster, { ...sourceOptions(flags), staging, id: flags.jobId });

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { copyTable, createTable, type NewTableOptions, type Table } from "../api/index.ts";
+import { copyTable, createTable, type NewTableOptions, openTable, type Table } from "../api/index.ts";
 import { type ClusterFlags, describeJob, runJob, withCluster } from "./cluster-commands.ts";
 import {
   locationOptions,
@@ -11,10 +11,11 @@ import {
   withTable,
   withWhere,
 } from "./flags.ts";
-import { addInputFlags, type InputFlags, inputOf } from "./input-flags.ts";
+import { addInputFlags, type InputFlags, inputOf, withOnce } from "./input-flags.ts";
 import { formatCount, shellWord, UsageError } from "./messages.ts";
 import {
   commandLine,
+  describeRepeat,
   describeState,
   keyValue,
   type WriteFlags,
@@ -32,6 +33,7 @@ interface CreateFlags extends NewTableFlags, InputFlags {
   schema?: string;
   from?: string[];
   schemaOnly?: boolean;
+  once?: boolean;
 }
 
 interface CopyFlags extends NewTableFlags, ClusterFlags {
@@ -72,6 +74,11 @@ async function make(
     partitionBy,
     properties,
   };
+  // Making a table gives no result that would tell.
+  const { txn, storageOptions } = options;
+  const made =
+    txn && (await openTable(location, { catalog: options.catalog, storageOptions, onWarning() {} }).catch(() => {}));
+  if (made && (await made.txnVersion(txn.appId))! >= txn.version) return writeLines([describeRepeat(flags)]);
   let rows = 0;
   const table = await create({
     ...options,
@@ -95,11 +102,11 @@ async function make(
 }
 
 async function create(location: string, flags: CreateFlags): Promise<void> {
-  const { schema, schemaOnly } = flags;
+  const { schema, schemaOnly, once } = flags;
   if (schema === undefined && !flags.from)
     throw new UsageError("give the columns with --schema, or a file with --from");
   const from = flags.from && (await inputOf(flags.from, flags));
-  await make(location, flags, (options) => createTable(location, { ...options, schema, from, schemaOnly }));
+  await make(location, flags, (options) => createTable(location, { ...options, schema, from, schemaOnly, once }));
 }
 
 async function copy(from: string, to: string, flags: CopyFlags): Promise<void> {
@@ -138,7 +145,7 @@ export function addCreateCommands(program: Command): void {
     .option("--schema <columns>", 'such as "id long not null, tags list<string>"')
     .option("--from <files...>", "load these, and without --schema take the columns from them")
     .option("--schema-only", "take only the columns of --from, and no rows");
-  withWriting(withLocation(addInputFlags(withDefinition(creating)))).action(create);
+  withWriting(withLocation(addInputFlags(withDefinition(withOnce(creating))))).action(create);
 
   const copying = withTable(
     withWhere(withSelect(program.command("copy").description("copy any table into a new Iceberg or Delta table"))),

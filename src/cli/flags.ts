@@ -104,7 +104,7 @@ export async function locationOptions(flags: LocationFlags): Promise<Pick<OpenOp
 
 export function withTable(command: Command, formatFlag = "--table-format"): Command {
   return withLocation(command)
-    .argument("<table>", "the path or URL of an Iceberg or Delta table or of Parquet, or a name in a catalog")
+    .argument("<table>", "the path or URL of a table, or of files, a folder or a glob; or a name in a catalog")
     .optionsGroup("Which state:")
     .option("--snapshot <id>", "an Iceberg snapshot")
     .option("--ref <name>", "an Iceberg branch or tag")
@@ -144,7 +144,7 @@ export function withResources(command: Command): Command {
     .option("--no-cache", "do not cache metadata or deletion vectors");
 }
 
-export async function open(location: string, flags: TableFlags): Promise<Table> {
+export async function open(location: string, flags: TableFlags, input?: OpenOptions["input"]): Promise<Table> {
   const { snapshot, version, ref, asOf, tableFormat, guessVersion } = flags;
   return openTable(location, {
     snapshot,
@@ -153,6 +153,7 @@ export async function open(location: string, flags: TableFlags): Promise<Table> 
     asOf,
     tableFormat,
     guessVersion,
+    input,
     ...(await locationOptions(flags)),
     onWarning: warn,
   });

@@ -16,13 +16,14 @@ import {
   withTable,
   withWhere,
 } from "./flags.ts";
+import { addInputFlags, type InputFlags, textOptionsOf } from "./input-flags.ts";
 import { clearProgress, harmless, UsageError, writeNote } from "./messages.ts";
 import { destinationOf, FORMATS, type OutputFlags, TERMINAL_ROWS, writeRows, writeText } from "./output.ts";
 import { standardInput } from "./process.ts";
 import { isFolderScan, scanFolder } from "./scan-folder.ts";
 import { describeInfo, describeReport, infoAsJson } from "./summaries.ts";
 
-type RowFlags = TableFlags & OutputFlags;
+type RowFlags = TableFlags & OutputFlags & InputFlags;
 
 interface ScanFlags
   extends RowFlags,
@@ -49,7 +50,7 @@ async function scan(location: string, flags: ScanFlags): Promise<void> {
   if (isFolderScan(flags)) return scanFolder(location, flags);
   const { select, limit, orderBy, unordered, largeLists, explain } = flags;
   const destination = destinationOf(flags);
-  const table = await open(location, flags);
+  const table = await open(location, flags, textOptionsOf(flags));
   let report: ScanReport | undefined;
   const options = {
     ...readOptions(flags, (latest) => (report = latest)),
@@ -69,7 +70,7 @@ async function count(location: string, flags: ScanFlags): Promise<void> {
   if (flags.cluster !== undefined)
     return describeJob(await runJob(flags, (cluster, options) => cluster.count(location, options)));
   let report: ScanReport | undefined;
-  const rows = await (await open(location, flags))
+  const rows = await (await open(location, flags, textOptionsOf(flags)))
     .scan({ ...readOptions(flags, (latest) => (report = latest)), select: [] })
     .count();
   clearProgress();
@@ -80,7 +81,7 @@ async function count(location: string, flags: ScanFlags): Promise<void> {
 async function schema(location: string, flags: RowFlags): Promise<void> {
   const isTypeScript = flags.format ? (flags.format as string) === "ts" : /\.[cm]?ts$/i.test(flags.output ?? "");
   const destination = destinationOf(isTypeScript ? { ...flags, format: "table" } : flags);
-  const table = await open(location, flags);
+  const table = await open(location, flags, textOptionsOf(flags));
   if (!isTypeScript) return writeRows(table.fields(), destination);
   // In a name's string or a comment, the escapes mean what the characters did.
   await writeText(`export type Row = ${harmless(table.rowType(), true)};\n`, destination.file);
@@ -96,7 +97,7 @@ async function info(location: string, flags: RowFlags): Promise<void> {
 
 async function stats(location: string, flags: ScanFlags & { by?: "column" | "partition" }): Promise<void> {
   const destination = destinationOf(flags);
-  const table = await open(location, flags);
+  const table = await open(location, flags, textOptionsOf(flags));
   const { by, select } = flags;
   if (by !== "partition") await writeRows(table.columnStats({ ...readOptions(flags), select }), destination);
   const showsBoth =
@@ -122,16 +123,18 @@ export function addReadCommands(program: Command): void {
     .option("--unordered", "give rows as they are ready, not in file order")
     .option("--large-lists", "in Arrow, LargeList in place of List")
     .option("--explain", EXPLAIN);
-  withCluster(withResources(withOutput(withTable(scanning))))
+  withCluster(withResources(withOutput(withTable(addInputFlags(scanning)))))
     .addHelpText("after", SCAN_HELP)
     .action(scan);
 
   withCluster(
-    withResources(withTable(withWhere(command("count", "count the live rows")).option("--explain", EXPLAIN))),
+    withResources(
+      withTable(addInputFlags(withWhere(command("count", "count the live rows")).option("--explain", EXPLAIN))),
+    ),
   ).action(count);
 
   const listing = withTable(command("schema", "list the columns at every depth, or print the rows' TypeScript type"));
-  withOutput(listing, [...FORMATS, "ts"]).action(schema);
+  withOutput(addInputFlags(listing), [...FORMATS, "ts"]).action(schema);
 
   withOutput(withTable(command("history", "list the commits, oldest first"))).action(
     async (location: string, flags: RowFlags) => {
@@ -156,7 +159,7 @@ export function addReadCommands(program: Command): void {
   const statistics = withWhere(
     withSelect(command("stats", "nulls, minimum and maximum by column; rows by partition")),
   ).addOption(by);
-  withResources(withOutput(withTable(statistics))).action(stats);
+  withResources(withOutput(withTable(addInputFlags(statistics)))).action(stats);
 
   const inspecting = command("puffin", "list the deletion vectors in a Puffin file")
     .argument("<file>", "a Puffin file, or - for standard input")

@@ -1,7 +1,15 @@
 import { readFile } from "node:fs/promises";
 import { text as readText } from "node:stream/consumers";
 import type { Command } from "commander";
-import { LakeError, type QueryOptions, type QuerySource, query, type RowStream } from "../api/index.ts";
+import {
+  execute,
+  isStatement,
+  LakeError,
+  type QueryOptions,
+  type QuerySource,
+  query,
+  type RowStream,
+} from "../api/index.ts";
 import { type ClusterFlags, queryOnCluster, withCluster } from "./cluster-commands.ts";
 import {
   type LocationFlags,
@@ -17,8 +25,23 @@ import { addInputFlags, type InputFlags, inputOf, textOptionsOf } from "./input-
 import { harmless, UsageError, warn } from "./messages.ts";
 import { type Destination, destinationOf, type OutputFlags, writeRows, writeText } from "./output.ts";
 import { standardInput } from "./process.ts";
+import {
+  describeRows,
+  printResult,
+  txnOf,
+  type WriteFlags,
+  withGuards,
+  withState,
+  writeOptions,
+} from "./write-flags.ts";
 
-interface SqlFlags extends LocationFlags, OutputFlags, ReadFlags, InputFlags, ClusterFlags {
+interface SqlFlags
+  extends LocationFlags,
+    OutputFlags,
+    ReadFlags,
+    InputFlags,
+    ClusterFlags,
+    Pick<WriteFlags, "branch" | "ifState" | "txnAppId" | "txnVersion"> {
   table?: Record<string, string>;
   file?: string;
   largeLists?: boolean;
@@ -28,6 +51,7 @@ const SQL_HELP = `
 Examples:
   lakekit sql --table orders=lake/orders "SELECT country, sum(total) FROM orders GROUP BY country"
   lakekit sql "SELECT * FROM read('lake/orders', version => 3) JOIN read('rates/*.csv') USING (country)"
+  lakekit sql --table t=lake/orders --table s=new.csv "MERGE INTO t USING s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *"
   lakekit sql --catalog prod -f report.sql -o report.parquet
 
 With no query, on a terminal, it is a shell.`;
@@ -79,7 +103,23 @@ async function optionsOf(flags: SqlFlags): Promise<QueryOptions> {
   };
 }
 
+async function runStatement(text: string, options: QueryOptions, flags: SqlFlags): Promise<void> {
+  if ((flags.cluster ?? flags.output) !== undefined)
+    throw new UsageError("a statement that writes takes neither --cluster nor --output");
+  const { tables, catalog, allowPaths, input, storageOptions, signal } = options;
+  const { branch, ifState } = flags;
+  const writing = { ...writeOptions(flags, signal), branch, ifState };
+  const result = await execute(text, { tables, catalog, allowPaths, input, storageOptions, ...writing });
+  // The table may have been named by its path, though other tables are in a catalog.
+  const isInCatalog = !/[/\\]/.test(result.table) && !Object.values(flags.table ?? {}).includes(result.table);
+  const { catalog: name, catalogOption, ...rest } = flags;
+  await printResult(result.table, isInCatalog ? flags : rest, result, describeRows()(result));
+}
+
 async function print(text: string, options: QueryOptions, destination: Destination, flags: SqlFlags): Promise<void> {
+  if (await isStatement(text)) return runStatement(text, options, flags);
+  if ([flags.dryRun, flags.branch, flags.ifState, txnOf(flags)].some((flag) => flag !== undefined))
+    throw new UsageError("--dry-run, --branch, --if-state and --txn-app-id are for statements that write");
   const write = (rows: RowStream): Promise<void> => writeAnswer(text, rows, destination);
   if (flags.cluster !== undefined) return queryOnCluster(text, options, flags, write);
   await write(await query(text, options).prepare());
@@ -104,8 +144,8 @@ async function run(given: string | undefined, flags: SqlFlags): Promise<void> {
 export function addSqlCommand(program: Command): void {
   const command = program
     .command("sql")
-    .description("query tables and files with SQL")
-    .argument("[query]", "a SELECT, or - for standard input")
+    .description("query tables and files with SQL, or write a table")
+    .argument("[query]", "a SELECT, INSERT, UPDATE, DELETE, MERGE or CREATE TABLE AS, or - for standard input")
     .option(
       "--table <name=source>",
       "a table, or a CSV, JSON Lines, Arrow or Parquet file, folder or glob; may be repeated",
@@ -113,7 +153,7 @@ export function addSqlCommand(program: Command): void {
     )
     .option("-f, --file <file>", "take the query from a file")
     .option("--large-lists", "in Arrow, LargeList in place of List");
-  withCluster(withResources(addInputFlags(withOutput(withLocation(command)))))
+  withCluster(withResources(withState(withGuards(addInputFlags(withOutput(withLocation(command)))))))
     .addHelpText("after", SQL_HELP)
     .action(run);
 }

@@ -64,16 +64,24 @@ export function describeInfo(info: TableInfo): string {
       storedRows !== undefined &&
         `${formatCount(storedRows)}${filesWithDeletes ? " before deletes; `lakekit count` gives the live rows" : ""}`,
     ],
+    ...Object.entries(info.txnVersions)
+      .slice(0, SHOWN_PROPERTIES)
+      .map(([name, version], at) => [at === 0 ? "txn versions" : "", `${name} = ${version}`] as const),
     ["advice", info.wantsCompaction && `run \`lakekit compact\`: ${info.wantsCompaction}`],
     ...shown.map((text, at) => [at === 0 ? "properties" : "", text] as const),
   ]);
 }
 
 /** Longs are written with all their digits. */
+function toJson(value: unknown): string {
+  if (typeof value === "bigint") return String(value);
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return JSON.stringify(value ?? null);
+  return `{${Object.entries(value)
+    .map(([key, item]) => `${JSON.stringify(key)}:${toJson(item)}`)
+    .join()}}`;
+}
+
 export function infoAsJson(info: TableInfo): string {
-  const members = Object.entries(info).map(([name, value]) => {
-    const key = name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-    return `"${key}":${typeof value === "bigint" ? value : JSON.stringify(value ?? null)}`;
-  });
-  return `{${members.join(",")}}`;
+  const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  return toJson(Object.fromEntries(Object.entries(info).map(([name, value]) => [snakeCase(name), value])));
 }

@@ -3,34 +3,18 @@ import type { Alteration, Table, WriteData, WriteOptions, WriteResult } from "..
 import { withAlterations } from "./alteration-flags.ts";
 import { confirm } from "./confirm.ts";
 import { collect, withWhere } from "./flags.ts";
-import { addInputFlags, type InputFlags, inputOf } from "./input-flags.ts";
+import { addInputFlags, type InputFlags, inputOf, withOnce } from "./input-flags.ts";
 import { formatCount, UsageError } from "./messages.ts";
-import { openTarget, report, type WriteFlags, withTarget, writingCommand } from "./write-flags.ts";
+import { describeRows, openTarget, report, type WriteFlags, withTarget, writingCommand } from "./write-flags.ts";
 
 interface RowFlags extends WriteFlags, InputFlags {
   where?: string;
   evolve?: boolean;
+  once?: boolean;
   allowEmpty?: boolean;
   yes?: boolean;
   key?: string[];
   set?: string[];
-}
-
-/** Names each count that is not 0, and always the one that the command is about. */
-function describeRows(main: "Added" | "Updated" | "Deleted"): (result: WriteResult) => string {
-  return (result) => {
-    const rows = (["Added", "Updated", "Deleted"] as const).filter(
-      (kind) => kind === main || result[`rows${kind}`] > 0,
-    );
-    const files = (["Added", "Removed"] as const).filter((kind) => result[`files${kind}`] > 0);
-    const fileText = files
-      .map((kind) => `${formatCount(result[`files${kind}`], "data file")} ${kind.toLowerCase()}`)
-      .join(", ");
-    return (
-      rows.map((kind) => `${formatCount(result[`rows${kind}`], "row")} ${kind.toLowerCase()}`).join(", ") +
-      (fileText && ` (${fileText})`)
-    );
-  };
 }
 
 function filterOf({ where }: RowFlags): string {
@@ -43,7 +27,7 @@ function withFiles(
   write: (table: Table, data: WriteData, flags: RowFlags, options: WriteOptions) => Promise<WriteResult>,
 ): void {
   command
-    .argument("<files...>", "Parquet, Arrow, CSV or JSON Lines, or - for standard input")
+    .argument("<files...>", "files, folders or globs of Parquet, Arrow, CSV or JSON Lines, or - for standard input")
     .option("--evolve", "add the input's new columns, and widen those that it has wider");
   withTarget(addInputFlags(command)).action(async (location: string, files: string[], flags: RowFlags) => {
     const table = await openTarget(location, flags);
@@ -55,8 +39,9 @@ function withFiles(
 }
 
 export function addWriteCommands(program: Command): void {
-  withFiles(writingCommand(program, "append", "add rows from files"), (table, data, { evolve }, options) =>
-    table.append(data, { ...options, evolve }),
+  withFiles(
+    withOnce(writingCommand(program, "append", "add rows from files")),
+    (table, data, { evolve, once }, options) => table.append(data, { ...options, evolve, once }),
   );
 
   const overwriting = withWhere(writingCommand(program, "overwrite", "replace all rows, or those that pass a filter"))
@@ -71,8 +56,8 @@ export function addWriteCommands(program: Command): void {
     "upsert",
     "replace the rows that have the input's keys, and add the rest",
   ).requiredOption("--key <columns>", "the columns that identify a row, such as a,b", collect);
-  withFiles(upserting, (table, data, { evolve, key }, options) =>
-    table.upsert(data, { ...options, evolve, key: key! }),
+  withFiles(withOnce(upserting), (table, data, { evolve, once, key }, options) =>
+    table.upsert(data, { ...options, evolve, once, key: key! }),
   );
 
   withTarget(withWhere(writingCommand(program, "delete", "remove the rows that pass a filter"))).action(

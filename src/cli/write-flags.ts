@@ -1,6 +1,6 @@
 // The options that writing commands share, and how they tell what they did.
 
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Alteration, Table, WriteOptions, WriteResult } from "../api/index.ts";
 import { LakeError } from "../api/index.ts";
 import { alterationArguments } from "./alteration-flags.ts";
@@ -11,12 +11,32 @@ import { writeText } from "./output.ts";
 export interface WriteFlags extends TableFlags, Pick<WriteOptions, "dryRun" | "threads" | "memory"> {
   branch?: string;
   ifState?: string;
+  txnAppId?: string;
+  txnVersion?: bigint;
 }
 
-export function withWriting(command: Command): Command {
+function version(text: string): bigint {
+  if (!/^\d{1,19}$/.test(text)) throw new InvalidArgumentError("Give a whole number, in digits alone.");
+  return BigInt(text);
+}
+
+/** What every write takes, besides its resources. */
+export function withGuards(command: Command): Command {
   return command
     .optionsGroup("Writing:")
     .option("--dry-run", "tell what would happen, and change nothing")
+    .option("--txn-app-id <name>", "the job's name, for --txn-version")
+    .option("--txn-version <n>", "change nothing if the job has already written this version, or a later one", version);
+}
+
+export function withState(command: Command): Command {
+  return command
+    .option("--branch <name>", "an Iceberg branch, in place of main")
+    .option("--if-state <state>", "only if this snapshot or version is still the newest");
+}
+
+export function withWriting(command: Command): Command {
+  return withGuards(command)
     .option("--threads <n>", "1 starts no worker (default: the cores available, up to 8)", wholeNumber)
     .option("--memory <size>", "for rows in flight (default: an eighth of the limit)", size);
 }
@@ -31,9 +51,7 @@ export function writingCommand(program: Command, name: string, summary: string):
 
 export function withTarget(command: Command): Command {
   return withWriting(
-    withLocation(command)
-      .option("--branch <name>", "an Iceberg branch, in place of main")
-      .option("--if-state <state>", "only if this snapshot or version is still the newest")
+    withState(withLocation(command))
       .addOption(new Option("--ref <name>").hideHelp().conflicts("branch"))
       .addOption(new Option("--table-format <format>", "for a folder that is both").choices(["iceberg", "delta"])),
   );
@@ -56,10 +74,21 @@ export function interruption(): AbortSignal {
   return controller.signal;
 }
 
-export function writeOptions({ dryRun, threads, memory }: WriteFlags): WriteOptions {
+export function txnOf({ txnAppId: appId, txnVersion: version }: WriteFlags): WriteOptions["txn"] {
+  if (appId !== undefined && version !== undefined) return { appId, version };
+  if (appId !== undefined || version !== undefined) throw new UsageError("give both --txn-app-id and --txn-version");
+  return undefined;
+}
+
+export function describeRepeat({ txnAppId, txnVersion }: WriteFlags): string {
+  return `Already applied: the table has reached version ${txnVersion} of ${txnAppId}. Nothing was changed.`;
+}
+
+export function writeOptions(flags: WriteFlags, signal = interruption()): WriteOptions {
+  const { dryRun, threads, memory } = flags;
   const onProgress: WriteOptions["onProgress"] = ({ rowsWritten }) =>
     showProgress("unbounded", () => `${formatCount(rowsWritten, "row")} written`);
-  return { dryRun, threads, memory, signal: interruption(), onProgress, onWarning: warn };
+  return { dryRun, txn: txnOf(flags), threads, memory, signal, onProgress, onWarning: warn };
 }
 
 export function writeLines(lines: readonly (string | false | undefined)[]): Promise<void> {
@@ -92,16 +121,28 @@ function describeUndo(location: string, flags: WriteFlags, undo: readonly Altera
   return `To undo: ${commandLine("alter", location, flags, undo.flatMap(alterationArguments))}`;
 }
 
-/** Runs a write on an open table, and prints `summary` of its result, the new state and the way back. */
-export async function report(
-  location: string,
-  flags: WriteFlags,
-  write: (options: WriteOptions) => Promise<WriteResult>,
-  summary: (result: WriteResult) => string,
-): Promise<void> {
-  const result = await write({ ...writeOptions(flags), ifState: flags.ifState });
-  if (flags.dryRun) return writeLines([`Dry run: ${summary(result)}.`, "Nothing was changed."]);
-  const done = summary(result).replace(/^./, (letter) => letter.toUpperCase());
+/** Names each count that is not 0, and always the one that the command is about. */
+export function describeRows(main?: "Added" | "Updated" | "Deleted"): (result: WriteResult) => string {
+  return (result) => {
+    const rows = (["Added", "Updated", "Deleted"] as const)
+      .filter((kind) => kind === main || result[`rows${kind}`] > 0)
+      .map((kind) => `${formatCount(result[`rows${kind}`], "row")} ${kind.toLowerCase()}`);
+    const files = (["Added", "Removed"] as const)
+      .filter((kind) => result[`files${kind}`] > 0)
+      .map((kind) => `${formatCount(result[`files${kind}`], "data file")} ${kind.toLowerCase()}`);
+    const { inputFiles: input } = result;
+    const loaded = input
+      ? ` from ${formatCount(input.loaded, "new file")}, with ${formatCount(input.known)} loaded before`
+      : "";
+    return `${rows.join(", ") || "no rows changed"}${loaded}${files.length > 0 ? ` (${files.join(", ")})` : ""}`;
+  };
+}
+
+/** Prints `summary` of a write's result, the new state and the way back. */
+export function printResult(location: string, flags: WriteFlags, result: WriteResult, summary: string): Promise<void> {
+  if (result.alreadyApplied) return writeLines([describeRepeat(flags)]);
+  if (flags.dryRun) return writeLines([`Dry run: ${summary}.`, "Nothing was changed."]);
+  const done = summary.replace(/^./, (letter) => letter.toUpperCase());
   if (!result.committed)
     return writeLines([`${done}.`, `Nothing to change; the table is still at ${describeState(result)}.`]);
   return writeLines([
@@ -109,4 +150,15 @@ export async function report(
     `The table is now at ${describeState(result)}.`,
     describeUndo(location, flags, result.undo),
   ]);
+}
+
+/** Runs a write on an open table, and tells what it did. */
+export async function report(
+  location: string,
+  flags: WriteFlags,
+  write: (options: WriteOptions) => Promise<WriteResult>,
+  summary: (result: WriteResult) => string,
+): Promise<void> {
+  const result = await write({ ...writeOptions(flags), ifState: flags.ifState });
+  return printResult(location, flags, result, summary(result));
 }

@@ -27,6 +27,8 @@ export interface Environment {
   column(path: readonly Token[]): { value: Expr; rest: readonly Token[] };
   /** Binds a subquery or a call that is not of a scalar function. */
   special?(term: Term): Expr | undefined;
+  /** What a term has already been bound to, by other rules. */
+  known?: ((term: Term) => Expr | undefined) | undefined;
   /** The names of such functions, for suggestions. */
   readonly otherFunctions?: readonly string[];
   /** Takes work that must be done before the expression is used. */
@@ -124,7 +126,7 @@ export class TermBinder {
     const { tokens } = this.#environment;
     if (this.#depth++ > LIMITS.expressionDepth)
       throw tokens.error(`an expression nests deeper than the limit of ${LIMITS.expressionDepth}`, term.at);
-    const bound = placed(tokens, term.at, () => this.#bind(term));
+    const bound = placed(tokens, term.at, () => this.#environment.known?.(term) ?? this.#bind(term));
     this.#depth--;
     return bound;
   };

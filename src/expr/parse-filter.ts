@@ -37,6 +37,8 @@ export interface BoundFilter {
   prepare?(): Promise<void>;
 }
 
+export const EVERY_ROW: BoundFilter = { filter: true, paths: [] };
+
 /** Two literals are compared as this, which holds any number that a person writes. */
 const WIDEST: PrimitiveType = { kind: "decimal", precision: 76, scale: 38 };
 
@@ -180,7 +182,7 @@ class FilterBinder {
 
 /** `bind` is for another dialect, whose literals meet a column's type by other rules. It may have only plain tests. */
 export function parseFilter(where: string | Sql | undefined, scope: Scope, bind = bindLiteral): BoundFilter {
-  if (where === undefined) return { filter: true, paths: [] };
+  if (where === undefined) return EVERY_ROW;
   const tokens = new Tokens(typeof where === "string" ? [where] : where.pieces, "filter");
   const terms = new TableTerms(tokens, scope);
   const term = terms.parser.term();

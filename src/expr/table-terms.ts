@@ -17,7 +17,7 @@ export class TableTerms {
   readonly #tokens: Tokens;
   readonly #scope: Scope;
 
-  constructor(tokens: Tokens, scope: Scope) {
+  constructor(tokens: Tokens, scope: Scope, known?: Environment["known"]) {
     this.#tokens = tokens;
     this.#scope = scope;
     this.parser = new TermParser(tokens, { isColumn: (word) => findByName(scope.fields, word).length > 0 });
@@ -33,6 +33,7 @@ export class TableTerms {
     this.binder = new TermBinder({
       tokens,
       column,
+      known,
       now: BigInt(Date.now()) * 1000n,
       defer: (steps) => void this.deferred.push(steps),
     });

@@ -15,13 +15,15 @@ const FILE_NAME = /\.(json|parquet)$/i;
 
 interface Detected {
   readonly format: TableFormat;
+  /** The location is a file, whose format has been told from its name alone. */
+  readonly isFile?: boolean;
   open(context: OpenContext): Promise<Snapshot>;
 }
 
 function detectFile(location: string): Detected {
   if (isMetadataFile(location) || location.endsWith(".json"))
-    return { format: "iceberg", open: (context) => openIceberg(location, undefined, context) };
-  return { format: "parquet", open: (context) => openBareParquet(location, undefined, context) };
+    return { format: "iceberg", isFile: true, open: (context) => openIceberg(location, undefined, context) };
+  return { format: "parquet", isFile: true, open: (context) => openBareParquet(location, undefined, context) };
 }
 
 /** A question whose answer may not be needed. It is asked at once if `early`, and else when it is. */

@@ -1,28 +1,29 @@
 // A query from its text to its batches: parse, open its tables, bind, optimise and run.
+
 import { platform } from "#platform";
 import { encodeUtf8 } from "../base/bytes.ts";
 import { STRING } from "../base/data-type.ts";
 import { type Field, field } from "../base/field.ts";
 import { abortError } from "../base/lake-error.ts";
 import { MIB } from "../base/limits.ts";
-import { pause, runPausing } from "../base/pause.ts";
+import { pause } from "../base/pause.ts";
 import { buildBatch } from "../columns/build-column.ts";
 import type { Batch } from "../columns/column.ts";
 import { freeBatch } from "../columns/free-batch.ts";
 import { Stages } from "../engine/query/stages.ts";
 import { addCounters, emptyReport, type ScanReport } from "../engine/scan/report.ts";
 import { resourcesFor } from "../engine/scheduler/resources.ts";
-import { placed } from "../expr/bind-term.ts";
 import { withoutIntervals } from "../expr/coerce.ts";
+import type { ColumnRef } from "../expr/expression.ts";
 import { DEFAULT_BATCH_ROWS, type ScanOptions } from "../table/scan-options.ts";
-import { bindQuery } from "./bind/bind-query.ts";
-import type { Context } from "./bind/context.ts";
+import { bindQuery, newContext } from "./bind/bind-query.ts";
+import { type Context, finishBinding } from "./bind/context.ts";
 import type { Named } from "./bind/scope.ts";
 import { describePlan } from "./explain/describe-plan.ts";
 import { type Optimized, optimize } from "./optimize/optimize.ts";
 import { allNodesOf } from "./optimize/shared-parts.ts";
 import type { Statement } from "./parse/parse-query.ts";
-import { newColumn, type Plan, project } from "./plan/plan.ts";
+import { newColumn, type Plan, project, type TableInput } from "./plan/plan.ts";
 import type { Execution } from "./run/execution.ts";
 import { streamOf } from "./run/run-plan.ts";
 
@@ -70,15 +71,10 @@ export class PreparedQuery {
     options: RunOptions,
     now = BigInt(Date.now()) * 1000n,
   ): Promise<PreparedQuery> {
-    const context: Context = { tokens, now, inputs, sharedInputs: new Map(), named: [], deferred: [], bindQuery };
+    const context = newContext(tokens, inputs, now);
     await pause();
     const { plan, columns } = bindQuery(query, context, undefined);
-    for (const steps of context.deferred)
-      await runPausing(steps).catch((error: unknown) =>
-        placed(tokens, query.at, () => {
-          throw error;
-        }),
-      );
+    await finishBinding(context, query.at);
     const outputs = columns.map(({ name, column }) => {
       const value = withoutIntervals(column);
       return { column: value === column ? column : newColumn(name, value.type), value };
@@ -93,6 +89,22 @@ export class PreparedQuery {
         { cache, signal },
       ),
       explain,
+      options,
+    );
+  }
+
+  /** For a plan that was made without a query's text. `target` is the table that its rows are to change. */
+  static async ofPlan(
+    plan: Plan,
+    columns: readonly ColumnRef[],
+    options: RunOptions,
+    target?: TableInput,
+  ): Promise<PreparedQuery> {
+    const optimized = await optimize(plan, columns, { signal: options.signal }, target);
+    return new PreparedQuery(
+      columns.map(({ name, type }) => field(name, type)),
+      optimized,
+      undefined,
       options,
     );
   }

@@ -1,14 +1,20 @@
 // The files that a folder or a glob stands for. In a glob, `*` is any part of a name, `?` one character, and `**` any
-// number of folders. As in Hadoop, names that start with `.` or `_` are hidden, unless the glob spells that out.
+// number of folders. As in Hadoop, names that start with `.` or `_` are hidden, unless the glob spells that out or
+// they are partitions, such as `_day=1`.
+
 import { unlessMissing } from "../base/lake-error.ts";
 import { checkLimit, LIMITS } from "../base/limits.ts";
 import type { CheckedStorage } from "./checked-storage.ts";
 import { joinPath, schemeOf } from "./location.ts";
+import { unlessDenied } from "./probe.ts";
+import type { FileStatus } from "./storage.ts";
 
 export interface FoundFile {
   readonly file: string;
   /** Those below the part of the location that has no wildcard. */
   readonly folders: readonly string[];
+  /** If finding it has told that much. */
+  readonly status?: FileStatus | undefined;
 }
 
 /** In a web address, `?` starts the query. */
@@ -18,7 +24,7 @@ export function isGlob(location: string): boolean {
 
 /** Goes back only to the last `*`, so no pattern takes long. */
 function matches(pattern: string, name: string): boolean {
-  if (/^[._]/.test(name) && name[0] !== pattern[0]) return false;
+  if (/^[._][^=]*$/.test(name) && name[0] !== pattern[0]) return false;
   let [at, next, star, retry] = [0, 0, -1, 0];
   while (at < name.length) {
     if (pattern[next] === "*") [star, retry] = [++next, at];
@@ -29,11 +35,20 @@ function matches(pattern: string, name: string): boolean {
   return /^\**$/.test(pattern.slice(next));
 }
 
+const cutOf = (location: string): number =>
+  isGlob(location) ? location.lastIndexOf("/", location.search(/[*?]/)) : location.length;
+
+/** The part of a location that has no wildcard. */
+export function rootOfGlob(location: string): string {
+  return cutOf(location) < 0 ? "." : location.slice(0, cutOf(location)) || "/";
+}
+
 /** In the order of their paths. A location that is a file is that file, whatever its name has in it. */
 export async function findFiles(store: CheckedStorage, location: string): Promise<FoundFile[]> {
-  if (await store.find(location)) return [{ file: location, folders: [] }];
-  const cut = isGlob(location) ? location.lastIndexOf("/", location.search(/[*?]/)) : location.length;
-  const [found, root] = [new Map<string, FoundFile>(), cut < 0 ? "." : location.slice(0, cut) || "/"];
+  // Credentials for what is in a folder need not cover its own name.
+  const status = await (store.isRemote ? unlessDenied(store.find(location)) : store.find(location));
+  if (status) return [{ file: location, folders: [], status }];
+  const [found, root, cut] = [new Map<string, FoundFile>(), rootOfGlob(location), cutOf(location)];
   let seen = 0;
   const visit = async (folder: string, folders: readonly string[], patterns: readonly string[]): Promise<void> => {
     const entries = (await store.list(folder).catch(unlessMissing)) ?? [];
@@ -42,9 +57,10 @@ export async function findFiles(store: CheckedStorage, location: string): Promis
     checkLimit("the number of files and folders", seen, LIMITS.folderEntries, root);
     const isDeep = patterns[0] === "**";
     const [own = "*", ...rest] = patterns.slice(Number(isDeep));
-    for (const { name, folder: isFolder } of entries) {
+    for (const { name, folder: isFolder, size, modified } of entries) {
       const path = joinPath(folder, name);
-      if (!isFolder && rest.length === 0 && matches(own, name)) found.set(path, { file: path, folders });
+      if (!isFolder && rest.length === 0 && matches(own, name))
+        found.set(path, { file: path, folders, status: size === undefined ? undefined : { size, modified } });
       if (isFolder && rest.length > 0 && matches(own, name)) await visit(path, [...folders, name], rest);
       if (isFolder && isDeep && matches("*", name)) await visit(path, [...folders, name], patterns);
     }

@@ -5,10 +5,11 @@ import { type Field, field, leafOf, listOf, mapOf, pathName, walkFields } from "
 import { checkOptionNames } from "../base/option-names.ts";
 import { remember } from "../base/remember.ts";
 import type { Value } from "../base/scalar.ts";
-import { parseFilter } from "../expr/parse-filter.ts";
+import { EVERY_ROW, parseFilter } from "../expr/parse-filter.ts";
 import { selectFields } from "../expr/select-fields.ts";
 import { integerCell, textCell, textMapCell } from "../rows/out/cells.ts";
 import { LISTED_ROWS, listing, type RowStream } from "../rows/out/row-stream.ts";
+import { CheckedStorage } from "../storage/checked-storage.ts";
 import { COLUMN_STATS_FIELDS, ColumnStatistics } from "./column-stats.ts";
 import { countRows } from "./count-rows.ts";
 import type { Source, TableFormat } from "./format.ts";
@@ -48,6 +49,8 @@ export interface TableInfo {
   /** Why the table would gain from `compact`, if it would. */
   wantsCompaction: string | undefined;
   properties: Record<string, string>;
+  /** By `txn.appId`, the last version. */
+  txnVersions: Record<string, bigint>;
 }
 
 const PARTITION = field("partition", mapOf(STRING, STRING), false);
@@ -174,6 +177,7 @@ export function listPartitionStats(source: Source, options: PartitionStatsOption
 
 export async function summarise(source: Source, location: string): Promise<TableInfo> {
   const { format, formatVersion, snapshotId, version, scope, partitionBy, features, properties } = source.snapshot;
+  const marks = (await source.snapshot.jobMarks?.(new CheckedStorage(source.storage, source.closed))) ?? [];
   const info: TableInfo = {
     format,
     formatVersion,
@@ -189,9 +193,10 @@ export async function summarise(source: Source, location: string): Promise<Table
     filesWithDeletes: 0,
     wantsCompaction: undefined,
     properties: Object.fromEntries(properties),
+    txnVersions: Object.fromEntries([...marks].filter(([name]) => !name.startsWith("lakekit."))),
   };
   const need = new CompactionNeed();
-  const run = new PlannedScan(source, { filter: true, paths: [] }, {});
+  const run = new PlannedScan(source, EVERY_ROW, {});
   try {
     for await (const files of run.plan([])) {
       for (const file of files) {
@@ -204,7 +209,7 @@ export async function summarise(source: Source, location: string): Promise<Table
         if (hasDeletes(file)) info.filesWithDeletes++;
       }
     }
-    return { ...info, wantsCompaction: format === "parquet" ? undefined : need.reason };
+    return { ...info, wantsCompaction: source.snapshot.writer ? need.reason : undefined };
   } finally {
     run.close();
   }

@@ -7,6 +7,7 @@ import type { Value } from "../base/scalar.ts";
 import type { Batch } from "../columns/column.ts";
 import type { DataLayout, WrittenFile } from "../engine/write/data-layout.ts";
 import type { Staging } from "../engine/write/staging.ts";
+import type { Expr } from "../expr/expression.ts";
 import type { BoundFilter } from "../expr/parse-filter.ts";
 import type { CheckedStorage } from "../storage/checked-storage.ts";
 import type { Finding } from "./check/finding.ts";
@@ -16,8 +17,8 @@ import type { PlannedScan, ScanSource } from "./planned-scan.ts";
 import type { Alteration, StateName, TableAlteration } from "./write/alteration.ts";
 import type { Change, Operation, TypeRules } from "./write/change.ts";
 
-/** `parquet` is a file or a folder of files with no table around them, which can only be read. */
-export type TableFormat = "iceberg" | "delta" | "parquet";
+/** `parquet` is Parquet with no table around it, and `files` is CSV, JSON Lines or Arrow. Those two can only be read. */
+export type TableFormat = "iceberg" | "delta" | "parquet" | "files";
 
 /** Which state of a table to read. At most one is set; with none it is the newest. */
 export interface StateChoice {
@@ -66,6 +67,8 @@ export interface Snapshot extends Plannable {
   readonly history: { readonly fields: readonly Field[]; load(store: CheckedStorage): Promise<Value[][]> } | undefined;
   /** The commits after a state and up to this one, oldest first. All of them come after Delta's -1 and Iceberg's `undefined`. */
   commitsAfter?(from: StateName | undefined, store: CheckedStorage): AsyncIterable<CommitFiles>;
+  /** By name, the newest of each of `Change.jobMarks` that has not been taken back. */
+  jobMarks?(store: CheckedStorage): Promise<ReadonlyMap<string, bigint>>;
   /** What is wrong in the metadata that only the format can see. */
   audit?(store: CheckedStorage): AsyncIterable<Finding>;
   /** The state that the context chooses, among all that the table has by now. */
@@ -106,15 +109,39 @@ export interface Attempt {
 /** What a format may use of the operation under way, to write the further files that its commit needs. */
 export interface CommitWork {
   readonly context: OpenContext;
-  scan(snapshot: Snapshot, where: BoundFilter): PlannedScan;
+  scan(snapshot: Plannable, where: BoundFilter): PlannedScan;
   write(batches: AsyncIterable<Batch>, layout: DataLayout, staging: Staging): Promise<WrittenFile[]>;
+}
+
+/** A top-level column whose value follows from the others of its row. */
+export interface GeneratedColumn {
+  readonly field: Field;
+  /** As the table spells it. */
+  readonly sql: string;
+  /** Its columns are numbered by their fields' keys. */
+  readonly value: Expr;
+}
+
+/** A top-level column of longs, in which the table numbers new rows. */
+export interface IdentityColumn {
+  readonly field: Field;
+  readonly next: bigint;
+  readonly step: bigint;
+  /** Whether a row may bring a number of its own. */
+  readonly takesValues: boolean;
 }
 
 /** One state of a table, and the alterations that wait to be committed on it. It never changes. */
 export interface TableWriter {
   /** As the alterations leave it. */
   readonly snapshot: Snapshot;
+  /** The table's folder. */
+  readonly root: string;
   readonly types: TypeRules;
+  readonly generated: readonly GeneratedColumn[];
+  readonly identities: readonly IdentityColumn[];
+  /** Whether its commits record each changed row, and so need `Change.updates`. */
+  readonly recordsChanges: boolean;
   /** Hidden fields that a rewritten row keeps, except that a changed row's `lastUpdated` becomes null. */
   readonly lineage: { readonly rowId: Field; readonly lastUpdated: Field } | undefined;
   /** How often a commit that lost a race is tried again, if the table says. */
@@ -137,12 +164,20 @@ export interface TableWriter {
   isCopyOnWrite(operation: Operation): boolean;
   /** For rows of the table's fields, followed if asked by the hidden ones that a rewritten row keeps, such as `lineage`. */
   layout(withLineage: boolean): DataLayout;
+  /** Whether a file that was written before some alteration can still be committed. */
+  takes(layout: DataLayout): boolean;
+  /** By the key of an identity column, the last number that has been given out. */
+  withLastNumbers?(numbers: ReadonlyMap<number, bigint>): TableWriter;
   /** Fields with the key `NEW_KEY` are added. Refuses a change that the format does not allow. */
   withFields(fields: readonly Field[]): TableWriter;
-  /** Also gives what reverses it, if anything does. */
-  alter(alteration: TableAlteration): { writer: TableWriter; undo: Alteration | undefined };
+  /** Also gives what reverses it, if anything does. With `followsRows`, a new branch or tag has the commit's own rows. */
+  alter(alteration: TableAlteration, followsRows?: boolean): { writer: TableWriter; undo: Alteration | undefined };
   /** `undefined` if neither the change nor the alterations change anything. */
   prepare(change: Change, staging: Staging, work: CommitWork): Promise<Attempt | undefined>;
+  /** The files that have come since an earlier state, and perhaps some older ones. Nothing unless only appends have followed it. */
+  appendedSince(earlier: Snapshot, store: CheckedStorage): Promise<Plannable | undefined>;
+  /** As `prepare`, with the files of an attempt at the same change that has lost to appends. Nothing if they do not serve. */
+  rebase(lost: Attempt, change: Change, staging: Staging, work: CommitWork): Promise<Attempt | undefined>;
 }
 
 /** What `createTable` was asked for. */

@@ -46,6 +46,8 @@ export interface ScanSource {
   readonly onWarning: ((message: string) => void) | undefined;
   /** The way into the metadata cache for one scan. Without it, the scan reads everything afresh. */
   readonly known?: (() => KnownFiles) | undefined;
+  /** Told of the filter of each scan that plans its files, so that a commit can check what was read. */
+  readonly onPlan?: ((where: BoundFilter) => void) | undefined;
   /** Read in opening the table. */
   readonly bytesRead: number;
 }
@@ -64,6 +66,11 @@ export function loadExpressions(): Promise<typeof import("../engine/evaluate/fil
 
 export function scopeOf({ scope }: Plannable): Scope {
   return { fields: scope.fields, hidden: [...scope.hidden, FILE, POSITION] };
+}
+
+/** The task from which `POSITION` can be read. */
+export function withPositions(file: PlannedFile): PlannedFile {
+  return { ...file, sequences: new Map(file.sequences).set(POSITION.key, { first: 0n, step: 1n, stored: false }) };
 }
 
 export function referenceTo(path: FieldPath): Reference {
@@ -117,6 +124,7 @@ export class PlannedScan {
     fields: readonly Field[],
     wishes: Pick<PlanRequest, "audited" | "bounded"> = {},
   ): AsyncGenerator<readonly PlannedFile[]> {
+    this.#source.onPlan?.(this.#where);
     await this.#where.prepare?.();
     const { paths } = this.#where;
     const tests = expressionsOf(this.#where.filter);
@@ -139,8 +147,7 @@ export class PlannedScan {
       this.skipped();
       return [];
     }
-    const sequences = new Map(file.sequences).set(POSITION.key, { first: 0n, step: 1n, stored: false });
-    return [{ ...file, filter, constants: new Map(file.constants).set(FILE.key, name), sequences }];
+    return [{ ...withPositions(file), filter, constants: new Map(file.constants).set(FILE.key, name) }];
   }
 
   async *read(

@@ -35,7 +35,7 @@ export function tableViewer(table: OpenTable): { answering: Answering; close(): 
   const history = async (): Promise<Commit[]> => {
     type Stored = Record<"snapshot_id" | "version" | "committed_at" | "operation", string> &
       Pick<Commit, "summary"> & { refs?: string[]; is_ancestor?: boolean };
-    return (table.format === "parquet" ? [] : await allRows<Stored>(table.history())).map((row) => ({
+    return (["parquet", "files"].includes(table.format) ? [] : await allRows<Stored>(table.history())).map((row) => ({
       state: row.snapshot_id ?? row.version,
       time: row.committed_at,
       operation: row.operation,

@@ -4,7 +4,7 @@ import { createTable, memoryStorage, openTable } from "../../src/api/index.ts";
 import { readMetadata } from "../../src/formats/iceberg/metadata.ts";
 import { CheckedStorage } from "../../src/storage/checked-storage.ts";
 import { serveCatalog } from "./catalog.js";
-import { operationOf, WRITE_KINDS } from "./operations.js";
+import { operationOf, PUBLISHING_KINDS, WRITE_KINDS } from "./operations.js";
 import { Referee, sameRows } from "./referee.js";
 import { unreliableStore } from "./store.js";
 import { insist, Violation, World } from "./world.js";
@@ -33,15 +33,22 @@ function tableOptions(world, kind) {
 }
 
 /** What each actor does, in order. The first makes the others' states old, and then drops them. */
-function scriptsOf(world) {
+function scriptsOf(world, kind) {
+  // After a rollback, a branch could be published that has rows which main has given up.
+  const publishes = kind !== "Delta" && world.chance(0.15);
   // A rollback of a Delta table brings columns back, and one of an Iceberg table does not, so the model keeps them apart.
-  const rare = world.chance(0.25) ? ["replace a column"] : ["rollback", "rollback"];
-  const write = () => world.pick([...WRITE_KINDS, "append", "append", "compact", ...rare]);
+  const rare = publishes || world.chance(0.25) ? ["replace a column"] : ["rollback", "rollback"];
+  const write = () => world.pick([...WRITE_KINDS, "append", "append", "job", "compact", ...rare]);
   const then = (rate, kind) => (world.chance(rate) ? [kind] : []);
   const writer = () => [write(), ...(rare.includes("rollback") ? then(0.25, "undo") : [])];
   const writes = Array.from({ length: world.pick([0, 1, 1, 2, 2]) }, write);
   const keeper = [...writes, ...then(writes.length > 0 ? 0.8 : 1, "expire"), ...then(0.2, "clean")];
-  return [keeper, writer(), ...then(0.3, writer()), ...then(0.15, [world.pick(["expire", "clean"])])];
+  return [
+    keeper,
+    writer(),
+    ...(publishes ? [PUBLISHING_KINDS] : then(0.3, writer())),
+    ...then(0.15, [world.pick(["expire", "clean"])]),
+  ];
 }
 
 /** What the caller was told must agree with what the referee saw. */
@@ -120,9 +127,11 @@ async function setUp(world, referee, storage, kind, actors) {
   for (const actor of actors) {
     Object.assign(actor, { earlier, hasCatalog, operation: founder.operation });
     const options = { storage: unreliableStore(world, storage, actor, referee), onWarning() {} };
-    actor.table = await (hasCatalog
-      ? openTable("db.t", { ...options, catalog: { uri: `http://${actor.name}.invalid` } })
-      : openTable(ROOT, options));
+    actor.open = (more) =>
+      hasCatalog
+        ? openTable("db.t", { ...options, ...more, catalog: { uri: `http://${actor.name}.invalid` } })
+        : openTable(ROOT, { ...options, ...more });
+    actor.table = await actor.open();
   }
 }
 
@@ -130,7 +139,7 @@ async function setUp(world, referee, storage, kind, actors) {
 export async function runHistory(seed) {
   const [world, storage, kind] = [new World(seed), memoryStorage(), KINDS[seed % KINDS.length]];
   const referee = new Referee(world, storage, ROOT);
-  const actors = scriptsOf(world).map((script, at) => ({
+  const actors = scriptsOf(world, kind).map((script, at) => ({
     name: "abcd"[at],
     script,
     holds: Number(at === 1 && world.chance(0.4)),

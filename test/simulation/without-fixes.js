@@ -54,6 +54,26 @@ export const WITHOUT_FIXES = {
     "false",
   ],
   "undo is not bound to its own commit": [DELTA, "table/write/commit-loop.ts", "[...undo, { ifState: state }]", "undo"],
+  "txn is not checked": [BY_PATH, "table/write/transaction.ts", "if (txn && (", "if (false && ("],
+  "ifState is not checked": [DELTA, "table/write/transaction.ts", "if (writer.isAt(String(ifState)))", "if (true)"],
+  "a transaction lands though what it read has changed": [
+    DELTA,
+    "table/write/together.ts",
+    'if (difference === "changed")',
+    "if (false)",
+  ],
+  "rows that were appended are taken not to matter": [
+    DELTA,
+    "table/write/reads.ts",
+    " && !(await this.#reaches(appended))",
+    "",
+  ],
+  "a fast-forward does not look at main": [
+    IN_CATALOG,
+    "formats/iceberg/write/table-updates.ts",
+    "from !== undefined &&",
+    "false &&",
+  ],
   "a restore and an expiry do not see each other": [
     DELTA,
     "formats/delta/write/restore.ts",

@@ -1,7 +1,7 @@
 import { createTable, openTable } from "../../src/api/index.ts";
+import { OpenTable } from "../../src/api/table.ts";
 import { CheckedStorage } from "../../src/storage/checked-storage.ts";
 import { memoryStorage } from "../../src/storage/memory-storage.ts";
-import { OpenTable } from "../../src/table/table.ts";
 import { logName } from "./delta.js";
 import { ROOT } from "./stores.js";
 

@@ -7,8 +7,8 @@ import { checkStorable } from "../../rows/in/check-storable.ts";
 import type { Snapshot } from "../../table/format.ts";
 import { scopeOf } from "../../table/planned-scan.ts";
 import { invalidArgument } from "../../table/scan-options.ts";
-import { OpenTable, type Table } from "../../table/table.ts";
 import { checkWriteOptions } from "../../table/write/write-options.ts";
+import { OpenTable, type Table } from "../table.ts";
 import { create } from "./create.ts";
 import { type CopyOptions, NEW_TABLE_OPTIONS, type NewTableOptions } from "./create-options.ts";
 
@@ -50,11 +50,11 @@ export function defineCopy(
   return { fields, options: { ...options, partitionBy: options.partitionBy ?? kept, formatVersion } };
 }
 
-export function copy(source: Table, location: string | URL, given: CopyOptions): Promise<Table> {
+export async function copy(source: Table, location: string | URL, given: CopyOptions): Promise<Table> {
   checkWriteOptions(given, [...NEW_TABLE_OPTIONS, "select", "where"]);
   if (!(source instanceof OpenTable)) throw invalidArgument("the source is a table that openTable gave");
   const { select, where, threads, memory, signal } = given;
   const from = source.scan({ select, where, threads, memory, signal });
   const { fields, options } = defineCopy(OpenTable.targetOf(source).source.snapshot, given);
-  return create(location, { ...options, from }, fields);
+  return (await create(location, { ...options, from }, fields)).table;
 }

@@ -29,6 +29,8 @@ export interface CreateOptions extends NewTableOptions {
   from?: WriteData | undefined;
   /** Takes only the columns of `from`, and none of its rows. */
   schemaOnly?: boolean | undefined;
+  /** Remembers the files of `from`, so that a later write with `once` passes over them. */
+  once?: boolean | undefined;
 }
 
 /** Which rows and columns `copyTable` takes, and the table that it makes of them. */

@@ -1,4 +1,5 @@
 // A new table is a draft until its first commit, which makes it together with its rows.
+
 import { platform } from "#platform";
 import type { Field } from "../../base/field.ts";
 import { hasCode, unsupported } from "../../base/lake-error.ts";
@@ -15,11 +16,13 @@ import { unlessDenied } from "../../storage/probe.ts";
 import { checkStorageOptions } from "../../storage/storage-keys.ts";
 import type { DraftTable, TableDefinition } from "../../table/format.ts";
 import { invalidArgument } from "../../table/scan-options.ts";
-import { OpenTable } from "../../table/table.ts";
 import { append } from "../../table/write/append.ts";
+import { unchanged } from "../../table/write/commit-loop.ts";
 import { toNewField } from "../../table/write/new-fields.ts";
-import { checkWriteOptions, type WriteOptions } from "../../table/write/write-options.ts";
+import { checkWriteOptions, type WriteOptions, type WriteResult } from "../../table/write/write-options.ts";
 import { createInCatalog } from "../open-catalog.ts";
+import { openTable } from "../open-table.ts";
+import { OpenTable } from "../table.ts";
 import { type CreateOptions, NEW_TABLE_OPTIONS } from "./create-options.ts";
 import { checkNoDataFiles, checkNoTable, holdsTable } from "./vacancy.ts";
 
@@ -84,13 +87,31 @@ export async function draftTable(
   return new OpenTable(path, (await DRAFTS[tableFormat]())(path, definition, context), context);
 }
 
-/** `fields` are taken as declared, in place of a schema. */
+interface Created {
+  readonly table: OpenTable;
+  readonly result: WriteResult;
+}
+
+/** `fields` are taken as declared, in place of a schema. With `txn`, a table that this very write has made is no error. */
 export async function create(
   location: string | URL,
   options: CreateOptions,
   fields?: readonly Field[],
-): Promise<OpenTable> {
-  checkWriteOptions(options, [...NEW_TABLE_OPTIONS, "schema", "from", "schemaOnly"]);
+): Promise<Created> {
+  try {
+    return await createNew(location, options, fields);
+  } catch (error) {
+    const { txn, catalog, storage, storageOptions, signal, onWarning } = options;
+    if (!txn || !hasCode(error, "already-exists")) throw error;
+    const opening = openTable(location, { catalog, storage, storageOptions, signal, onWarning });
+    const table = (await opening.catch(() => Promise.reject(error))) as OpenTable;
+    if (!((await table.txnVersion(txn.appId))! >= txn.version)) throw error;
+    return { table, result: { ...unchanged(OpenTable.sourceOf(table).snapshot), alreadyApplied: true } };
+  }
+}
+
+async function createNew(location: string | URL, options: CreateOptions, fields?: readonly Field[]): Promise<Created> {
+  checkWriteOptions(options, [...NEW_TABLE_OPTIONS, "schema", "from", "schemaOnly", "once"]);
   if ((options as WriteOptions).ifState !== undefined) throw invalidArgument("a new table has no state for ifState");
   const {
     tableFormat = "iceberg",
@@ -99,6 +120,8 @@ export async function create(
     storageOptions,
     from,
     schemaOnly,
+    once,
+    txn,
     dryRun,
     threads,
     memory,
@@ -124,10 +147,19 @@ export async function create(
     if (catalog === undefined || !(await unlessDenied(holdsTable(store, target.location))))
       await checkNoDataFiles(store, target.location);
     const rows = input && !schemaOnly ? input : toInput([]);
-    await append(target, rows, { dryRun, threads, memory, signal, onProgress, onWarning });
+    const result = await append(target, rows, {
+      once: once && !schemaOnly,
+      txn,
+      dryRun,
+      threads,
+      memory,
+      signal,
+      onProgress,
+      onWarning,
+    });
+    return { table, result: { ...result, undo: undefined } };
   } catch (error) {
     if (!hasCode(error, "commit-unknown")) await abandon?.().catch(() => {});
     throw error;
   }
-  return table;
 }

@@ -16,7 +16,7 @@ import { parseStatement, type Statement, type TableReference } from "../../sql/p
 import type { RowsInput, TableInput } from "../../sql/plan/plan.ts";
 import { PreparedQuery } from "../../sql/prepared-query.ts";
 import type { OpenOptions } from "../open-table.ts";
-import { openLocation, openRows, openTableInput } from "./open-source.ts";
+import { openLocation, openRows } from "./open-source.ts";
 import type { NamedSource, QueryOptions } from "./query-options.ts";
 
 type Input = TableInput | RowsInput;
@@ -97,9 +97,15 @@ export function locate(
   throw tokens.error(`unknown table ${name}${suggestion(name, known) || way}`, reference.at, "not-found");
 }
 
+/** The same for two names of one thing. */
+export function identityOf(found: Located): unknown {
+  if (!("location" in found)) return "table" in found ? found.table : found.value;
+  return JSON.stringify([found.location.replace(/\/+$/, ""), found.state, found.inCatalog]);
+}
+
 /** What is named twice is opened once, so the whole query sees one state of it. */
-async function openInputs(
-  { references, tokens }: Statement,
+export async function openInputs(
+  { references, tokens }: Pick<Statement, "references" | "tokens">,
   named: readonly NamedSource[],
   options: QueryOptions,
 ): Promise<Map<TableReference, Input>> {
@@ -107,12 +113,10 @@ async function openInputs(
   const open = async (found: Located): Promise<Input> => {
     const { name } = found;
     if ("pinned" in found) return { name, source: found.pinned };
-    if ("value" in found) return remember(opened, found.value, () => openRows(found.value, name, options));
+    if ("value" in found) return remember(opened, identityOf(found), () => openRows(found.value, name, options));
     const { location, state, inCatalog } = found;
-    return remember(opened, JSON.stringify([location.replace(/\/+$/, ""), state, inCatalog]), () =>
-      inCatalog
-        ? openTableInput(location, name, { catalog: options.catalog }, options)
-        : openLocation(location, name, state, options),
+    return remember(opened, identityOf(found), () =>
+      openLocation(location, name, inCatalog ? { catalog: options.catalog } : state, options),
     );
   };
   const inputs = await Promise.all(references.map((reference) => locate(reference, tokens, named, options)).map(open));

@@ -8,10 +8,11 @@ import type { Storage } from "../../storage/storage.ts";
 import type { StorageProperties } from "../../storage/storage-config.ts";
 import type { Source } from "../../table/format.ts";
 import { checkScanOptions, invalidArgument, RESOURCE_OPTIONS, type ScanOptions } from "../../table/scan-options.ts";
-import { OpenTable, type Table } from "../../table/table.ts";
+import type { WriteOptions, WriteResult } from "../../table/write/write-options.ts";
+import { OpenTable, type Table } from "../table.ts";
 
 /** An open table; the location of a table, or of a file, folder or glob; or any rows that a table could be given. */
-export type QuerySource = Pick<Table, "format" | "location" | "refresh"> | string | URL | WriteData;
+export type QuerySource = Pick<Table, "format" | "location" | "rowType"> | string | URL | WriteData;
 
 /** What a query can reach, and what it may use. */
 export interface QueryOptions
@@ -31,23 +32,34 @@ export interface QueryOptions
   memory?: number | undefined;
 }
 
-export type NamedSource = { readonly name: string } & ({ readonly pinned: Source } | { readonly value: unknown });
+/** What a statement can reach, and the options of any other write. */
+export interface ExecuteOptions extends Pick<QueryOptions, (typeof ACCESS_OPTIONS)[number]>, WriteOptions {
+  /** The Iceberg branch to write to, of a table that is named by its location or in a catalog. */
+  branch?: string | undefined;
+}
+
+/** What a statement did. */
+export interface ExecuteResult extends WriteResult {
+  /** The location of the table that it wrote, or its name in the catalog. */
+  readonly table: string;
+}
+
+export const ACCESS_OPTIONS = ["tables", "catalog", "allowPaths", "input", "storage", "storageOptions"] as const;
+
+export type NamedSource = { readonly name: string } & (
+  | { readonly pinned: Source; readonly table: OpenTable }
+  | { readonly value: unknown }
+);
+
+export interface QueryParts {
+  readonly pieces: readonly Piece[];
+  readonly named: readonly NamedSource[];
+  readonly options: QueryOptions;
+}
 
 /** Checks a query's arguments. An open table is pinned to the state that it has now, as by a scan. */
-export function queryParts(
-  text: string | Sql,
-  given: QueryOptions,
-): { pieces: readonly Piece[]; named: NamedSource[]; options: QueryOptions } {
-  checkOptionNames(given, [
-    "tables",
-    "catalog",
-    "allowPaths",
-    "input",
-    "storage",
-    "storageOptions",
-    "largeLists",
-    ...RESOURCE_OPTIONS,
-  ]);
+export function queryParts(text: string | Sql, given: QueryOptions): QueryParts {
+  checkOptionNames(given, [...ACCESS_OPTIONS, "largeLists", ...RESOURCE_OPTIONS]);
   const { tables = {}, catalog: _, allowPaths, input, storage, storageOptions, ...resources } = given;
   checkScanOptions(resources);
   if (typeof text !== "string" && !(text instanceof Sql))
@@ -57,7 +69,7 @@ export function queryParts(
   if (![undefined, true, false].includes(allowPaths)) throw invalidArgument("allowPaths is true or false");
   const named = Object.entries(tables).map(
     ([name, value]): NamedSource =>
-      value instanceof OpenTable ? { name, pinned: OpenTable.sourceOf(value) } : { name, value },
+      value instanceof OpenTable ? { name, pinned: OpenTable.sourceOf(value), table: value } : { name, value },
   );
   return { pieces: typeof text === "string" ? [text] : text.pieces, named, options: { ...given } };
 }

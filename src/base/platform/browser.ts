@@ -29,7 +29,10 @@ export const platform: Platform = {
         chunks.set(size, bytes.slice());
         size += bytes.length;
       },
-      readAt: (position, length) => (chunks.get(position) ?? new Uint8Array()).slice(0, length).buffer,
+      readAt(position, length) {
+        const start = chunks.has(position) ? position : [...chunks.keys()].findLast((at) => at < position)!;
+        return (chunks.get(start) ?? new Uint8Array()).slice(position - start, position - start + length).buffer;
+      },
       close: () => chunks.clear(),
     };
   },

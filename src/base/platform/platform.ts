@@ -54,7 +54,7 @@ export interface FileSystem {
 /** Bytes that are too many for the memory. Nothing is left behind, however the process ends. */
 export interface ScratchFile {
   write(bytes: Uint8Array): void;
-  /** Bytes that were written by one call. */
+  /** Some of the bytes that one call has written. */
   readAt(position: number, length: number): ArrayBuffer;
   close(): void;
 }

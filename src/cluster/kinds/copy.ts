@@ -61,7 +61,7 @@ async function openTarget(
     const table =
       catalog === undefined
         ? await draftTable(location, { ...options, id }, fields)
-        : await create(location, options, fields);
+        : (await create(location, options, fields)).table;
     return { target: OpenTable.targetOf(table), fields, isDraft: catalog === undefined };
   } catch (error) {
     const own = isTaken(error) ? await findOwnTable(site, work) : undefined;

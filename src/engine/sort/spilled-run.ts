@@ -13,7 +13,7 @@ export function usingScratch<T>(use: () => T): T {
   }
 }
 
-/** Batches in a temporary file, as they lie in memory. They are all written, and then read once in the same order. */
+/** Batches in a temporary file, as they lie in memory. They are all written, and then read in the same order. */
 export class SpilledRun {
   rows = 0;
   /** How many merges its rows have been through. */

@@ -13,7 +13,7 @@ const GROUP_BYTES = 128 * MIB;
 /** The bytes of one Parquet file that holds the batches. Nothing is read while the consumer is behind. */
 export async function* parquetStream(
   fields: readonly Field[],
-  batches: AsyncIterable<Batch>,
+  batches: AsyncIterable<Batch> | Iterable<Batch>,
   resources: EncoderResources,
 ): AsyncGenerator<Uint8Array> {
   const { leaves } = fileSchema(fields);

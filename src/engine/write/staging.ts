@@ -9,18 +9,20 @@ const nothing = async (): Promise<void> => {};
 export class Staging {
   readonly #store: CheckedStorage;
   readonly isDryRun: boolean;
+  readonly #heir: Staging | undefined;
   #files: string[] = [];
   #parts: Staging[] = [];
 
-  /** In a dry run, whatever is written is thrown away. */
-  constructor(store: CheckedStorage, isDryRun: boolean) {
+  /** In a dry run, whatever is written is thrown away. Files that are kept pass to the `heir`, if there is one. */
+  constructor(store: CheckedStorage, isDryRun: boolean, heir?: Staging) {
+    this.#heir = heir;
     this.#store = store;
     this.isDryRun = isDryRun;
   }
 
   /** For files that may be discarded by themselves, and otherwise share the fate of these. */
   part(): Staging {
-    const part = new Staging(this.#store, this.isDryRun);
+    const part = new Staging(this.#store, this.isDryRun, this.#heir);
     this.#parts.push(part);
     return part;
   }
@@ -49,16 +51,21 @@ export class Staging {
 
   /** A commit refers to the files so far, or may: they are never discarded. */
   keep(): void {
+    if (this.#heir) this.#heir.#files = this.#heir.#files.concat(this.#files);
     this.#files = [];
     for (const part of this.#parts) part.keep();
   }
 
   /** It also runs after an abort. A file that cannot be removed is only an orphan, so failures are ignored. */
   async discard(): Promise<void> {
-    const store = this.#store.uncancelled();
-    const [files, parts] = [this.#files, this.#parts];
-    this.#files = [];
-    for await (const _ of prefetch(files, DELETES_AHEAD, (file) => store.delete(file).catch(nothing)));
-    for (const part of parts) await part.discard();
+    await this.discardOnly(this.#files);
+    for (const part of this.#parts) await part.discard();
+  }
+
+  /** Some of its own files. */
+  async discardOnly(files: readonly string[]): Promise<void> {
+    const [store, gone] = [this.#store.uncancelled(), new Set(files)];
+    this.#files = this.#files.filter((file) => !gone.has(file));
+    for await (const _ of prefetch(gone, DELETES_AHEAD, (file) => store.delete(file).catch(nothing)));
   }
 }

@@ -36,6 +36,7 @@ export function snapshotOf(this: Log, state: LogState, isWhole = false): Snapsho
       const whole = await withHistory(log, store);
       yield* commitsAfter(source, whole.listing, commitsOf(whole), Number(version ?? -1), store);
     },
+    jobMarks: async (store) => (await (await import("./write/ledger.ts")).Ledger.load(store, state)).jobMarks,
     async *audit(store) {
       yield* (await import("./audit.ts")).auditVersion(log.root, log.listing.folder, state, store);
     },

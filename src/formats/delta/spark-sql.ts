@@ -13,7 +13,7 @@ const ZONE = /\d:\d\d[\d:.]*\s*[^\d:.\s]/;
 const DOUBLE_DIGITS = 15;
 
 /** Throws on escapes in text, whose meaning depends on Spark's version and settings. */
-function respell(sql: string): string {
+export function respell(sql: string): string {
   return sql.replace(PIECE, (_, name?: string, single?: string, double?: string, sign?: string) => {
     if (name !== undefined) return `"${name.replaceAll("``", "`").replaceAll('"', '""')}"`;
     // Spark stores a constraint with a space between all its tokens.

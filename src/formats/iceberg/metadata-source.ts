@@ -1,5 +1,6 @@
 import type { Properties } from "../../base/shape.ts";
 import type { OpenContext, Snapshot, StateChoice } from "../../table/format.ts";
+import type { ManifestFile } from "./manifest.ts";
 import type { TableMetadata } from "./metadata.ts";
 
 /** A change to a table, as the REST catalog's specification spells it. Longs are bigints. */
@@ -33,6 +34,6 @@ export interface OpenedTable {
   readonly source: MetadataSource;
   readonly metadata: TableMetadata;
   readonly state: StateChoice;
-  /** The same choice of state in other metadata. */
-  snapshotOf(metadata: TableMetadata): Snapshot;
+  /** The same choice of state in other metadata. With `manifests`, it has only their files. */
+  snapshotOf(metadata: TableMetadata, manifests?: readonly ManifestFile[]): Snapshot;
 }

@@ -1,5 +1,6 @@
 // Opening an Iceberg table: from a metadata file to the `Snapshot` of one state. See the Iceberg table specification.
 // Columns are matched by field id, and never by name unless the table has a name mapping.
+
 import { decodingFile, LakeError } from "../../base/lake-error.ts";
 import { formatTimestamp } from "../../base/temporal.ts";
 import { joinPath } from "../../storage/location.ts";
@@ -8,6 +9,7 @@ import type { OpenContext, Snapshot, StateChoice } from "../../table/format.ts";
 import { findMetadata } from "./find-metadata.ts";
 import { ancestryOf, HISTORY_FIELDS, historyOf, resolveState } from "./history.ts";
 import { loadSchemas } from "./load-schemas.ts";
+import type { ManifestFile } from "./manifest.ts";
 import { readMetadata, type SnapshotEntry, type TableMetadata } from "./metadata.ts";
 import type { MetadataSource, OpenedTable } from "./metadata-source.ts";
 import { describeSpec } from "./partitioning.ts";
@@ -54,12 +56,22 @@ function chooseSnapshot(
   };
 }
 
-function toSnapshot(metadata: TableMetadata, state: StateChoice, source: MetadataSource): Snapshot {
+function toSnapshot(
+  metadata: TableMetadata,
+  state: StateChoice,
+  source: MetadataSource,
+  manifests?: readonly ManifestFile[],
+): Snapshot {
   const { snapshot, schemaId } = chooseSnapshot(metadata, state);
   const { fields, findField } = loadSchemas(metadata, schemaId);
   const { formatVersion, properties } = metadata;
   const mapping = properties.has(NAME_MAPPING) ? parseNameMapping(properties.get(NAME_MAPPING)!) : undefined;
-  const opened: OpenedTable = { source, metadata, state, snapshotOf: (other) => icebergSnapshot(source, other, state) };
+  const opened: OpenedTable = {
+    source,
+    metadata,
+    state,
+    snapshotOf: (other, some) => icebergSnapshot(source, other, state, some),
+  };
   return {
     format: "iceberg",
     scope: { fields, hidden: formatVersion >= 3 ? [ROW_ID, LAST_UPDATED] : [] },
@@ -75,7 +87,7 @@ function toSnapshot(metadata: TableMetadata, state: StateChoice, source: Metadat
     partitionBy: describeSpec(metadata.specs.get(metadata.defaultSpecId) ?? [], findField),
     properties,
     async *plan(request) {
-      if (snapshot) yield* planSnapshot({ metadata, snapshot, findField, mapping }, request);
+      if (snapshot) yield* planSnapshot({ metadata, snapshot, findField, mapping, manifests }, request);
     },
     history: {
       fields: HISTORY_FIELDS,
@@ -89,6 +101,10 @@ function toSnapshot(metadata: TableMetadata, state: StateChoice, source: Metadat
           store,
         );
       else if (from !== undefined) resolveState(metadata, from);
+    },
+    async jobMarks() {
+      const { jobMarksOf } = await import("./job-marks.ts");
+      return decodingFile(metadata.file, () => jobMarksOf(metadata, state.ref ?? "main", snapshot?.id));
     },
     async *audit(store) {
       if (snapshot) yield* (await import("./audit.ts")).auditSnapshot(metadata, snapshot, store);
@@ -106,8 +122,13 @@ function toSnapshot(metadata: TableMetadata, state: StateChoice, source: Metadat
 }
 
 /** `metadata` is what `source` holds now. */
-export function icebergSnapshot(source: MetadataSource, metadata: TableMetadata, state: StateChoice): Snapshot {
-  return decodingFile(metadata.file, () => toSnapshot(metadata, state, source));
+export function icebergSnapshot(
+  source: MetadataSource,
+  metadata: TableMetadata,
+  state: StateChoice,
+  manifests?: readonly ManifestFile[],
+): Snapshot {
+  return decodingFile(metadata.file, () => toSnapshot(metadata, state, source, manifests));
 }
 
 /** Opens a metadata file, or a table's folder if `entries` lists its metadata folder. */

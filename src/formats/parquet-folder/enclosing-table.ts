@@ -1,6 +1,7 @@
 // Read as plain Parquet, a folder of a table would give its deleted and uncommitted rows too.
 
 import { LakeError } from "../../base/lake-error.ts";
+import { remember } from "../../base/remember.ts";
 import type { CheckedStorage } from "../../storage/checked-storage.ts";
 import { fileSystem } from "../../storage/local-storage.ts";
 import { joinPath, parentOf } from "../../storage/location.ts";
@@ -38,9 +39,15 @@ async function isTable(store: CheckedStorage, folder: string): Promise<boolean> 
   return (await Promise.all(found)).includes(true);
 }
 
-export async function refuseFolderOfTable(store: CheckedStorage, folder: string): Promise<void> {
+/** `known` remembers which folders are tables, for a caller that asks about many. */
+export async function refuseFolderOfTable(
+  store: CheckedStorage,
+  folder: string,
+  known = new Map<string, Promise<boolean>>(),
+): Promise<void> {
   const above = [...foldersAbove(store.isLocal ? fileSystem().realPath(folder) : folder)];
-  const table = above[(await Promise.all(above.map((outer) => isTable(store, outer)))).indexOf(true)];
+  const table =
+    above[(await Promise.all(above.map((outer) => remember(known, outer, () => isTable(store, outer))))).indexOf(true)];
   if (table === undefined) return;
   const reason = `this folder is inside the table ${table}, and its files may hold deleted or uncommitted rows; open that table with a filter, or pass --table-format parquet (tableFormat) to read the files as they are`;
   throw new LakeError("not-a-table", reason, { file: folder });

@@ -6,7 +6,7 @@ import { CheckedStorage, storageError } from "../../storage/checked-storage.ts";
 import { decodePercent } from "../../storage/location.ts";
 import { resolveLocation } from "../../storage/open-storage.ts";
 import type { Storage } from "../../storage/storage.ts";
-import type { InputOptions, InputSource } from "./input-options.ts";
+import type { InputOptions } from "./input-options.ts";
 import { showValue } from "./misfit.ts";
 
 /** The first read is small, since it often serves only to tell the format. */
@@ -32,17 +32,18 @@ export interface InputFile {
   stored(signal?: AbortSignal): Promise<StoredFile>;
 }
 
-function storedFile(name: string, storage: Storage, path: string, folders: readonly string[] = []): InputFile {
+/** Where a file is, and how it was named. */
+interface FilePlace extends Pick<InputFile, "name" | "folders"> {
+  readonly storage: Storage;
+  readonly path: string;
+}
+
+export function storedFile({ name, storage, path, folders }: FilePlace, knownSize?: number): InputFile {
   const stored = async (signal?: AbortSignal): Promise<StoredFile> => {
     const store = new CheckedStorage(storage, signal);
-    const status = await store.find(path);
-    if (!status)
-      throw new LakeError(
-        "not-found",
-        "there is no such file; name each file of a folder, and pass a pipe as a stream (-)",
-        { file: name },
-      );
-    return { store, path, size: status.size };
+    const size = knownSize ?? (await store.find(path))?.size;
+    if (size === undefined) throw new LakeError("not-found", "there is no such file", { file: name });
+    return { store, path, size };
   };
   return {
     name,
@@ -60,12 +61,12 @@ function storedFile(name: string, storage: Storage, path: string, folders: reado
   };
 }
 
-function memoryFile(name: string, bytes: Uint8Array): InputFile {
+export function memoryFile(name: string, bytes: Uint8Array): InputFile {
   const storage: Storage = {
     stat: async () => ({ size: bytes.length }),
     read: async (_, offset, length) => bytes.subarray(offset, offset + length),
   };
-  return storedFile(name, storage, name);
+  return storedFile({ name, storage, path: name, folders: [] });
 }
 
 /** A stream that has stalled must not hold up an abort. */
@@ -78,7 +79,7 @@ function nextOf<T>(source: AsyncIterator<T>, signal: AbortSignal | undefined): P
   });
 }
 
-function streamFile(name: string, stream: AsyncIterable<Uint8Array>): InputFile {
+export function streamFile(name: string, stream: AsyncIterable<Uint8Array>): InputFile {
   const held: Uint8Array[] = [];
   let source: AsyncIterator<Uint8Array> | undefined;
   let isSpent = false;
@@ -123,18 +124,17 @@ function streamFile(name: string, stream: AsyncIterable<Uint8Array>): InputFile 
   return { name, folders: [], isStream: true, chunks, stored };
 }
 
-export function inputFile(source: InputSource, options: InputOptions): InputFile {
-  const { storage, storageOptions, name = "the input" } = options;
-  if (source instanceof Uint8Array) return memoryFile(name, source);
-  if (typeof source === "string" || source instanceof URL) {
-    const found = resolveLocation(source, storage, { properties: storageOptions });
-    // A URL's query may hold a signature, and its authority a password.
-    const shown = String(source).replace(/^(\w+:\/\/)(?:[^/]*:[^/]*@)?([^?]*).*/s, "$1$2");
-    const spelled = /^(file|https?):/i.test(shown) ? decodePercent(shown) : shown;
-    return storedFile(shown, found.storage, found.path, spelled.split(/[/\\]/).slice(0, -1));
-  }
-  if (typeof source?.[Symbol.asyncIterator] === "function") return streamFile(name, source);
-  throw new LakeError("invalid-argument", `an input is a path, a URL, bytes or a stream, not ${showValue(source)}`);
+export function placeOf(source: string | URL, { storage, storageOptions }: InputOptions): FilePlace {
+  // A URL's query may hold a signature, and its authority a password. Elsewhere `?` is part of a glob.
+  const name = String(source)
+    .replace(/^(\w+:\/\/)[^/]*:[^/]*@/, "$1")
+    .replace(/^(\w+:\/\/[^?]*)\?.*=.*|^(https?:[^?]*)\?.*/s, "$1$2");
+  const spelled = /^(file|https?):/i.test(name) ? decodePercent(name) : name;
+  return {
+    ...resolveLocation(source, storage, { properties: storageOptions }),
+    name,
+    folders: spelled.split(/[/\\]/).slice(0, -1),
+  };
 }
 
 /** At least the first `size` bytes, unless there are fewer. */

@@ -7,8 +7,18 @@ import { optionName, showValue } from "./misfit.ts";
 /** The kinds of file that rows can be loaded from. `jsonl` also covers a JSON array of objects. */
 export type InputFormat = "parquet" | "arrow" | "csv" | "jsonl";
 
-/** A path or URL, the bytes of a file, or a stream of them. */
+/** The path or URL of a file, a folder or a glob; the bytes of a file; or a stream of them. */
 export type InputSource = string | URL | Uint8Array | AsyncIterable<Uint8Array>;
+
+/** A row that was set aside. */
+export interface RejectedRow {
+  readonly file: string;
+  /** From 1. In Parquet and Arrow it is the row's number. */
+  readonly line: number;
+  readonly reason: string;
+  /** As the file has it, if it could not be read as a row of the table. */
+  readonly text?: string | undefined;
+}
 
 /** How `readInput` reads a file, where the file itself does not make that clear. */
 export interface InputOptions {
@@ -30,6 +40,12 @@ export interface InputOptions {
   emptyRows?: "null" | "skip" | undefined;
   /** Takes no columns from the folders named `name=value` in the files' paths. */
   ignoreFolders?: boolean | undefined;
+  /** A column that gets the name of each row's file. */
+  sourceColumn?: string | undefined;
+  /** Is given each bad row, which is then left out and does not fail the write. It is called before the commit. */
+  onReject?: ((row: RejectedRow) => void) | undefined;
+  /** With `onReject`, the share of rows that may be bad, from 0 to 1. By default a tenth, or in a small input ten rows and at most half. */
+  maxRejects?: number | undefined;
   /** Where the files are. By default, the store that each one's URL names, or the local file system. */
   storage?: Storage | undefined;
   /** Settings of such a store, as for `openTable`. */
@@ -67,10 +83,19 @@ const RULES: Record<keyof InputOptions, Rule> = {
   headerLine: ["a whole number", (value) => Number.isSafeInteger(value) && (value as number) >= 0],
   emptyRows: oneOf("null", "skip"),
   ignoreFolders: ["true or false", (value) => typeof value === "boolean"],
+  sourceColumn: ["a column's name", (value) => isString(value) && value !== ""],
+  onReject: ["a function", (value) => typeof value === "function"],
+  maxRejects: ["a share from 0 to 1", (value) => typeof value === "number" && value >= 0 && value <= 1],
   storage: ["an object", isObject],
   storageOptions: ["an object", isObject],
   name: ["a string", isString],
 };
+
+export function checkSource(source: unknown): void {
+  const isKnown = isString(source) || source instanceof URL || source instanceof Uint8Array;
+  if (isKnown || typeof (source as Partial<AsyncIterable<unknown>>)?.[Symbol.asyncIterator] === "function") return;
+  throw new LakeError("invalid-argument", `an input is a path, a URL, bytes or a stream, not ${showValue(source)}`);
+}
 
 export function checkInputOptions(options: InputOptions): void {
   for (const [name, value] of Object.entries(options)) {

@@ -1,12 +1,17 @@
 // Rows on their way into a table, from files, Arrow data or plain objects. A value is stored exactly or refused, with
 // its line or row, and none is rounded or dropped in silence.
+
 import type { Field } from "../../base/field.ts";
 import type { Batch } from "../../columns/column.ts";
+import type { InputFile } from "./input-file.ts";
+import type { RejectedRow } from "./input-options.ts";
+import type { Locate } from "./locate.ts";
 
 /** Rows in a table's own layout: one column for each of its fields, of exactly that type at every depth. */
 export interface InputBatch extends Batch {
-  /** Where a row came from, such as `line 12 of orders.csv` or `row 7`. */
-  locate(row: number): string;
+  readonly locate: Locate;
+  /** Sets a row aside, if the input allows that. The caller then leaves it out. */
+  readonly reject?: ((row: number, reason: string) => void) | undefined;
   /** Only with `partial`: by column, a bitmap of the rows that lack it, whose cells are null. */
   readonly absent?: readonly (Uint8Array | undefined)[] | undefined;
 }
@@ -20,7 +25,19 @@ export interface InputRequest {
   /** For decoding files. 1, the default, starts no worker. */
   readonly threads?: number | undefined;
   readonly signal?: AbortSignal | undefined;
+  /** With this, a bad row of a file is handed over and left out. */
+  readonly reject?: ((row: Omit<RejectedRow, "file">) => void) | undefined;
   onWarning(message: string): void;
+}
+
+/** A stored file of an input, as `once` knows it. */
+export interface ListedInput {
+  readonly name: string;
+  /** The same however the file is named. */
+  readonly location: string;
+  /** Changes when the file does. */
+  readonly version: string;
+  readonly input: InputFile;
 }
 
 /** Whatever a user gives to be written. `describe` is called at most once, and then `batches` once. */
@@ -32,4 +49,8 @@ export interface Input {
   describe(known: readonly Field[], request: InputRequest): Promise<readonly Field[]>;
   /** Refuses, as `invalid-input`, a column that `fields` lacks and a value that does not fit exactly. */
   batches(fields: readonly Field[], request: InputRequest): AsyncIterable<InputBatch>;
+  /** If it comes from `readInput`: its files, and an input of some of them. */
+  readonly files?:
+    | { list(request: InputRequest): Promise<ListedInput[]>; only(files: readonly ListedInput[]): Input }
+    | undefined;
 }

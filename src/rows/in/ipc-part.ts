@@ -81,7 +81,7 @@ export async function ipcPart(file: InputFile, head: Uint8Array, signal: AbortSi
       for await (const batch of read(request.signal)) {
         const before = rows;
         rows += batch.numRows;
-        yield* arrowBatches(given, batch, fields, request, (row) => `row ${before + row + 1} of ${file.name}`);
+        yield* arrowBatches(given, batch, fields, request, { before, of: ` of ${file.name}` });
       }
     },
   };

@@ -17,12 +17,26 @@ export class Misfit extends Error {
   }
 }
 
+/** A row of a batch that cannot be written. */
+export class BadRow extends LakeError {
+  readonly fault: string;
+  readonly row: number;
+
+  constructor(fault: string, row: number, message = `a row ${fault}`) {
+    super("invalid-input", message);
+    this.fault = fault;
+    this.row = row;
+  }
+}
+
 /** Runs `work`, and gives a misfit the place that `locate` names for its slot. */
 export function locating<T>(locate: (index: number) => string, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    throw error instanceof Misfit ? new LakeError("invalid-input", `${locate(error.index)}: ${error.message}`) : error;
+    throw error instanceof Misfit
+      ? new BadRow(error.message, error.index, `${locate(error.index)}: ${error.message}`)
+      : error;
   }
 }
 

@@ -2,6 +2,7 @@ import type { Field } from "../../base/field.ts";
 import { ITEMS_UNTIMED, isPauseDue, pause } from "../../base/pause.ts";
 import { ColumnBuilder } from "./column-builder.ts";
 import type { InputBatch, InputRequest } from "./input.ts";
+import { rowLocator } from "./locate.ts";
 import { locating } from "./misfit.ts";
 import { BATCH_BYTES, type Part } from "./part.ts";
 import { addMissing, membersAdder } from "./value-adder.ts";
@@ -51,7 +52,7 @@ async function buildBatch(
 
 /** Plain objects, which follow `rowsBefore` other rows of the input. */
 export function objectPart(records: Records, rowsBefore: number): Part {
-  const locateFrom = (start: number) => (row: number) => `row ${rowsBefore + start + row + 1}`;
+  const locateFrom = (start: number) => rowLocator({ before: rowsBefore + start, of: "" });
   return {
     heldRows: records.length,
     async survey(survey) {

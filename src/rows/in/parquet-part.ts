@@ -2,11 +2,10 @@ import { openParquet } from "../../engine/scan/read-file.ts";
 import { emptyReport } from "../../engine/scan/report.ts";
 import { runScan, sizeWork } from "../../engine/scan/run-scan.ts";
 import { checkStorable } from "./check-storable.ts";
-import { convertBatch } from "./convert-batch.ts";
 import type { InputFile } from "./input-file.ts";
 import { parquetFields } from "./parquet-fields.ts";
 import { BATCH_BYTES, BATCH_ROWS, type Part } from "./part.ts";
-import { declaring } from "./typed-parts.ts";
+import { convertRows, declaring } from "./typed-parts.ts";
 
 export async function parquetPart(file: InputFile, signal: AbortSignal | undefined): Promise<Part> {
   const { store, path, size } = await file.stored(signal);
@@ -26,7 +25,7 @@ export async function parquetPart(file: InputFile, signal: AbortSignal | undefin
       for await (const { batch } of runScan([[task]], run)) {
         const before = rows;
         rows += batch.rows;
-        yield convertBatch(given, batch, fields, request, (row) => `row ${before + row + 1} of ${file.name}`);
+        yield convertRows(given, batch, fields, request, { before, of: ` of ${file.name}` });
       }
     },
   };

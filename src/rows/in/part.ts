@@ -1,6 +1,6 @@
 import type { Field } from "../../base/field.ts";
 import { MIB } from "../../base/limits.ts";
-import type { InputBatch, InputRequest } from "./input.ts";
+import type { InputBatch, InputRequest, ListedInput } from "./input.ts";
 import type { Survey } from "./survey.ts";
 
 export const BATCH_ROWS = 65_536;
@@ -15,19 +15,24 @@ export interface Part {
   batches(fields: readonly Field[], request: InputRequest): AsyncIterable<InputBatch> | Iterable<InputBatch>;
 }
 
-type OpenParts = (request: InputRequest) => AsyncIterable<Part>;
+/** The files of a `FileInput`. */
+export interface FileSet {
+  /** Of all of them, or of `only` some that `list` gave. */
+  parts(request: InputRequest, only?: readonly ListedInput[]): AsyncIterable<Part>;
+  list(request: InputRequest): Promise<ListedInput[]>;
+}
 
 /** What `readInput` returns. Pass it to a method that writes rows. */
 export class FileInput {
-  readonly #open: OpenParts;
+  readonly #files: FileSet;
 
   /** @internal */
-  constructor(open: OpenParts) {
-    this.#open = open;
+  constructor(files: FileSet) {
+    this.#files = files;
   }
 
   /** @internal */
-  static open(input: FileInput, request: InputRequest): AsyncIterable<Part> {
-    return input.#open(request);
+  static filesOf(input: FileInput): FileSet {
+    return input.#files;
   }
 }

@@ -8,7 +8,7 @@ import { BatchStream, type RowStream } from "../out/row-stream.ts";
 import type { Input, InputRequest } from "./input.ts";
 import { showValue } from "./misfit.ts";
 import { objectPart } from "./object-part.ts";
-import { FileInput, type Part } from "./part.ts";
+import { FileInput, type FileSet, type Part } from "./part.ts";
 import { Survey } from "./survey.ts";
 import { arrowPart, streamPart } from "./typed-parts.ts";
 import { elementsOf, isRecord } from "./value-adder.ts";
@@ -67,19 +67,19 @@ class Splitter {
     const before = this.#rows;
     if (data instanceof FileInput) {
       this.#streams++;
-      yield* FileInput.open(data, this.request);
+      yield* FileInput.filesOf(data).parts(this.request);
     } else if (data instanceof DeferredStream) {
       yield* this.parts(await data.prepare(), depth);
     } else if (data instanceof BatchStream) {
       const name = depth > 0 ? ` of input ${++this.#streams}` : "";
-      yield streamPart(data, (row) => `row ${row + 1}${name}`);
+      yield streamPart(data, name);
     } else if (!isIterable(data)) {
       const reason = "rows are Arrow data, a scan, a result of readInput, or an iterable of those or of plain objects";
       if (depth === 0) throw new LakeError("invalid-argument", `cannot write ${showValue(data)}: ${reason}`);
       throw new LakeError("invalid-input", `row ${before + 1} is ${showValue(data)}, not a plain object`);
     } else if (isArrow(data)) {
       this.#rows += data.numRows;
-      yield arrowPart(data.schema, "batches" in data ? data.batches : [data], (row) => `row ${before + row + 1}`);
+      yield arrowPart(data.schema, "batches" in data ? data.batches : [data], before);
     } else {
       // A generator may fill one object again and again, so its rows are copied.
       const copy = !Array.isArray(data);
@@ -120,6 +120,10 @@ function checkSignal({ signal }: InputRequest): void {
   if (signal?.aborted) throw abortError(signal);
 }
 
+function filesOf({ list, parts }: FileSet): Input["files"] {
+  return { list, only: (some) => toInput(new FileInput({ list, parts: (request) => parts(request, some) })) };
+}
+
 export function toInput(data: WriteData): Input {
   const splitter = new Splitter();
   const parts = splitter.parts(data);
@@ -129,6 +133,7 @@ export function toInput(data: WriteData): Input {
     Array.isArray(data) &&
     data.every((item) => !isIterable(item) || Array.isArray(item) || item instanceof BatchStream || isArrow(item));
   return {
+    files: data instanceof FileInput ? filesOf(FileInput.filesOf(data)) : undefined,
     async describe(known, request) {
       splitter.request = request;
       const survey = new Survey("", makeField("", { kind: "struct", children: known }));

@@ -13,6 +13,7 @@ import {
   type TableWriter,
   type Transaction,
   tupleKey,
+  type Updates,
   type WrittenFile,
 } from "../../api/extension.ts";
 import { LakeError } from "../../api/index.ts";
@@ -45,6 +46,21 @@ interface Entry {
   readonly row: Stored[] | undefined;
   /** The places of the columns that keep the stored row's values. */
   readonly kept: readonly number[];
+}
+
+/** The first stored row with a key that still has a row is updated, and any other is deleted. */
+function updatesByKey(keys: KeyedRows, hasRow: (number: number) => boolean): Updates {
+  const matched = new Set<number>();
+  const testing =
+    (test: (number: number) => boolean): Updates["isPreimage"] =>
+    ({ fields, batch }) => {
+      const numbers = keys.find(fields, batch);
+      return (row) => test(numbers[row]!);
+    };
+  return {
+    isPreimage: testing((number) => number >= 0 && hasRow(number) && matched.size < matched.add(number).size),
+    isPostimage: testing((number) => matched.has(number)),
+  };
 }
 
 /** A setting is wrong, and not the record, so this stops the sink whatever `errors.tolerance` says. */
@@ -313,7 +329,7 @@ export class KeyedChanges implements PendingRows {
       added: [...added, ...survivors],
       removed: files.filter(({ file }) => isTruncated || gone.has(file)),
       deletes,
-      numberKeys: (found, batch) => keys.find(found, batch),
+      updates: updatesByKey(keys, (number) => entries[number]!.row !== undefined),
       rows: { rowsAdded: entries.filter(({ row }) => row).length, rowsDeleted: deleted.length },
     };
   }

@@ -15,6 +15,7 @@ import { perSchema, type Schema } from "../model/schema.ts";
 import { spareColumnsFor } from "../model/spare-columns.ts";
 import { type AssignedPartition, outdated, type TargetContext, unsafeToResume } from "../model/target.ts";
 import { AppendedRows } from "./appended-rows.ts";
+import { checkWritable } from "./check-writable.ts";
 import { commitUnlessHeld, leaseName, leasesIn, RELEASED } from "./compaction-lease.ts";
 import { isExtension, refuseReserved } from "./evolve-fields.ts";
 import type { KeyIndex } from "./key-index.ts";
@@ -100,7 +101,7 @@ export class LakeTable {
     const handle = await warehouse.openBranch(this.own);
     if (!handle) return;
     const writer = await newestWriter(handle);
-    writer.check(this.own.isKeyed ? "upsert" : "append");
+    checkWritable(writer, this.own);
     this.#open = { handle, writer, shape: this.#shapeOf(writer) };
     await this.#marksIn(writer).refuseUndecided(handle);
     this.#keys.mode = Math.max(Mode.upserts, this.#marksIn(writer).mode ?? 0);

@@ -1,5 +1,6 @@
 // Iceberg and Delta tables as a sink's target. Offsets are stored in the same commit as their rows, which is what makes
 // each record land once.
+
 import { BrokenRule, OpenTable, pause, remember, transact } from "../../api/extension.ts";
 import { DroppedFields } from "../model/dropped-fields.ts";
 import { plainText } from "../model/json-text.ts";
@@ -14,6 +15,7 @@ import {
 } from "../model/record.ts";
 import type { AssignedPartition, CreateTarget, Target } from "../model/target.ts";
 import { fieldOf, partOf, type Transform } from "../transform/transform.ts";
+import { checkWritable } from "./check-writable.ts";
 import { KeyIndex } from "./key-index.ts";
 import { type Lake, LakeTable, newestWriter } from "./lake-table.ts";
 import { type LakeFormat, readSettings, type TableSettings } from "./settings.ts";
@@ -116,7 +118,7 @@ class LakeTarget implements Target {
       if (!handle) continue;
       try {
         const writer = await newestWriter(handle);
-        writer.check(own.isKeyed ? "upsert" : "append");
+        checkWritable(writer, own);
         await new SinkMarks(writer, own, context).refuseUndecided(handle);
       } finally {
         await handle.close();

@@ -90,7 +90,7 @@ export class Warehouse {
     const vectors = isKeyed && this.#settings.format === "delta" ? { "delta.enableDeletionVectors": "true" } : {};
     const properties = { ...vectors, ...this.#settings.createProperties };
     await create(location, { ...options, partitionBy, properties, onWarning: this.#onWarning }, fields).then(
-      (table) => table.close(),
+      ({ table }) => table.close(),
       async (error) => {
         // The folder may be taken by data files that are no table.
         const other = hasCode(error, "already-exists") ? await this.open(name, undefined) : undefined;

@@ -17,14 +17,16 @@ import {
   newColumn,
   outputsOf,
   type Plan,
+  type PlanOf,
   project,
   type RowsInput,
   readShared,
+  type ScanPlan,
   type TableInput,
 } from "../plan/plan.ts";
-import { binderFor, type Context, type SharedRelation } from "./context.ts";
+import type { Context, SharedRelation } from "./context.ts";
 import { type Entry, type Named, Scope } from "./scope.ts";
-import { Subqueries } from "./subqueries.ts";
+import { rowBinder } from "./subqueries.ts";
 import { applyTableFunction } from "./table-functions.ts";
 
 export interface BoundFrom {
@@ -33,6 +35,7 @@ export interface BoundFrom {
 }
 
 type Join = FromItem & { kind: "join" };
+type JoinRule = Pick<Join, "type" | "on" | "using">;
 type Unnamed = Omit<Entry, "table">;
 
 function refusalOf(top: Field): string | undefined {
@@ -62,7 +65,7 @@ function columnsOfFields(fields: readonly Field[]): {
   };
 }
 
-function scanOf(table: TableInput): { plan: Plan; entries: Unnamed[] } {
+export function scanOf(table: TableInput): { plan: ScanPlan; entries: Unnamed[] } {
   const { fields, hidden } = scopeOf(table.source.snapshot);
   const { entries, columns, paths } = columnsOfFields([...fields, ...hidden]);
   return {
@@ -71,13 +74,13 @@ function scanOf(table: TableInput): { plan: Plan; entries: Unnamed[] } {
   };
 }
 
+export function rowsOf(input: RowsInput, { columns, paths } = columnsOfFields(input.fields)): PlanOf<"rows"> {
+  return { kind: "rows", input, columns, paths };
+}
+
 function sharedRows(input: RowsInput): SharedRelation {
-  const { entries, columns, paths } = columnsOfFields(input.fields);
-  return {
-    name: input.name,
-    source: { name: input.name, plan: { kind: "rows", input, columns, paths } },
-    columns: entries,
-  };
+  const all = columnsOfFields(input.fields);
+  return { name: input.name, source: { name: input.name, plan: rowsOf(input, all) }, columns: all.entries };
 }
 
 function readRelation({ source, columns }: SharedRelation): { plan: Plan; entries: Unnamed[] } {
@@ -94,7 +97,7 @@ export function renamed<T extends Named>(columns: readonly T[], alias: Alias | u
   return columns.map((named, at) => ({ ...named, name: alias?.columns[at]?.text ?? named.name }));
 }
 
-function aliased(
+export function aliased(
   { plan, entries }: { plan: Plan; entries: readonly Unnamed[] },
   alias: Alias | undefined,
   own: readonly string[],
@@ -111,11 +114,7 @@ function bindFunction(
   scope: Scope,
 ): BoundFrom {
   if (named.length > 0) throw new BindError(`${name} takes no named arguments`);
-  const subqueries = new Subqueries(context, scope);
-  const binder = binderFor(context, scope, {
-    name: "a table function",
-    special: (term) => (term.kind === "subquery" ? subqueries.bind(term, binder) : undefined),
-  });
+  const { binder, subqueries } = rowBinder(context, scope, "a table function");
   // An array in a template is a row, and stands for a list here.
   const values = args.map((arg) =>
     binder.bind(
@@ -143,7 +142,7 @@ function bindFunction(
 
 /** The conditions of USING or NATURAL, and the one column that each pair becomes. */
 function bindUsing(
-  { type, using }: Join,
+  { type, using }: JoinRule,
   left: BoundFrom,
   right: BoundFrom,
 ): { conditions: Expr[]; merged: (Entry & { value: Expr })[]; entries: Entry[] } {
@@ -186,16 +185,22 @@ function bindJoin(item: Join, context: Context, outer: Scope | undefined, beside
     const { plan, entries } = bindFunction(item.right, left.plan, context, lateral);
     return { plan, entries: [...left.entries, ...entries] };
   }
-  const right = bindFrom(item.right, context, outer, lateral);
+  return joinSides(item, left, bindFrom(item.right, context, outer, lateral), context, outer);
+}
+
+export function joinSides(
+  item: JoinRule,
+  left: BoundFrom,
+  right: BoundFrom,
+  context: Context,
+  outer: Scope | undefined,
+): BoundFrom {
+  const { type, on, using } = item;
   const { conditions, merged, entries } = using
     ? bindUsing(item, left, right)
     : { conditions: [], merged: [], entries: [...left.entries, ...right.entries] };
   const scope = new Scope(entries, outer);
-  const subqueries = new Subqueries(context, scope);
-  const binder = binderFor(context, scope, {
-    name: "ON",
-    special: (term) => (term.kind === "subquery" ? subqueries.bind(term, binder) : undefined),
-  });
+  const { binder, subqueries } = rowBinder(context, scope, "ON");
   const all = on ? [binder.condition(on)] : conditions;
   const uses = (columns: readonly ColumnRef[], side: BoundFrom): boolean =>
     columns.some(({ id }) => outputsOf(side.plan).has(id));

@@ -1,4 +1,5 @@
 // A whole query: WITH, VALUES, set operations, ORDER BY and LIMIT around SELECTs.
+
 import { LONG } from "../../base/data-type.ts";
 import { simplify } from "../../engine/evaluate/simplify.ts";
 import type { Aggregate } from "../../engine/query/pipeline.ts";
@@ -9,24 +10,21 @@ import { compare } from "../../expr/comparison.ts";
 import { BindError, type ColumnRef, constant, type Expr, long, TRUE, when } from "../../expr/expression.ts";
 import { EQUAL, GREATER, LESS } from "../../expr/filter.ts";
 import type { Query, QueryBody, Select, Term } from "../../expr/syntax.ts";
+import type { Tokens } from "../../expr/tokens.ts";
 import { aggregate } from "../plan/grouping.ts";
 import { copyOf, filter, newColumn, type Plan, project } from "../plan/plan.ts";
 import { bindFrom, renamed } from "./bind-from.ts";
 import { SelectBinder } from "./bind-select.ts";
 import { binderFor, type Context } from "./context.ts";
 import { type Relation, Scope } from "./scope.ts";
-import { Subqueries } from "./subqueries.ts";
+import { rowBinder } from "./subqueries.ts";
 import { knownCount } from "./window-functions.ts";
 
 type SetOperation = Extract<QueryBody, { all: boolean }>;
 
 function bindValues(rows: readonly (readonly Term[])[], context: Context, outer: Scope | undefined): Relation {
   const scope = new Scope([], outer);
-  const subqueries = new Subqueries(context, scope);
-  const binder = binderFor(context, scope, {
-    name: "VALUES",
-    special: (term) => (term.kind === "subquery" ? subqueries.bind(term, binder) : undefined),
-  });
+  const { binder, subqueries } = rowBinder(context, scope, "VALUES");
   const uneven = rows.find((row) => row.length !== rows[0]!.length);
   if (uneven)
     throw context.tokens.error(
@@ -148,9 +146,15 @@ function withOwnColumns({ plan, columns }: Relation): Relation {
   };
 }
 
-export function bindQuery(query: Query, around: Context, outer: Scope | undefined): Relation {
+/** `now` is in microseconds since 1970. */
+export function newContext(tokens: Tokens, inputs: Context["inputs"], now: bigint): Context {
+  return { tokens, now, inputs, sharedInputs: new Map(), named: [], deferred: [], bindQuery };
+}
+
+/** The context in which the queries of a WITH can be seen. */
+export function withNamed(queries: Query["with"], around: Context, outer: Scope | undefined): Context {
   let context = around;
-  for (const { query: inner, ...alias } of query.with) {
+  for (const { query: inner, ...alias } of queries) {
     const [{ plan, columns }, name] = [bindQuery(inner, context, outer), alias.name.text];
     const named = {
       name,
@@ -159,6 +163,11 @@ export function bindQuery(query: Query, around: Context, outer: Scope | undefine
     };
     context = { ...context, named: [named, ...context.named] };
   }
+  return context;
+}
+
+export function bindQuery(query: Query, around: Context, outer: Scope | undefined): Relation {
+  const context = withNamed(query.with, around, outer);
   const { plan, columns } = withOwnColumns(bindBody(query.body, query.orderBy, context, outer));
   const [count = Infinity, offset = 0] = [
     countOf(query.limit, "LIMIT", context),

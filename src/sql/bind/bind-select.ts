@@ -40,10 +40,6 @@ interface Item {
   value?: Expr | undefined;
 }
 
-function conjunctsOf(term: Term): readonly Term[] {
-  return term.kind === "operator" && term.name === "and" ? term.args.flatMap(conjunctsOf) : [term];
-}
-
 export class SelectBinder {
   readonly #select: Select;
   readonly #context: Context;
@@ -159,17 +155,6 @@ export class SelectBinder {
     return remember(this.#lists, keyOf(list), () => itemsOfList(list)).column;
   }
 
-  /** Conditions without subqueries come first, so that the others have fewer rows to go with. */
-  #filter(term: Term | undefined, binder: TermBinder, subqueries: Subqueries): { plain: Expr[]; joined: Expr[] } {
-    const [plain, joined]: [Expr[], Expr[]] = [[], []];
-    for (const conjunct of term ? conjunctsOf(term) : []) {
-      if (placed(this.#context.tokens, conjunct.at, () => subqueries.takesCondition(conjunct, binder))) continue;
-      const condition = binder.condition(conjunct);
-      (columnsOf([condition]).some(({ id }) => subqueries.gives(id)) ? joined : plain).push(condition);
-    }
-    return { plain, joined };
-  }
-
   /** A number stands for the selected value at that place. */
   #itemAt(term: Term): Item | undefined {
     if (term.kind !== "literal" || term.literal.type !== "number" || !/^-?\d+$/.test(term.literal.text))
@@ -235,12 +220,12 @@ export class SelectBinder {
   bind(orderBy: readonly Ordering[]): Relation {
     const { where, groupingSets = [], having, distinct } = this.#select;
     const { tokens } = this.#context;
-    const conditions = this.#filter(where, this.#binder("WHERE", Stage.Rows), this.#early);
+    const conditions = this.#early.conditions(where, this.#binder("WHERE", Stage.Rows));
     this.#plan = filter(this.#early.attach(filter(this.#plan, conditions.plain)), conditions.joined);
     const known = new Map<Term, Definition>();
     this.#sets = groupingSets.map((set) => set.map((term) => remember(known, term, () => this.#groupOf(term))));
 
-    const kept = this.#filter(having, this.#binder("HAVING", Stage.Groups), this.#late);
+    const kept = this.#late.conditions(having, this.#binder("HAVING", Stage.Groups));
     const binder = this.#binder("SELECT", Stage.Output);
     for (const item of this.#items) this.#valueOf(item, binder);
     const order = orderBy.map(({ term, ...direction }) => ({

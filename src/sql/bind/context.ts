@@ -1,5 +1,5 @@
-import type { Steps } from "../../base/pause.ts";
-import { type Environment, TermBinder } from "../../expr/bind-term.ts";
+import { runPausing, type Steps } from "../../base/pause.ts";
+import { type Environment, placed, TermBinder } from "../../expr/bind-term.ts";
 import { BindError, type Expr } from "../../expr/expression.ts";
 import type { Query, Term } from "../../expr/syntax.ts";
 import type { Token, Tokens } from "../../expr/tokens.ts";
@@ -64,4 +64,14 @@ export function binderFor({ tokens, now, deferred }: Context, scope: Scope, clau
     otherFunctions: OTHER_FUNCTIONS,
     defer: (steps) => void deferred.push(steps),
   });
+}
+
+/** Does the work that binding has put off. Its faults are placed `at` the statement's start. */
+export async function finishBinding({ tokens, deferred }: Context, at: number): Promise<void> {
+  for (const steps of deferred)
+    await runPausing(steps).catch((error: unknown) =>
+      placed(tokens, at, () => {
+        throw error;
+      }),
+    );
 }

@@ -1,7 +1,7 @@
 // Subqueries in expressions. Each becomes a column, which a join adds before the expression is evaluated.
 import { BOOLEAN, LONG } from "../../base/data-type.ts";
 import type { Aggregate } from "../../engine/query/pipeline.ts";
-import { rowOf, type TermBinder } from "../../expr/bind-term.ts";
+import { placed, rowOf, type TermBinder } from "../../expr/bind-term.ts";
 import { compare, orderable } from "../../expr/comparison.ts";
 import {
   BindError,
@@ -32,7 +32,7 @@ import {
   readShared,
   type Shared,
 } from "../plan/plan.ts";
-import type { Context } from "./context.ts";
+import { binderFor, type Context } from "./context.ts";
 import type { Relation, Scope } from "./scope.ts";
 
 type SubqueryTerm = Term & { kind: "subquery" };
@@ -58,6 +58,10 @@ function forExistence(plan: Plan): Plan {
     : plan;
 }
 
+function conjunctsOf(term: Term): readonly Term[] {
+  return term.kind === "operator" && term.name === "and" ? term.args.flatMap(conjunctsOf) : [term];
+}
+
 export class Subqueries {
   readonly #context: Context;
   readonly #scope: Scope;
@@ -78,7 +82,7 @@ export class Subqueries {
     return [...this.outer, ...columnsOf(this.#pending.flatMap(({ conditions }) => conditions))];
   }
 
-  gives(id: number): boolean {
+  #gives(id: number): boolean {
     return this.#pending.some(({ plan, mark }) => mark?.id === id || outputsOf(plan).has(id));
   }
 
@@ -121,8 +125,19 @@ export class Subqueries {
     return aggregates.map(({ outputs }) => outputs[0]!);
   }
 
+  /** The parts of a WHERE. Those without subqueries come first, so that the others have fewer rows to go with. */
+  conditions(term: Term | undefined, binder: TermBinder): { plain: Expr[]; joined: Expr[] } {
+    const [plain, joined]: [Expr[], Expr[]] = [[], []];
+    for (const conjunct of term ? conjunctsOf(term) : []) {
+      if (placed(this.#context.tokens, conjunct.at, () => this.#takesCondition(conjunct, binder))) continue;
+      const condition = binder.condition(conjunct);
+      (columnsOf([condition]).some(({ id }) => this.#gives(id)) ? joined : plain).push(condition);
+    }
+    return { plain, joined };
+  }
+
   /** A whole condition of a WHERE, where unknown is as good as false. It tells whether this one became a join of its own. */
-  takesCondition(given: Term, binder: TermBinder): boolean {
+  #takesCondition(given: Term, binder: TermBinder): boolean {
     const isNegated = given.kind === "operator" && given.name === "not";
     const term = isNegated ? given.args[0]! : given;
     if (term.kind !== "subquery") return false;
@@ -199,4 +214,18 @@ export class Subqueries {
     ]);
     return call("case", BOOLEAN, [found, TRUE, isUnknown, UNKNOWN, FALSE]);
   }
+}
+
+/** For a clause, of this name, whose expressions may have subqueries but no aggregates. */
+export function rowBinder(
+  context: Context,
+  scope: Scope,
+  name: string,
+): { binder: TermBinder; subqueries: Subqueries } {
+  const subqueries = new Subqueries(context, scope);
+  const binder: TermBinder = binderFor(context, scope, {
+    name,
+    special: (term) => (term.kind === "subquery" ? subqueries.bind(term, binder) : undefined),
+  });
+  return { binder, subqueries };
 }

@@ -121,7 +121,7 @@ export class Estimates {
       case "scan":
         return (plan.survey?.rows ?? UNKNOWN_ROWS) * this.selectivity(plan.conditions);
       case "rows":
-        return UNKNOWN_ROWS;
+        return plan.input.rows ?? UNKNOWN_ROWS;
       case "filter":
         return rows * this.selectivity(plan.conditions);
       case "join":

@@ -1,11 +1,13 @@
 // The rewrites, in their order. Each takes a plan and gives one with the same rows.
+
 import { pause } from "../../base/pause.ts";
 import { type ColumnRef, columnsOf } from "../../expr/expression.ts";
 import type { ScanOptions } from "../../table/scan-options.ts";
-import { mapInputs, type Plan, type Shared, usedColumns } from "../plan/plan.ts";
+import { mapInputs, type Plan, type Shared, type TableInput, usedColumns } from "../plan/plan.ts";
 import { Estimates } from "./estimates.ts";
 import { orderJoins } from "./order-joins.ts";
 import { pruneColumns, type SharedNeeds } from "./prune-columns.ts";
+import { pruneTarget } from "./prune-target.ts";
 import { pushFilters } from "./push-filters.ts";
 import { readFields } from "./read-fields.ts";
 import { allNodesOf, inlineUnshared, partsOf } from "./shared-parts.ts";
@@ -18,7 +20,13 @@ export interface Optimized {
   readonly estimates: Estimates;
 }
 
-export async function optimize(plan: Plan, columns: readonly ColumnRef[], options: ScanOptions): Promise<Optimized> {
+/** `target` is the table that a statement writes. */
+export async function optimize(
+  plan: Plan,
+  columns: readonly ColumnRef[],
+  options: ScanOptions,
+  target?: TableInput,
+): Promise<Optimized> {
   const [root, estimates]: [Shared, Estimates] = [{ name: "query", plan }, new Estimates()];
   inlineUnshared(root);
   const parts = [...partsOf(root).keys()];
@@ -46,6 +54,8 @@ export async function optimize(plan: Plan, columns: readonly ColumnRef[], option
   const surveyed = new Map<Plan, Plan>(await Promise.all(surveys));
   const withSurveys = (node: Plan): Plan => surveyed.get(node) ?? mapInputs(node, withSurveys);
   await rewrite((part) => orderJoins(withSurveys(part.plan), estimates));
+
+  if (target) await rewrite((part) => pruneTarget(part.plan, target, estimates));
 
   const needs: SharedNeeds = new Map();
   await rewrite(

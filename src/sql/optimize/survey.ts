@@ -47,7 +47,7 @@ async function measure(
     ({ type }) => !isNested(type) && type.kind !== "boolean" && familyOf(type) === "integer",
   );
   const ranges = ranged.map(() => [Infinity, -Infinity] as [number, number]);
-  const run = new PlannedScan(scan.table.source, where, options, false);
+  const run = new PlannedScan({ ...scan.table.source, onPlan: undefined }, where, options, false);
   let rows = 0;
   try {
     for await (const files of run.plan([], { bounded: ranged.map(({ id }) => leafOf(scan.paths.get(id)!).key) })) {

@@ -28,13 +28,12 @@ export interface Statement {
   readonly references: readonly TableReference[];
 }
 
-const OTHER_STATEMENTS =
-  "INSERT UPDATE DELETE MERGE CREATE DROP ALTER TRUNCATE COPY SET SHOW DESCRIBE BEGIN COMMIT PRAGMA CALL PIVOT".split(
-    " ",
-  );
+export const WRITES = ["INSERT", "UPDATE", "DELETE", "MERGE", "CREATE"];
+const OTHER_STATEMENTS = "DROP ALTER TRUNCATE COPY SET SHOW DESCRIBE BEGIN COMMIT PRAGMA CALL PIVOT".split(" ");
 /** These would otherwise pass for an alias, and the error would point past them. */
 const OTHER_CLAUSES = [
   "TABLESAMPLE",
+  "RETURNING",
   "PIVOT (",
   "UNPIVOT (",
   "ASOF JOIN",
@@ -45,7 +44,7 @@ const OTHER_CLAUSES = [
   "USING SAMPLE",
 ];
 
-class QueryParser {
+export class QueryParser {
   readonly references: TableReference[] = [];
   readonly #tokens: Tokens;
   readonly #terms: TermParser;
@@ -60,27 +59,34 @@ class QueryParser {
 
   readonly query = (): Query => this.#terms.nested(() => this.#query());
 
+  readonly term = (): Term => this.#terms.term();
+
+  /** A WITH, if one comes next. */
+  namedQueries(): Query["with"] {
+    this.#tokens.refuse("WITH RECURSIVE");
+    return this.#tokens.accept("WITH") ? this.#tokens.list(() => this.#namedQuery()) : [];
+  }
+
   #countPart(): void {
     if (++this.#parts > LIMITS.queryParts)
       throw this.#tokens.error(`the query has more SELECTs and tables than the limit of ${LIMITS.queryParts}`);
   }
 
-  #inBrackets<T>(read: () => T): T {
+  inBrackets<T>(read: () => T): T {
     this.#tokens.expect("(");
     const inside = read();
     this.#tokens.expect(")");
     return inside;
   }
 
-  #names(): Token[] {
-    return this.#inBrackets(() => this.#tokens.list(() => this.#tokens.name()));
+  names(): Token[] {
+    return this.inBrackets(() => this.#tokens.list(() => this.#tokens.name()));
   }
 
   #query(): Query {
     const tokens = this.#tokens;
     const [{ at }, outer] = [tokens.peek(), this.#named.length];
-    tokens.refuse("WITH RECURSIVE");
-    const named = tokens.accept("WITH") ? tokens.list(() => this.#namedQuery()) : [];
+    const named = this.namedQueries();
     const body = this.#combined(["UNION", "EXCEPT"], () => this.#combined(["INTERSECT"], () => this.#simple()));
     tokens.refuse("ORDER BY ALL");
     const orderBy = tokens.accept("ORDER BY") ? readOrderings(this.#terms) : [];
@@ -112,10 +118,10 @@ class QueryParser {
   #namedQuery(): Query["with"][number] {
     const tokens = this.#tokens;
     const name = tokens.name();
-    const columns = tokens.isAt("(") ? this.#names() : [];
+    const columns = tokens.isAt("(") ? this.names() : [];
     tokens.expect("AS");
     if (!tokens.accept("MATERIALIZED")) tokens.accept("NOT MATERIALIZED");
-    const query = this.#inBrackets(this.query);
+    const query = this.inBrackets(this.query);
     this.#named.push({ name: name.text });
     return { name, columns, query };
   }
@@ -136,11 +142,17 @@ class QueryParser {
     const tokens = this.#tokens;
     const { at } = tokens.peek();
     this.#countPart();
-    if (tokens.isAt("(")) return this.#inBrackets(this.query);
+    if (tokens.isAt("(")) return this.inBrackets(this.query);
     if (tokens.accept("VALUES"))
-      return { kind: "values", at, rows: tokens.list(() => this.#inBrackets(() => tokens.list(this.#terms.term))) };
-    const statement = OTHER_STATEMENTS.find((word) => tokens.isAt(word));
-    if (statement) throw tokens.error(`${statement} is not supported: a query only reads`, at, "unsupported");
+      return { kind: "values", at, rows: tokens.list(() => this.inBrackets(() => tokens.list(this.#terms.term))) };
+    const write = WRITES.find((word) => tokens.isAt(word));
+    if (write)
+      throw tokens.error(
+        `${write} is not supported here: a query only reads, and \`execute\` runs a statement that writes`,
+        at,
+        "unsupported",
+      );
+    tokens.refuse(...OTHER_STATEMENTS);
     tokens.expect("SELECT");
     return this.#select(at);
   }
@@ -148,11 +160,11 @@ class QueryParser {
   #select(at: number): Select {
     const [tokens, { term }] = [this.#tokens, this.#terms];
     const distinct = tokens.accept("DISTINCT ON")
-      ? this.#inBrackets(() => tokens.list(term))
+      ? this.inBrackets(() => tokens.list(term))
       : !tokens.accept("ALL") && tokens.accept("DISTINCT");
     const items = tokens.list(() => this.#item());
     tokens.refuse("INTO");
-    const from = tokens.accept("FROM") ? this.#fromList() : undefined;
+    const from = tokens.accept("FROM") ? this.fromList() : undefined;
     const where = tokens.accept("WHERE") ? term() : undefined;
     const groupingSets = tokens.accept("GROUP BY") ? readGroupingSets(this.#terms) : undefined;
     const having = tokens.accept("HAVING") ? term() : undefined;
@@ -190,18 +202,18 @@ class QueryParser {
   #alias(): Alias | undefined {
     this.#tokens.refuse(...OTHER_CLAUSES);
     const name = this.#aliasName();
-    const alias = name && { name, columns: this.#tokens.isAt("(") ? this.#names() : [] };
+    const alias = name && { name, columns: this.#tokens.isAt("(") ? this.names() : [] };
     this.#tokens.refuse(...OTHER_CLAUSES);
     return alias;
   }
 
-  #fromList(): FromItem {
+  fromList(): FromItem {
     return this.#tokens
-      .list(() => this.#joined())
+      .list(() => this.joined())
       .reduce((left, right) => ({ kind: "join", at: right.at, type: "inner", left, right }));
   }
 
-  #joined(): FromItem {
+  joined(): FromItem {
     const tokens = this.#tokens;
     for (let left = this.#table(); ; ) {
       const { at } = tokens.peek();
@@ -222,7 +234,7 @@ class QueryParser {
         left,
         right: this.#table(),
       } as const;
-      if (isNatural || tokens.accept("USING")) left = { ...join, using: isNatural ? "natural" : this.#names() };
+      if (isNatural || tokens.accept("USING")) left = { ...join, using: isNatural ? "natural" : this.names() };
       else if (tokens.accept("ON")) left = { ...join, on: this.#terms.term() };
       else throw tokens.error("expected ON or USING");
     }
@@ -233,7 +245,7 @@ class QueryParser {
     const [{ at, type }, isLateral] = [tokens.peek(), tokens.accept("LATERAL")];
     this.#countPart();
     if (tokens.accept("(")) {
-      const inside = this.#terms.isAtQuery() ? this.query() : this.#terms.nested(() => this.#joined());
+      const inside = this.#terms.isAtQuery() ? this.query() : this.#terms.nested(() => this.joined());
       tokens.expect(")");
       return inside.kind === "query" && "body" in inside
         ? { kind: "query", at, query: inside, isLateral, alias: this.#alias() }
@@ -241,13 +253,17 @@ class QueryParser {
     }
     if (!isName(tokens.peek()))
       throw tokens.error(`expected a table${type === "string" ? "; a path goes in read('…')" : ""}`);
-    if (tokens.isAt("(", 1)) return this.#function(at);
+    if (tokens.isAt("(", 1)) {
+      const call = { ...this.tableFunction(at), alias: this.#alias() };
+      if (call.name === "read") this.references.push(call);
+      return call;
+    }
     const table = { kind: "table", at, path: tokens.path(), alias: this.#alias() } as const;
     if (table.path.length > 1 || findByName(this.#named, table.path[0]!.text).length === 0) this.references.push(table);
     return table;
   }
 
-  #function(at: number): TableFunction {
+  tableFunction(at: number): Omit<TableFunction, "alias"> {
     const tokens = this.#tokens;
     const [name, args, named]: [string, Term[], [Token, Term][]] = [tokens.take().text.toLowerCase(), [], []];
     const argument = (): unknown => {
@@ -256,29 +272,23 @@ class QueryParser {
       tokens.take();
       return named.push([key, this.#terms.term()]);
     };
-    this.#inBrackets(() => tokens.list(argument));
-    const call = {
-      kind: "function",
-      at,
-      name,
-      args,
-      named,
-      ordinality: tokens.accept("WITH ORDINALITY"),
-      alias: this.#alias(),
-    } as const;
-    if (name === "read") this.references.push(call);
-    return call;
+    this.inBrackets(() => tokens.list(argument));
+    return { kind: "function", at, name, args, named, ordinality: tokens.accept("WITH ORDINALITY") };
   }
 }
 
-export function parseStatement(pieces: readonly Piece[]): Statement {
+export function tokensOf(pieces: readonly Piece[]): Tokens {
   const size = pieces.reduce((length, piece) => length + (typeof piece === "string" ? piece.length : 1), 0);
   if (size > LIMITS.queryCharacters)
     throw new LakeError(
       "limit-exceeded",
       `the query has ${size} characters, above the limit of ${LIMITS.queryCharacters}`,
     );
-  const tokens = new Tokens(pieces, "query");
+  return new Tokens(pieces, "query");
+}
+
+export function parseStatement(pieces: readonly Piece[]): Statement {
+  const tokens = tokensOf(pieces);
   const explain = tokens.accept("EXPLAIN")
     ? tokens.accept("ANALYZE") || tokens.accept("( ANALYZE )")
       ? "analyze"

@@ -19,6 +19,8 @@ export interface TableInput {
 export interface RowsInput {
   readonly name: string;
   readonly fields: readonly Field[];
+  /** If they have been counted. */
+  readonly rows?: number | undefined;
   batches(): AsyncIterable<Batch>;
 }
 
@@ -44,6 +46,8 @@ export interface JoinPlan {
   readonly mark?: ColumnRef | undefined;
   /** Which side is held in memory. It is the right unless this says otherwise. */
   readonly buildsLeft?: boolean | undefined;
+  /** The keys of that side are to prune the other's scan, whatever it costs to gather them. */
+  readonly prunes?: boolean | undefined;
 }
 
 export interface SortKey extends Direction {

@@ -1,4 +1,5 @@
 // The keys of a join's build side, as conditions on the other side. A scan prunes files, row groups and pages by them.
+
 import { BOOLEAN, isNested } from "../../base/data-type.ts";
 import { pause } from "../../base/pause.ts";
 import { compareScalars, type Scalar } from "../../base/scalar.ts";
@@ -11,14 +12,20 @@ import { Workspace } from "../../columns/vectors/workspace.ts";
 import { beforeWidening, simplify } from "../../engine/evaluate/simplify.ts";
 import type { Piece } from "../../engine/query/exchange.ts";
 import { layoutsOf } from "../../engine/query/frames.ts";
-import type { BuildSide } from "../../engine/query/pipeline.ts";
-import { call, constant, type Expr, type InValues } from "../../expr/expression.ts";
+import type { Aggregate, BuildSide } from "../../engine/query/pipeline.ts";
+import type { Stages } from "../../engine/query/stages.ts";
+import { type ColumnRef, call, constant, type Expr, type InValues } from "../../expr/expression.ts";
 import { EQUAL, GREATER, LESS } from "../../expr/filter.ts";
 import { rangeOf, unitOf } from "../../expr/types.ts";
 import { MOST_PLAIN_VALUES } from "../../expr/value-list.ts";
+import { copyOf } from "../plan/plan.ts";
+import { streamOfBranch, withSteps } from "./execution.ts";
+import { reread } from "./partitions.ts";
 
 /** A larger side mostly spans the whole range, and is not worth a pass on the calling thread. */
 const MOST_BOUNDED_ROWS = 2 ** 21;
+/** Of a side whose hints are worth some work. Beyond it, they are a range. */
+const MOST_LISTED_ROWS = 100_000;
 
 /** Its values that are not null, or only the least and the greatest. */
 function valuesOf(vector: Vector, isListed: boolean, space: Workspace): Scalar[] {
@@ -48,23 +55,72 @@ function rangeHints(key: Expr, values: Scalar[]): Expr[] {
   );
 }
 
-/** `keys` are the other side's. The hints hold only for its rows that find a partner. */
-export async function keyHints(side: BuildSide, pieces: readonly Piece[], keys: readonly Expr[]): Promise<Expr[]> {
-  const usable = keys.flatMap((key, at) => {
-    const isColumn = (beforeWidening(key) ?? key).kind === "column" && !isNested(key.type) && key.type.kind !== "null";
-    return isColumn && !side.nullsMatch[at]
-      ? [{ key, place: side.columns.findIndex(({ id }) => id === side.keys[at]!.id), values: [] as Scalar[] }]
-      : [];
-  });
-  if (usable.length === 0 || side.rows > MOST_BOUNDED_ROWS) return [];
-  const isListed = side.rows <= MOST_PLAIN_VALUES;
+export interface HeldSide {
+  readonly side: BuildSide;
+  readonly pieces: readonly Piece[];
+  readonly node: number;
+}
+
+async function readValues(
+  pieces: readonly Piece[],
+  columns: readonly ColumnRef[],
+  wanted: readonly ColumnRef[],
+  isListed: boolean,
+): Promise<Scalar[][]> {
+  const values = wanted.map((): Scalar[][] => []);
   for (const piece of pieces) {
     await pause();
     withArena(({ heap }) => {
       const space = new Workspace(heap);
-      const vectors = vectorsOf(piece.peek(), layoutsOf(side.columns), space);
-      for (const { place, values } of usable) values.push(...valuesOf(vectors[place]!, isListed, space));
+      const vectors = vectorsOf(piece.peek(), layoutsOf(columns), space);
+      for (const [at, { id }] of wanted.entries())
+        values[at]!.push(valuesOf(vectors[columns.findIndex((column) => column.id === id)]!, isListed, space));
     });
   }
-  return usable.flatMap(({ key, values }) => (isListed ? listHint(key, values) : rangeHints(key, values)));
+  return values.map((parts) => parts.flat());
+}
+
+/** Among some values of each key are its least and its greatest. The workers find them, for keys of any type. */
+async function findEnds(
+  stages: Stages,
+  { side, pieces, node }: HeldSide,
+  keys: readonly ColumnRef[],
+): Promise<Scalar[][]> {
+  const aggregates = keys.flatMap((key) =>
+    (["min", "max"] as const).map((op): Aggregate => ({ op, args: [key], outputs: [copyOf(key)] })),
+  );
+  const columns = aggregates.flatMap(({ outputs }) => outputs);
+  const step = { kind: "aggregate", groups: [], aggregates, isFinal: false } as const;
+  const rows = withSteps(reread(stages, { columns: side.columns, node }, pieces, true), node, [step], false);
+  const exchange = await stages.collect(streamOfBranch(rows), { columns });
+  const ends = await readValues(exchange.pieces, columns, columns, true).finally(() => exchange.close());
+  return keys.map((_, at) => [...ends[at * 2]!, ...ends[at * 2 + 1]!]);
+}
+
+/** `keys` are the other side's. The hints hold only for its rows that find a partner. Unless `isThorough`, only cheap ones are made. */
+export async function keyHints(
+  stages: Stages,
+  held: HeldSide,
+  keys: readonly Expr[],
+  isThorough: boolean,
+): Promise<Expr[]> {
+  const { side, pieces } = held;
+  const usable = [...keys.keys()].filter((at) => {
+    const key = keys[at]!;
+    return (
+      (beforeWidening(key) ?? key).kind === "column" &&
+      !isNested(key.type) &&
+      key.type.kind !== "null" &&
+      !side.nullsMatch[at]
+    );
+  });
+  if (usable.length === 0 || (side.rows > MOST_BOUNDED_ROWS && !isThorough)) return [];
+  const [own, isListed] = [
+    usable.map((at) => side.keys[at]!),
+    side.rows <= (isThorough ? MOST_LISTED_ROWS : MOST_PLAIN_VALUES),
+  ];
+  const values = await (isThorough && !isListed
+    ? findEnds(stages, held, own)
+    : readValues(pieces, side.columns, own, isListed));
+  return usable.flatMap((at, place) => (isListed ? listHint : rangeHints)(keys[at]!, values[place]!));
 }

@@ -95,12 +95,15 @@ class JoinRun {
       const { pieces } = exchange;
       const dropsUnmatched = probe.fate === "none" || probe.fate === "semi";
       if (dropsUnmatched && pieces.length === 0) return;
-      const isWorthHints = dropsUnmatched && this.#execution.estimates.rows(probe.plan) > rowsIn(pieces);
+      const { prunes = false } = this.#plan;
+      const isWorthHints = dropsUnmatched && (prunes || this.#execution.estimates.rows(probe.plan) > rowsIn(pieces));
+      const held = { side: this.#buildSide(build, pieces), pieces, node: this.#node };
       const hints = isWorthHints
         ? await keyHints(
-            this.#buildSide(build, pieces),
-            pieces,
+            stages,
+            held,
             probe.keys.map(({ value }) => value),
+            prunes,
           )
         : [];
       const rows = this.#rowsOf(probe, hints);

@@ -3,8 +3,8 @@ import { encodeRoaring } from "../../files/codecs/roaring-encoder.ts";
 import type { CommitFiles } from "../format.ts";
 import type { PlannedFile } from "../plannable.ts";
 import { type PlannedScan, POSITION } from "../planned-scan.ts";
+import { countFileRows, headOfBits, positionReader, withoutPositions } from "../write/file-tasks.ts";
 import { describeFile } from "../write/read-set.ts";
-import { countFileRows, headOfBits, positionReader, withoutPositions } from "../write/row-removal.ts";
 import { Bits } from "./bits.ts";
 
 async function livePositions(run: PlannedScan, file: PlannedFile): Promise<Uint8Array> {
@@ -42,7 +42,7 @@ export async function changedTasks(
     const [was, is, rows] = [
       await livePositions(run, before),
       await livePositions(run, after),
-      await countFileRows({ run }, after),
+      await countFileRows(run, after),
     ];
     deleted.push(...onlyIn(before, rows, was, is));
     inserted.push(...onlyIn(after, rows, is, was));

@@ -1,6 +1,7 @@
 import { type Field, isSingular, leafOf, walkFields } from "../../base/field.ts";
 import { prefetch } from "../../base/prefetch.ts";
 import { remember } from "../../base/remember.ts";
+import { EVERY_ROW } from "../../expr/parse-filter.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
 import { ColumnStatistics } from "../column-stats.ts";
 import type { Snapshot, Source } from "../format.ts";
@@ -45,11 +46,7 @@ export class StateChecker {
       : undefined;
     const verdicts = remember(this.#verdicts, describeFields(fields), () => new Map());
     // A cached vector would hide damage that came after it was read.
-    const run = new PlannedScan(
-      { ...this.#source, snapshot },
-      { filter: true, paths: [] },
-      { ...this.#options, cache: false },
-    );
+    const run = new PlannedScan({ ...this.#source, snapshot }, EVERY_ROW, { ...this.#options, cache: false });
     const findings = new Map<string, Finding>();
     const note = (found: Finding): void => void findings.set(`${found.file} ${found.message}`, found);
     let files = 0;

@@ -1,4 +1,5 @@
 import { prefetch } from "../../base/prefetch.ts";
+import { EVERY_ROW } from "../../expr/parse-filter.ts";
 import type { PlannedFile } from "../plannable.ts";
 import { readSetOf } from "../write/read-set.ts";
 import { transact, type WriteTarget } from "../write/transaction.ts";
@@ -16,7 +17,7 @@ export function repair(target: WriteTarget, options: WriteOptions): Promise<Writ
   checkWriteOptions(options, []);
   return transact(target, "delete", options, (transaction) =>
     transaction.commit(async (writer) => {
-      const { files } = await readSetOf(transaction, writer, { filter: true, paths: [] });
+      const { files } = await readSetOf(transaction, writer, EVERY_ROW);
       const look = async (file: PlannedFile): Promise<PlannedFile | undefined> =>
         (await transaction.context.store.find(file.file)) ? undefined : file;
       const removed: PlannedFile[] = [];

@@ -1,14 +1,14 @@
 import type { Field } from "../../base/field.ts";
-import { remember } from "../../base/remember.ts";
 import type { Batch } from "../../columns/column.ts";
 import type { WrittenFile } from "../../engine/write/data-layout.ts";
 import type { Staging } from "../../engine/write/staging.ts";
-import { parseFilter } from "../../expr/parse-filter.ts";
+import { EVERY_ROW, parseFilter } from "../../expr/parse-filter.ts";
 import { parseOrdering } from "../../expr/select-fields.ts";
 import type { TableWriter } from "../format.ts";
 import type { PlannedFile } from "../plannable.ts";
 import { checkWholeNumber, invalidArgument } from "../scan-options.ts";
-import { describeFields, describeFile, type ReadSet, readSetOf } from "../write/read-set.ts";
+import { unchanged } from "../write/commit-loop.ts";
+import { describeFields, describeFile, filesByPath, type ReadSet, readSetOf } from "../write/read-set.ts";
 import { rereading } from "../write/retry.ts";
 import { type Transaction, transact, type WriteTarget } from "../write/transaction.ts";
 import { checkWriteOptions, type WriteResult } from "../write/write-options.ts";
@@ -37,12 +37,6 @@ export function packingOf(writer: TableWriter, { targetSize, sortBy }: CompactOp
   return { targetBytes: targetSize ?? targetFileBytes, specId, isSorted: sortBy !== undefined };
 }
 
-export function filesByPath(files: readonly PlannedFile[]): (paths: readonly string[]) => PlannedFile[] {
-  const byPath = new Map<string, PlannedFile[]>();
-  for (const file of files) remember(byPath, file.file, () => []).push(file);
-  return (paths) => paths.flatMap((path) => byPath.get(path) ?? []);
-}
-
 export function rewriteRows(
   transaction: Transaction,
   writer: TableWriter,
@@ -64,7 +58,7 @@ async function rewrite(
 ): Promise<Rewrite> {
   const { transaction, writer, fields } = readSet;
   // A scan of its own, so that the deletes that it loads are freed with it.
-  const run = transaction.scan(writer.snapshot, { filter: true, paths: [] });
+  const run = transaction.scan(writer.snapshot, EVERY_ROW);
   async function* rows(): AsyncGenerator<Batch> {
     for await (const { batch } of run.read(fields, [files.map((file) => ({ ...file, filter: true }))], {})) yield batch;
   }
@@ -93,18 +87,7 @@ async function estimate(first: ReadSet, options: CompactOptions): Promise<WriteR
   const packing = packingOf(first.writer, options);
   const groups = compactableFiles(first.files, packing);
   const filesAdded = groups.reduce((count, group) => count + Math.ceil(sizeOfFiles(group) / packing.targetBytes), 0);
-  const { snapshotId, version } = first.writer.snapshot;
-  const rows = { rowsAdded: 0, rowsUpdated: 0, rowsDeleted: 0 };
-  return {
-    committed: false,
-    state: snapshotId ?? version,
-    ...rows,
-    filesAdded,
-    filesRemoved: groups.flat().length,
-    snapshotId,
-    version,
-    undo: [],
-  };
+  return { ...unchanged(first.writer.snapshot), filesAdded, filesRemoved: groups.flat().length };
 }
 
 /** A bin is committed only if its files still have the deletes that it was made with, so that no delete is undone. */

@@ -1,4 +1,5 @@
 // `expire` and `clean`. Only a file that was seen in the table's own folder is ever deleted.
+
 import { abortError, hasCode, unsupported } from "../../base/lake-error.ts";
 import { checkOptionNames } from "../../base/option-names.ts";
 import { prefetch } from "../../base/prefetch.ts";
@@ -7,6 +8,8 @@ import { CheckedStorage } from "../../storage/checked-storage.ts";
 import { baseName, decodePercent, isInside, joinPath } from "../../storage/location.ts";
 import type { OpenContext } from "../format.ts";
 import { checkWholeNumber, invalidArgument } from "../scan-options.ts";
+import { NO_MARK } from "../write/change.ts";
+import { LEDGER_FILE, LOADED_FILES, LoadedFiles } from "../write/loaded-files.ts";
 import { pauseBeforeRetry, rereading } from "../write/retry.ts";
 import type { WriteTarget } from "../write/transaction.ts";
 import { fileKey } from "./file-key.ts";
@@ -143,6 +146,21 @@ export async function expire(target: WriteTarget, options: ExpireOptions): Promi
   return { states, files: [...dropped.files, ...freed.files], bytes: dropped.bytes + freed.bytes };
 }
 
+/** The lists of loaded files that no retained state has. */
+async function unusedLedgers(
+  keeper: TableKeeper,
+  listing: readonly FolderFile[],
+  store: CheckedStorage,
+): Promise<FolderFile[]> {
+  const idOf = ({ path }: FolderFile): bigint => BigInt(LEDGER_FILE.exec(path)![1]!);
+  const unused = new Map(listing.filter(({ path }) => LEDGER_FILE.test(path)).map((file) => [idOf(file), file]));
+  const heads = new Set(unused.size > 0 ? await keeper.valuesOfMark(LOADED_FILES) : []);
+  heads.delete(NO_MARK);
+  for await (const { parts } of prefetch(heads, REQUESTS_AHEAD, (id) => LoadedFiles.read(store, keeper.root, id)))
+    for (const { id } of parts) unused.delete(id);
+  return [...unused.values()];
+}
+
 export async function clean(target: WriteTarget, options: CleanOptions): Promise<CleanResult> {
   checkOptionNames(options, [...SHARED_OPTIONS, "force"]);
   const context = contextOf(target, options);
@@ -168,5 +186,6 @@ export async function clean(target: WriteTarget, options: CleanOptions): Promise
     ({ name, path }) => TABLE_FILE.test(name) && !inUse.has(fileKey(name)) && !isReserved(path),
   );
   await keeper.checkUnused?.(unused.map(({ path }) => path));
-  return deleteFiles(context.store, root, listing, unused, { dryRun: options.dryRun, before });
+  const ledgers = await unusedLedgers(keeper, listing, context.store);
+  return deleteFiles(context.store, root, listing, [...unused, ...ledgers], { dryRun: options.dryRun, before });
 }

@@ -38,6 +38,8 @@ export interface TableKeeper {
   checkUnused?(paths: readonly string[]): Promise<void>;
   /** Every file that a retained state refers to, metadata included, or that is known to have been live `since`. */
   filesInUse(since: number): AsyncIterable<readonly string[]>;
+  /** Every value that a job mark has in a retained state. */
+  valuesOfMark(name: string): Promise<readonly bigint[]>;
   /** Drops old states, with whatever commit or checkpoint that takes, unless this is a dry run. */
   expire(retention: Retention, isDryRun: boolean): Promise<Expiry>;
 }

@@ -7,7 +7,7 @@ import {
   isColumnAlteration,
   type TableAlteration,
 } from "./alteration.ts";
-import { deleteWhere } from "./delete.ts";
+import { truncate } from "./delete.ts";
 import { transact, type WriteTarget } from "./transaction.ts";
 import { checkWriteOptions, type WriteOptions, type WriteResult } from "./write-options.ts";
 
@@ -26,7 +26,7 @@ export function alter(
   if (!changes.some((one) => "truncate" in one))
     return alterMetadata(target, changes as (ColumnAlteration | TableAlteration)[], guarded);
   if (changes.length > 1) throw invalidArgument("truncate must be the only alteration");
-  return deleteWhere(target, { ...guarded, where: "TRUE" });
+  return truncate(target, guarded);
 }
 
 function alterMetadata(

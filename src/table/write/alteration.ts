@@ -28,7 +28,9 @@ export type TableAlteration =
   | { createBranch: string; at?: StateName | undefined }
   | { createTag: string; at?: StateName | undefined }
   | { dropRef: string }
-  /** Makes that state's rows the current ones. It need not be an earlier state, so this also publishes a branch. */
+  /** Publishes a branch, a tag or a snapshot. It is refused unless that has all of the table's commits. */
+  | { fastForward: StateName }
+  /** Makes that state's rows the current ones, whatever has been committed since. */
   | { rollback: StateName };
 
 /** One change to a table's columns, settings or state, for `table.alter()`. */
@@ -56,6 +58,7 @@ const SHAPES: readonly Readonly<Record<string, readonly string[]>>[] = [
   { createBranch: TEXT, at: [...STATE, "undefined"] },
   { createTag: TEXT, at: [...STATE, "undefined"] },
   { dropRef: TEXT },
+  { fastForward: STATE },
   { rollback: STATE },
   { truncate: ["boolean"] },
   { ifState: STATE },

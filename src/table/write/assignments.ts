@@ -1,4 +1,5 @@
 // The new values of an update: reading them, and putting them into the rows.
+
 import { childrenOf, type Field, type FieldPath, field, isSingular, leafOf, pathName } from "../../base/field.ts";
 import { LakeError } from "../../base/lake-error.ts";
 import { runPausing } from "../../base/pause.ts";
@@ -6,7 +7,7 @@ import type { Value } from "../../base/scalar.ts";
 import { isObject } from "../../base/shape.ts";
 import { constantColumn } from "../../columns/build-column.ts";
 import { type Batch, type Column, isValid } from "../../columns/column.ts";
-import type { KeyColumn } from "../../columns/key-set.ts";
+import { columnAt } from "../../columns/project-batch.ts";
 import { placed } from "../../expr/bind-term.ts";
 import { cast } from "../../expr/coerce.ts";
 import type { Expr } from "../../expr/expression.ts";
@@ -33,22 +34,15 @@ export function constantAssignment(path: FieldPath, value: Value): Assignment {
   return { path, valuesFor: ({ rows }) => constantColumn(leafOf(path).type, value, rows) };
 }
 
-function columnAt(path: FieldPath, fields: readonly Field[], columns: readonly Column[]): KeyColumn {
-  const along = path.map((step) => {
-    const column = columns[fields.indexOf(step)]!;
-    [fields, columns] = [childrenOf(step), column.children ?? []];
-    return column;
-  });
-  return { type: leafOf(path).type as KeyColumn["type"], column: along.pop()!, parents: along };
-}
-
 function computedAssignment(path: FieldPath, value: Expr, { paths }: TableTerms, fields: readonly Field[]): Assignment {
   const target = leafOf(path);
   return {
     path,
     async valuesFor({ rows, columns }) {
       const { computeColumn } = await loadExpressions();
-      const column = computeColumn(value, value.type, rows, (key) => columnAt(paths.get(key)!, fields, columns));
+      const column = computeColumn(value, value.type, rows, (key) =>
+        columnAt(fields, { rows, columns }, paths.get(key)!),
+      );
       // An expression's type allows null everywhere, and the field's may not.
       const given = [field(target.name, value.type)];
       return convertBatch(given, { rows, columns: [column] }, [target], {}, () => "a row to be updated").columns[0]!;

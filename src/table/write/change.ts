@@ -7,8 +7,17 @@ import type { WrittenFile } from "../../engine/write/data-layout.ts";
 import type { RoaringBitmap } from "../../files/codecs/roaring.ts";
 import type { PlannedFile } from "../plannable.ts";
 
-/** `compact` moves rows between files and changes none. */
-export type Operation = "append" | "overwrite" | "delete" | "update" | "upsert" | "alter" | "compact";
+/**
+ * `insert` is an append that has read the table. `compact` moves rows between files and changes none. A `transaction` is
+ * committed as whichever of the others describes what it did.
+ */
+export type Operation =
+  "append" | "insert" | "overwrite" | "delete" | "update" | "upsert" | "merge" | "alter" | "compact" | "transaction";
+
+const REPLACING: readonly Operation[] = ["overwrite", "update", "upsert", "merge"];
+
+export const addsRows = (operation: Operation): boolean => ["append", "insert", ...REPLACING].includes(operation);
+export const removesRows = (operation: Operation): boolean => ["delete", ...REPLACING].includes(operation);
 
 export interface RowDeletes {
   readonly file: PlannedFile;
@@ -16,19 +25,41 @@ export interface RowDeletes {
   readonly positions: RoaringBitmap;
 }
 
-export interface Change {
-  readonly operation: Operation;
+/** Some rows of a data file. */
+export interface FileRows {
+  readonly file: string;
+  readonly fields: readonly Field[];
+  readonly batch: Batch;
+  positionOf(row: number): number;
+}
+
+/** Tells the two sides of an update from rows that were deleted or inserted. Rows that go are asked about first. */
+export interface Updates {
+  isPreimage(rows: FileRows): (row: number) => boolean;
+  isPostimage(rows: FileRows): (row: number) => boolean;
+}
+
+export interface FileChanges {
   readonly added: readonly WrittenFile[];
-  /** These two were planned on the state that the change is committed to. */
+  /** These two were planned on the state that the change is committed to, or on one that has only been appended to. */
   readonly removed: readonly PlannedFile[];
   readonly deletes: readonly RowDeletes[];
+  /** For a table that `recordsChanges`. */
+  readonly updates?: Updates | undefined;
+}
+
+/** The job mark that stands for none, since Delta cannot remove a `txn` action. */
+export const NO_MARK = -1n;
+
+export interface Change extends FileChanges {
+  readonly operation: Operation;
   /**
-   * How far an exactly-once writer has come, by name: table properties in Iceberg, and in Delta `txn` actions, whose
-   * values are whole numbers. With any, there is a new state even if no row changes.
+   * How far the sink has come, by name: table properties in Iceberg, and in Delta `txn` actions, whose values are whole
+   * numbers. With any, there is a new state even if no row changes.
    */
   readonly marks?: ReadonlyMap<string, string> | undefined;
-  /** In an upsert, gives for each row the number of the input row that has its key. */
-  readonly numberKeys?: ((fields: readonly Field[], batch: Batch) => ArrayLike<number>) | undefined;
+  /** The same for jobs that use `txn` or `once`. These belong to the rows, so they follow branches and rollbacks. */
+  readonly jobMarks?: ReadonlyMap<string, bigint> | undefined;
   /** Whether the commit is meant for this very state, so that a catalog may not put it on a later one. */
   readonly isGuarded?: boolean | undefined;
 }

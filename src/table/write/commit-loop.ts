@@ -12,10 +12,14 @@ import type { WriteResult } from "./write-options.ts";
 
 const DEFAULT_RETRIES = 100;
 const UNKNOWN_RETRIES = 4;
+/** An attempt that only has to be put after some appends is quick, and so is tried this much more often. */
+const REPEATS_PER_TRY = 10;
 
 /** What an operation does to one state of a table. */
-export interface Proposal extends Partial<Omit<Change, "operation" | "isGuarded">> {
+export interface Proposal extends Partial<Omit<Change, "isGuarded">> {
   readonly writer: TableWriter;
+  /** Whether it is the same change as the last time, with only appends in between. Absent if it never can be. */
+  readonly isRepeat?: boolean | undefined;
   readonly rows?: Partial<Pick<WriteResult, "rowsAdded" | "rowsUpdated" | "rowsDeleted">>;
   /** By default, a rollback to the state before. */
   readonly undo?: readonly Alteration[] | undefined;
@@ -30,18 +34,28 @@ interface Committer extends CommitWork {
   readonly signal: AbortSignal;
   readonly target: { readonly location: string; moveTo(snapshot: Snapshot): void };
   newestWriter(): Promise<TableWriter>;
-  checkState(writer: TableWriter): boolean;
+  checkState(writer: TableWriter): Promise<boolean>;
+  jobMarksFor(writer: TableWriter): Promise<ReadonlyMap<string, bigint>>;
 }
 
 interface Prepared {
   /** Absent where there is nothing to commit. */
   readonly attempt: Attempt | undefined;
+  /** Those that the attempt has written for itself. */
+  readonly files: Staging;
+  readonly isRepeat: boolean | undefined;
   readonly counts: Omit<WriteResult, "committed" | "state" | "snapshotId" | "version" | "undo">;
   readonly undo: readonly Alteration[] | undefined;
 }
 
 function whereIs({ snapshotId, version }: Snapshot): Pick<WriteResult, "state" | "snapshotId" | "version"> {
   return { state: snapshotId ?? version, snapshotId, version };
+}
+
+/** The result of a write that had nothing to do. */
+export function unchanged(snapshot: Snapshot): WriteResult {
+  const counts = { rowsAdded: 0, rowsUpdated: 0, rowsDeleted: 0, filesAdded: 0, filesRemoved: 0 };
+  return { committed: false, ...counts, ...whereIs(snapshot), undo: [] };
 }
 
 function rollbackTo(snapshot: Snapshot): Alteration[] {
@@ -61,6 +75,8 @@ export class CommitLoop {
   readonly #propose: Propose;
   /** Attempts that may have been applied, or may yet be. */
   readonly #doubts = new Set<Prepared>();
+  /** The last attempt, if it is known to have lost and its files may serve the next. */
+  #lost: Prepared | undefined;
   #unknownOutcomes = 0;
 
   constructor(transaction: Committer, propose: Propose) {
@@ -82,17 +98,25 @@ export class CommitLoop {
   async #loop(first: TableWriter): Promise<WriteResult> {
     const { staging, target } = this.#transaction;
     const missing = new MissingFiles();
-    for (let [base, tries] = [first, 0]; ; tries++) {
-      const files = staging.part();
-      const prepared = await this.#prepare(base, files).catch((error: unknown) => missing.excuse(error));
+    for (let [base, tries] = [first, 0]; ; ) {
+      const prepared = await this.#prepare(base).catch(async (error: unknown) => {
+        missing.excuse(error);
+        // What it was made of is not known to be the same any more.
+        await this.#lost?.files.discard();
+        this.#lost = undefined;
+        return undefined;
+      });
       if (prepared && (!prepared.attempt || staging.isDryRun)) return this.#unchanged(prepared, base.snapshot);
       const result = prepared ? await this.#commit(prepared) : undefined;
       if (result) return result;
       if (this.#doubts.size > 0) staging.keep();
-      await files.discard();
+      else if (prepared?.isRepeat !== undefined) this.#lost = prepared;
+      else await prepared?.files.discard();
       if (prepared && this.#doubts.size === 0 && tries >= (base.retries ?? DEFAULT_RETRIES))
-        throw conflict(`other commits came first ${tries + 1} times`, target.location);
-      await pauseBeforeRetry(tries);
+        throw conflict(`other commits came first ${Math.round(tries) + 1} times`, target.location);
+      // Waiting longer would only leave more appends to catch up with.
+      await pauseBeforeRetry(prepared?.isRepeat ? 0 : tries);
+      tries += prepared?.isRepeat && base.retries === undefined ? 1 / REPEATS_PER_TRY : 1;
       base = await this.#patiently(() => this.#transaction.newestWriter());
       // An attempt that lands after this look competes with the next one for the same state.
       const earlier = await this.#settle();
@@ -100,18 +124,44 @@ export class CommitLoop {
     }
   }
 
-  async #prepare(base: TableWriter, files: Staging): Promise<Prepared> {
+  async #prepare(base: TableWriter): Promise<Prepared> {
     const transaction = this.#transaction;
-    const isGuarded = transaction.checkState(base);
+    const isGuarded = await transaction.checkState(base);
+    const ownMarks = await transaction.jobMarksFor(base);
     const proposal = await this.#propose(base);
-    const { writer, added = [], removed = [], deletes = [], marks, numberKeys, rows } = proposal;
-    const change = { operation: transaction.operation, added, removed, deletes, marks, numberKeys, isGuarded };
+    const {
+      writer,
+      operation = transaction.operation,
+      added = [],
+      removed = [],
+      deletes = [],
+      marks,
+      updates,
+      rows,
+      isRepeat,
+    } = proposal;
+    const jobMarks = new Map([...(proposal.jobMarks ?? []), ...ownMarks]);
+    const change = { operation, added, removed, deletes, marks, jobMarks, updates, isGuarded };
     const fileCounts = { filesAdded: added.length, filesRemoved: removed.length };
     return {
-      attempt: await writer.prepare(change, files, transaction),
+      ...(await this.#attempt(writer, change, isRepeat)),
+      isRepeat,
       counts: { rowsAdded: 0, rowsUpdated: 0, rowsDeleted: 0, ...rows, ...fileCounts },
       undo: "undo" in proposal ? proposal.undo : rollbackTo(base.snapshot),
     };
+  }
+
+  async #attempt(writer: TableWriter, change: Change, isRepeat = false): Promise<Pick<Prepared, "attempt" | "files">> {
+    const [transaction, lost] = [this.#transaction, this.#lost];
+    this.#lost = undefined;
+    if (lost) {
+      const rebase = () => writer.rebase(lost.attempt!, change, lost.files, transaction);
+      const attempt = isRepeat ? await lost.files.unlessFailing(rebase) : undefined;
+      if (attempt) return { attempt, files: lost.files };
+      await lost.files.discard();
+    }
+    const files = transaction.staging.part();
+    return { attempt: await files.unlessFailing(() => writer.prepare(change, files, transaction)), files };
   }
 
   /** Gives nothing if another attempt is needed. */
@@ -167,6 +217,6 @@ export class CommitLoop {
     const { staging, target } = this.#transaction;
     if (this.#doubts.size > 0) throw new LakeError("io", "its request has had no answer");
     if (!staging.isDryRun) target.moveTo(snapshot);
-    return { committed: false, ...counts, ...whereIs(snapshot), undo: [] };
+    return { ...unchanged(snapshot), ...counts };
   }
 }

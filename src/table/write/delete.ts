@@ -1,11 +1,15 @@
 import type { Staging } from "../../engine/write/staging.ts";
 import { parseFilter } from "../../expr/parse-filter.ts";
 import { countRows } from "../count-rows.ts";
+import type { TableWriter } from "../format.ts";
 import { POSITION, scopeOf } from "../planned-scan.ts";
-import { type ReadSet, type RowChanges, readSetOf, reusable } from "./read-set.ts";
+import { NO_MARK } from "./change.ts";
+import type { Proposal } from "./commit-loop.ts";
+import type { ReadSet } from "./read-set.ts";
+import { type RowChanges, reusable } from "./reusable.ts";
 import { RowRemoval } from "./row-removal.ts";
-import { transact, type WriteTarget } from "./transaction.ts";
-import { checkWriteOptions, type DeleteOptions, type WriteResult } from "./write-options.ts";
+import { type Transaction, transact, type WriteTarget } from "./transaction.ts";
+import { checkWriteOptions, type DeleteOptions, type WriteOptions, type WriteResult } from "./write-options.ts";
 
 /** A file whose metadata proves that all its rows pass is dropped unread. */
 export async function deleteRows(readSet: ReadSet, staging: Staging): Promise<RowChanges> {
@@ -16,19 +20,31 @@ export async function deleteRows(readSet: ReadSet, staging: Staging): Promise<Ro
   await countRows(run, (_, rows) => (rowsDeleted += rows), undefined, [proven]);
   for (const file of proven) removal.removeFile(file);
   for await (const { task, batch } of run.read([POSITION], [files.filter(({ filter }) => filter !== true)], {})) {
-    await removal.remove(task, batch.columns[0]!);
+    removal.remove(task, batch.columns[0]!, false);
     rowsDeleted += batch.rows;
   }
   const added = await transaction.write(removal.survivors(), writer.layout(true), staging);
-  return { added, deleted: removal.deleted, rows: { rowsDeleted } };
+  return { ...removal.changes(added), rows: { rowsDeleted } };
+}
+
+function deleting(transaction: Transaction, where: DeleteOptions["where"]): (writer: TableWriter) => Promise<Proposal> {
+  return reusable(transaction, async (writer, reads, staging) =>
+    deleteRows(await reads.plan(writer, parseFilter(where, scopeOf(writer.snapshot))), staging),
+  );
 }
 
 export function deleteWhere(target: WriteTarget, options: DeleteOptions): Promise<WriteResult> {
   checkWriteOptions(options, [], ["where"]);
+  return transact(target, "delete", options, (transaction) => transaction.commit(deleting(transaction, options.where)));
+}
+
+/** The table starts afresh, so jobs may write their rows again. */
+export function truncate(target: WriteTarget, options: WriteOptions): Promise<WriteResult> {
   return transact(target, "delete", options, (transaction) => {
-    const propose = reusable(transaction, deleteRows);
-    return transaction.commit(async (writer) =>
-      propose(await readSetOf(transaction, writer, parseFilter(options.where, scopeOf(writer.snapshot)))),
-    );
+    const propose = deleting(transaction, "TRUE");
+    return transaction.commit(async (writer) => {
+      const names = (await writer.snapshot.jobMarks!(transaction.context.store)).keys();
+      return { ...(await propose(writer)), jobMarks: new Map(Array.from(names, (name) => [name, NO_MARK])) };
+    });
   });
 }

@@ -1,8 +1,9 @@
 import { isNested, typeName } from "../../base/data-type.ts";
 import { type Field, leafOf, pathName, pathsByKey } from "../../base/field.ts";
-import type { Input, InputBatch } from "../../rows/in/input.ts";
+import type { Input, InputBatch, InputRequest } from "../../rows/in/input.ts";
 import type { TableWriter } from "../format.ts";
 import type { TypeRules } from "./change.ts";
+import { withOptionalComputed } from "./computed-columns.ts";
 import { mergeFields } from "./new-fields.ts";
 import { conflict } from "./retry.ts";
 import type { Transaction } from "./transaction.ts";
@@ -23,25 +24,34 @@ function holds(now: Field, written: Field | undefined, rules: TypeRules): boolea
   return typeName(now.type) === typeName(written.type) || rules.canWiden(written.type, now.type);
 }
 
+function requestOf({ signal, resources, context }: Transaction): InputRequest {
+  return { signal, threads: resources.threads, onWarning: context.warn };
+}
+
 export async function beginIntake(
   transaction: Transaction,
   input: Input,
   evolve: boolean | undefined,
 ): Promise<Intake> {
   const first = await transaction.begin();
-  const request = {
-    signal: transaction.signal,
-    threads: transaction.resources.threads,
-    onWarning: transaction.context.warn,
-  };
-  const incoming = evolve ? await input.describe(first.snapshot.scope.fields, request) : undefined;
+  const incoming = evolve ? await input.describe(first.snapshot.scope.fields, requestOf(transaction)) : undefined;
+  return intakeOf(transaction, first, input, incoming);
+}
+
+/** `incoming` are the input's own fields, if the table is to gain those that it lacks. */
+export function intakeOf(
+  transaction: Transaction,
+  first: TableWriter,
+  input: Pick<Input, "batches">,
+  incoming?: readonly Field[],
+): Intake {
   const evolved = (base: TableWriter): TableWriter =>
     incoming ? base.withFields(mergeFields(base.snapshot.scope.fields, incoming, base.types)) : base;
   const writer = evolved(first);
   const { fields } = writer.snapshot.scope;
   return {
     writer,
-    batches: (partial) => input.batches(fields, { ...request, partial }),
+    batches: (partial) => input.batches(withOptionalComputed(writer, fields), { ...requestOf(transaction), partial }),
     rebase(base) {
       if (base === first) return writer;
       const newer = evolved(base);

@@ -1,88 +1,73 @@
-import { viewOf } from "../../base/bytes.ts";
+import { unsupported } from "../../base/lake-error.ts";
+import { prefetch } from "../../base/prefetch.ts";
+import { remember } from "../../base/remember.ts";
 import type { Batch, Column } from "../../columns/column.ts";
-import { BLOCK_BYTES, BLOCK_VALUES, type RoaringBitmap } from "../../files/codecs/roaring.ts";
+import type { WrittenFile } from "../../engine/write/data-layout.ts";
+import type { RoaringBitmap } from "../../files/codecs/roaring.ts";
 import { encodeRoaring } from "../../files/codecs/roaring-encoder.ts";
-import { encodeVector } from "../../files/puffin/deletion-vector.ts";
 import type { PlannedFile } from "../plannable.ts";
-import type { PlannedScan } from "../planned-scan.ts";
-import type { ReadSet, RowChanges } from "./read-set.ts";
+import type { FileChanges } from "./change.ts";
+import { countFileRows, deletedBits, headOfBits, positionReader, withoutPositions } from "./file-tasks.ts";
+import { PositionSet } from "./position-set.ts";
+import type { ReadSet } from "./read-set.ts";
 
-export function positionReader(positions: Column): (row: number) => number {
-  const view = viewOf(positions.values!);
-  return (row) => view.getUint32(row * 8 + 4, true) * 2 ** 32 + view.getUint32(row * 8, true);
+const FILES_AHEAD = 8;
+export const MOST_FILE_ROWS = 2 ** 32;
+
+/** The rows that go from one file, and those of them that come back updated. */
+export interface TakenRows {
+  readonly file: PlannedFile;
+  readonly taken: PositionSet;
+  readonly updated: PositionSet;
 }
 
-/** A task for all of a file's rows but these, whatever was deleted from it by position before. */
-export function withoutPositions(file: PlannedFile, positions: RoaringBitmap): PlannedFile {
-  const vector = { inline: encodeVector(positions), cardinality: positions.cardinality, source: file.file };
-  return { ...file, filter: true, positionDeletes: { vector } };
-}
-
-/** A task for these rows of a file, which has `rows` in all. */
-export function onlyPositions(file: PlannedFile, rows: number, positions: Iterable<number>): PlannedFile {
-  const others = headOfBits(new Uint8Array(Math.ceil(rows / 8)).fill(255), rows);
-  for (const position of positions) others[Math.floor(position / 8)]! &= ~(1 << (position % 8));
-  return withoutPositions(file, encodeRoaring(others));
-}
-
-/** A bit for each position that has been deleted from a file of `rows` rows, in whole blocks. */
-export async function deletedBits(run: PlannedScan, file: PlannedFile, rows: number): Promise<Uint8Array> {
-  const blocks = Math.ceil(rows / BLOCK_VALUES);
-  if (!file.positionDeletes) return new Uint8Array(blocks * BLOCK_BYTES);
-  // A task of its own, since the scan frees what it has loaded for the file when that ends.
-  const task = { ...file };
-  return run.deletes.deletedRows(task, rows, 0, blocks).finally(() => run.deletes.release(task));
-}
-
-/** Collects the rows that an operation takes out of their files, one file after another. */
+/** Collects the rows that an operation takes out of their files. */
 export class RowRemoval {
   readonly #readSet: ReadSet;
+  readonly #rows = new Map<PlannedFile, TakenRows>();
+  /** By path: all its deleted positions, or that the file itself goes. */
   readonly #deleted = new Map<string, RoaringBitmap | "file">();
-  #current: { file: PlannedFile; rows: number; bits: Uint8Array } | undefined;
 
   constructor(readSet: ReadSet) {
     this.#readSet = readSet;
-  }
-
-  /** Complete once `survivors` has been read. */
-  get deleted(): RowChanges["deleted"] {
-    return this.#deleted;
   }
 
   removeFile({ file }: PlannedFile): void {
     this.#deleted.set(file, "file");
   }
 
-  /** `positions` is a column of `_pos`, of which `rows` go, or all. */
-  async remove(file: PlannedFile, positions: Column, rows?: readonly number[]): Promise<void> {
-    if (this.#current?.file !== file) {
-      this.#closeFile();
-      this.#current = await this.#openFile(file);
-    }
-    const { bits } = this.#current;
-    const positionOf = positionReader(positions);
-    for (let at = 0; at < (rows ?? positions).length; at++) {
-      const position = positionOf(rows ? rows[at]! : at);
-      bits[Math.floor(position / 8)]! |= 1 << (position % 8);
-    }
+  rowsOf(file: PlannedFile): TakenRows {
+    if (file.rowCount! > MOST_FILE_ROWS)
+      throw unsupported(`rows cannot be removed from a file that has over ${MOST_FILE_ROWS}`, file.file);
+    return remember(this.#rows, file, () => ({ file, taken: new PositionSet(), updated: new PositionSet() }));
   }
 
-  async #openFile(file: PlannedFile): Promise<{ file: PlannedFile; rows: number; bits: Uint8Array }> {
-    const rows = await countFileRows(this.#readSet, file);
-    return { file, rows, bits: await deletedBits(this.#readSet.run, file, rows) };
+  /** `positions` is a column of `_pos`. */
+  remove(file: PlannedFile, positions: Column, areUpdated: boolean): void {
+    const [{ taken, updated }, positionOf] = [this.rowsOf(file), positionReader(positions)];
+    for (const set of areUpdated && this.#readSet.writer.recordsChanges ? [taken, updated] : [taken])
+      for (let row = 0; row < positions.length; row++) set.add(positionOf(row));
   }
 
-  #closeFile(): void {
-    if (!this.#current) return;
-    const { file, rows, bits } = this.#current;
+  /** A file that a table lists twice still has one set of deletes. */
+  #byPath(): Map<string, TakenRows[]> {
+    const byPath = new Map<string, TakenRows[]>();
+    for (const rows of this.#rows.values()) remember(byPath, rows.file.file, () => []).push(rows);
+    return byPath;
+  }
+
+  async #settle(listings: readonly TakenRows[]): Promise<void> {
+    const [{ run }, { file }] = [this.#readSet, listings[0]!];
+    const rows = await countFileRows(run, file);
+    const bits = await deletedBits(run, file, rows);
+    for (const { taken } of listings) taken.addTo(bits);
     const positions = encodeRoaring(headOfBits(bits, rows));
     this.#deleted.set(file.file, positions.cardinality === rows ? "file" : positions);
-    this.#current = undefined;
   }
 
-  /** Call last. In a copy-on-write table it gives the other rows of the files, which then go as a whole. */
+  /** Call it once all rows are known. In a copy-on-write table it gives the other rows of the files, which then go as a whole. */
   async *survivors(): AsyncGenerator<Batch> {
-    this.#closeFile();
+    for await (const _ of prefetch(this.#byPath().values(), FILES_AHEAD, (listings) => this.#settle(listings)));
     const { transaction, writer, run, files, fields } = this.#readSet;
     const isCopyOnWrite = writer.isCopyOnWrite(transaction.operation);
     const tasks = files.flatMap((file) => {
@@ -95,20 +80,27 @@ export class RowRemoval {
     for await (const { batch } of run.read(fields, [tasks], {})) yield batch;
     for (const task of tasks) this.removeFile(task);
   }
-}
 
-/** A position delete file may name positions that its data file does not have. */
-export function headOfBits(bits: Uint8Array, count: number): Uint8Array {
-  const head = bits.subarray(0, Math.ceil(count / 8));
-  if (count % 8) head[head.length - 1]! &= (1 << (count % 8)) - 1;
-  return head;
-}
-
-/** Deleted rows included. Some writers do not record it. */
-export async function countFileRows({ run }: Pick<ReadSet, "run">, file: PlannedFile): Promise<number> {
-  if (file.rowCount !== undefined) return file.rowCount;
-  let rows = 0;
-  const whole = { ...file, filter: true, positionDeletes: undefined, equalityDeletes: undefined };
-  for await (const { batch } of run.read([], [[whole]], {})) rows += batch.rows;
-  return rows;
+  /** Once `survivors` has been read. `postimages` are those of the added files that hold the updated rows. */
+  changes(added: readonly WrittenFile[], postimages: readonly WrittenFile[] = []): FileChanges {
+    const files = this.#readSet.files.filter(({ file }) => this.#deleted.has(file));
+    const deletes = [...new Map(files.map((file) => [file.file, file])).values()].flatMap((file) => {
+      const positions = this.#deleted.get(file.file)!;
+      return positions === "file" ? [] : [{ file, positions }];
+    });
+    const removed = files.filter(({ file }) => this.#deleted.get(file) === "file");
+    if (postimages.length === 0 || !this.#readSet.writer.recordsChanges) return { added, removed, deletes };
+    const [before, after] = [this.#byPath(), new Set(postimages.map(({ file }) => file))];
+    const updates: FileChanges["updates"] = {
+      isPreimage({ file, positionOf }) {
+        const listings = before.get(file) ?? [];
+        return (row) => listings.some(({ updated }) => updated.has(positionOf(row)));
+      },
+      isPostimage:
+        ({ file }) =>
+        () =>
+          after.has(file),
+    };
+    return { added, removed, deletes, updates };
+  }
 }

@@ -10,9 +10,11 @@ import { Staging } from "../../engine/write/staging.ts";
 import type { BoundFilter } from "../../expr/parse-filter.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
 import type { OpenContext, Snapshot, Source, TableWriter } from "../format.ts";
+import type { Plannable } from "../plannable.ts";
 import { PlannedScan } from "../planned-scan.ts";
-import type { Operation } from "./change.ts";
-import { CommitLoop, type Propose } from "./commit-loop.ts";
+import { invalidArgument } from "../scan-options.ts";
+import { NO_MARK, type Operation } from "./change.ts";
+import { CommitLoop, type Propose, unchanged } from "./commit-loop.ts";
 import { rereading } from "./retry.ts";
 import type { WriteOptions, WriteResult } from "./write-options.ts";
 
@@ -26,11 +28,33 @@ export interface CommitEvent extends TraceEvent {
   result?: WriteResult;
 }
 
+/** The transaction that a handle's writes are part of. */
+export interface Enclosing {
+  readonly transaction: Transaction;
+  /** The stored state that it began on. */
+  readonly base: TableWriter;
+  readonly staging: Staging;
+  count(result: WriteResult): void;
+}
+
+/** The table has already reached the version of `txn`. */
+class AlreadyWritten extends LakeError {
+  readonly result: WriteResult;
+
+  constructor(snapshot: Snapshot) {
+    super("conflict", "the write has already been made");
+    this.result = { ...unchanged(snapshot), alreadyApplied: true };
+  }
+}
+
+type MarksFor = (writer: TableWriter) => Promise<ReadonlyMap<string, bigint>>;
+
 /** A table's handle, as a write sees it. */
 export interface WriteTarget {
   readonly location: string;
   readonly context: OpenContext;
   readonly source: Source;
+  readonly enclosing?: Enclosing | undefined;
   moveTo(snapshot: Snapshot): void;
   /** Runs after the handle's earlier commits and refreshes, so that none moves it back. */
   inTurn<T>(work: () => Promise<T>): Promise<T>;
@@ -49,6 +73,7 @@ export class Transaction {
   readonly #options: WriteOptions;
   readonly #scans = new Set<PlannedScan>();
   #writer: TableWriter | undefined;
+  #moreMarks: MarksFor | undefined;
   #rowsWritten = 0;
 
   constructor(
@@ -62,17 +87,17 @@ export class Transaction {
     this.target = target;
     this.operation = operation;
     this.context = { ...target.context, store, warn: options.onWarning ?? target.context.warn };
-    this.staging = new Staging(store, options.dryRun === true);
+    this.staging = new Staging(store, options.dryRun === true, target.enclosing?.staging);
     this.resources = resources;
     this.signal = signal;
     this.pinned = target.source.snapshot;
     this.#options = options;
   }
 
-  /** The writer of the table's newest state, unless that is not the one that `ifState` names. */
+  /** The writer of the table's newest state, unless `txn` or `ifState` rules the write out. */
   async begin(): Promise<TableWriter> {
     const writer = await this.newestWriter();
-    this.checkState(writer);
+    await this.checkState(writer);
     return writer;
   }
 
@@ -87,15 +112,27 @@ export class Transaction {
   }
 
   /** Gives whether the write is bound to one state, and refuses any other. */
-  checkState(writer: TableWriter): boolean {
-    const { ifState } = this.#options;
+  async checkState(writer: TableWriter): Promise<boolean> {
+    const [{ ifState, txn }, { snapshot }] = [this.#options, writer];
+    if (txn && ((await snapshot.jobMarks!(this.context.store)).get(txn.appId) ?? NO_MARK) >= txn.version)
+      throw new AlreadyWritten(snapshot);
     if (ifState === undefined) return false;
     if (writer.isAt(String(ifState))) return true;
     const reason = `the table is no longer at ${ifState}, since another commit has followed; nothing was committed`;
     throw new LakeError("conflict", reason, { file: this.target.location });
   }
 
-  scan(snapshot: Snapshot, where: BoundFilter): PlannedScan {
+  /** Has each attempt set these job marks, besides that of `txn`. */
+  alsoMark(marksFor: MarksFor): void {
+    this.#moreMarks = marksFor;
+  }
+
+  async jobMarksFor(writer: TableWriter): Promise<ReadonlyMap<string, bigint>> {
+    const [{ txn }, marks] = [this.#options, new Map(await this.#moreMarks?.(writer))];
+    return txn ? marks.set(txn.appId, BigInt(txn.version)) : marks;
+  }
+
+  scan(snapshot: Plannable, where: BoundFilter): PlannedScan {
     const { signal, resources, context } = this;
     const options = { ...resources, memory: resources.memory / 2, signal, onWarning: context.warn };
     // A commit must not be built on files that only the cache still has.
@@ -110,12 +147,19 @@ export class Transaction {
     this.#scans.delete(run);
   }
 
+  /** `share` is how much of the memory it may use. */
   write(
     batches: AsyncIterable<Batch> | Iterable<Batch>,
     layout: DataLayout,
     staging = this.staging,
+    share = 1,
   ): Promise<WrittenFile[]> {
-    return writeFiles(this.#counting(batches), layout, staging, { ...this.resources, signal: this.signal });
+    const { threads, memory } = this.resources;
+    return writeFiles(this.#counting(batches), layout, staging, {
+      threads,
+      memory: memory * share,
+      signal: this.signal,
+    });
   }
 
   async *#counting(batches: AsyncIterable<Batch> | Iterable<Batch>): AsyncGenerator<Batch> {
@@ -132,13 +176,14 @@ export class Transaction {
     const { operation, target, signal } = this;
     return target.inTurn(async () => {
       const describe = (): Omit<CommitEvent, "parent"> => ({ table: target.location, operation });
-      const trace = startTrace("commit", signal, describe);
+      const trace = target.enclosing ? undefined : startTrace("commit", signal, describe);
       traceUnder(signal, trace?.event);
       try {
         const isFresh = this.#writer && target.source.snapshot === this.pinned;
         const result = await new CommitLoop(this, propose).run(isFresh ? this.#writer! : await this.begin());
         if (trace) trace.event.result = { ...result };
-        return result;
+        target.enclosing?.count(result);
+        return target.enclosing ? { ...result, committed: false, undo: [] } : result;
       } catch (error) {
         if (trace) trace.event.error = error;
         throw error;
@@ -162,7 +207,11 @@ export async function transact<Result>(
   options: WriteOptions,
   work: (transaction: Transaction) => Promise<Result>,
 ): Promise<Result> {
-  const resources = await resourcesFor({ threads: options.threads, memory: options.memory });
+  if (target.enclosing && (options.dryRun || options.ifState !== undefined))
+    throw invalidArgument("dryRun and ifState are options of the transaction, and not of a write in it");
+  const around = target.enclosing?.transaction.resources;
+  const { threads = around?.threads, memory = around?.memory } = options;
+  const resources = await resourcesFor({ threads, memory });
   const controller = new AbortController();
   const signals = options.signal ? [target.source.closed, options.signal] : [target.source.closed];
   for (const signal of signals) if (signal.aborted) throw abortError(signal);
@@ -170,6 +219,12 @@ export async function transact<Result>(
   const transaction = new Transaction(target, operation, options, resources, controller.signal);
   try {
     return await work(transaction);
+  } catch (error) {
+    if (!(error instanceof AlreadyWritten)) throw error;
+    // A job that goes on to read the table must find its rows there.
+    if (!options.dryRun)
+      await target.inTurn(async () => target.moveTo(await target.source.snapshot.refresh(transaction.context)));
+    return error.result as Result;
   } finally {
     for (const stop of stops) stop();
     await transaction.close();

@@ -1,4 +1,5 @@
 import { checkOptionNames } from "../../base/option-names.ts";
+import { isObject } from "../../base/shape.ts";
 import type { Sql } from "../../expr/sql.ts";
 import type { Row } from "../../rows/out/object-reader.ts";
 import type { ColumnName, PartOfRow } from "../row-types.ts";
@@ -11,6 +12,8 @@ export interface WriteOptions {
   dryRun?: boolean | undefined;
   /** Fails with `conflict` unless this snapshot or version is still the newest when the write is committed. */
   ifState?: StateName | undefined;
+  /** Makes the write happen once: if the table has reached this version for this name, it changes nothing and succeeds. */
+  txn?: { readonly appId: string; readonly version: number | bigint } | undefined;
   /** 1 starts no worker. By default, the cores that the process may use, up to 8. */
   threads?: number | undefined;
   /** Bytes for rows that wait to be encoded. By default, an eighth of the process's limit. */
@@ -25,10 +28,12 @@ export interface WriteOptions {
 export interface AppendOptions extends WriteOptions {
   /** Adds the input's new columns and widens those that it has wider, in the same commit. */
   evolve?: boolean | undefined;
+  /** Of the files that `readInput` names, takes only those that no earlier write with `once` has. */
+  once?: boolean | undefined;
 }
 
 /** Which rows an overwrite replaces. By default, all. */
-export interface OverwriteOptions extends AppendOptions {
+export interface OverwriteOptions extends Omit<AppendOptions, "once"> {
   /** Replaces only the rows that pass. Every row of the input must pass too. */
   where?: string | Sql | undefined;
   /** Lets an input with no rows delete those that it replaces. By default that is refused. */
@@ -57,12 +62,16 @@ export interface UpdateOptions<R = Row> extends DeleteOptions {
 export interface WriteResult {
   /** False for a dry run, and where there was nothing to change. */
   readonly committed: boolean;
+  /** With `txn`: the table had already reached that version. */
+  readonly alreadyApplied?: true;
   readonly rowsAdded: number;
   readonly rowsUpdated: number;
   readonly rowsDeleted: number;
   /** Data files. */
   readonly filesAdded: number;
   readonly filesRemoved: number;
+  /** With `once`: how many of the input's files were new and how many were not, and which of the latter have changed. */
+  readonly inputFiles?: { readonly loaded: number; readonly known: number; readonly changed: readonly string[] };
   /** The table's state afterwards: whichever of the next two it has. */
   readonly state: bigint | number | undefined;
   readonly snapshotId: bigint | undefined;
@@ -74,7 +83,30 @@ export interface WriteResult {
   readonly undo: readonly Alteration[] | undefined;
 }
 
-const WRITE_OPTIONS = ["dryRun", "ifState", "threads", "memory", "signal", "onProgress", "onWarning"] as const;
+export const WRITE_OPTIONS = [
+  "dryRun",
+  "ifState",
+  "txn",
+  "threads",
+  "memory",
+  "signal",
+  "onProgress",
+  "onWarning",
+] as const;
+
+const LONGEST_APP_ID = 256;
+
+function checkTxn(txn: NonNullable<WriteOptions["txn"]>): void {
+  if (!isObject(txn)) throw invalidArgument("txn is an object with an appId and a version");
+  checkOptionNames(txn, ["appId", "version"]);
+  const { appId, version } = txn;
+  if (typeof appId !== "string" || appId === "" || appId.length > LONGEST_APP_ID || /^lakekit\.|\p{Cs}/u.test(appId))
+    throw invalidArgument(
+      `the appId of txn is a name of 1 to ${LONGEST_APP_ID} characters that does not start with lakekit.`,
+    );
+  if (!(typeof version === "bigint" || Number.isSafeInteger(version)) || version < 0 || version >= 2n ** 63n)
+    throw invalidArgument("the version of txn is a whole number from 0, of up to 63 bits");
+}
 
 export function checkWriteOptions(
   options: OverwriteOptions,
@@ -86,6 +118,7 @@ export function checkWriteOptions(
   checkScanOptions({ where, threads, memory });
   if (!["undefined", "bigint", "string"].includes(typeof options.ifState) && !Number.isSafeInteger(options.ifState))
     throw invalidArgument("ifState is a version, or a snapshot's id as a bigint or as text");
+  if (options.txn !== undefined) checkTxn(options.txn);
   const missing = required.find((name) => options[name as keyof typeof options] === undefined);
   if (missing)
     throw invalidArgument(`the option ${missing} is needed${missing === "where" ? '; "TRUE" means every row' : ""}`);

@@ -131,7 +131,7 @@ test("puffin reads a pipe", () => {
 test.each([
   [["scan", "nowhere"], 1, /nowhere: there is no such file/],
   [["scan", "docs"], 1, /docs: not a table/],
-  [["scan", "package.json"], 1, /package.json: format-version is missing/],
+  [["scan", "package.json", "--table-format", "iceberg"], 1, /package.json: format-version is missing/],
   [["scan", "hdfs://127.0.0.1/table"], 1, /hdfs: locations are not supported/],
   [["scan", ORDERS, "-o", "nowhere/a.csv"], 1, /nowhere\/a.csv: cannot be written/],
   [["scan", ORDERS, "--select", "nope"], 2, /unknown column nope; there are order_id/],

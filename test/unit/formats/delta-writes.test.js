@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { openTable } from "../../../src/api/index.ts";
+import { OpenTable } from "../../../src/api/table.ts";
 import { rowReader } from "../../../src/rows/out/object-reader.ts";
 import { memoryStorage } from "../../../src/storage/memory-storage.ts";
 import { CHANGE_TYPE } from "../../../src/table/format.ts";
 import { PlannedScan } from "../../../src/table/planned-scan.ts";
-import { OpenTable } from "../../../src/table/table.ts";
 import { transact } from "../../../src/table/write/transaction.ts";
 import { DeltaTable, deltaField, logName, metaData } from "../../support/delta.js";
 import { newDelta } from "../../support/delta-writes.js";

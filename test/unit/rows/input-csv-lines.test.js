@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { createTable, memoryStorage, readInput } from "../../../src/api/index.ts";
 import { LONG, STRING } from "../../../src/base/data-type.ts";
 import { field } from "../../../src/base/field.ts";
-import { inputFile } from "../../../src/rows/in/input-file.ts";
+import { memoryFile } from "../../../src/rows/in/input-file.ts";
 import { textPart } from "../../../src/rows/in/text/text-part.ts";
 import { convert, infer, request, required } from "../../support/inputs.js";
 import { collect } from "../../support/stores.js";
@@ -78,7 +78,7 @@ describe("an empty row", () => {
   test("amid a sheet is refused, wherever the blocks are cut", async () => {
     const bytes = Buffer.from(`n,s\r\n${"1,x\r\n".repeat(5)},\r\n,\r\n3,y\r\n`);
     for (let size = 8; size < 48; size++) {
-      const part = textPart(inputFile(bytes, { name: "a.csv" }), "csv", {}, size);
+      const part = textPart(memoryFile("a.csv", bytes), "csv", {}, size);
       await expect(collect(part.batches([field("n", LONG), field("s", STRING)], request))).rejects.toThrow(
         /^line 7 of a.csv: .*--empty-rows/,
       );

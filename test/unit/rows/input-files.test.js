@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import * as arrow from "apache-arrow";
 import { expect, test } from "vitest";
+import { readInput } from "../../../src/api/read-input.ts";
 import { INT, STRING } from "../../../src/base/data-type.ts";
 import { field } from "../../../src/base/field.ts";
-import { readInput } from "../../../src/rows/in/read-input.ts";
 import { toInput } from "../../../src/rows/in/to-input.ts";
 import { convert, infer, request, streamOf } from "../../support/inputs.js";
 import { collect, toFolder } from "../../support/stores.js";

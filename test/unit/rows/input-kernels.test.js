@@ -1,14 +1,14 @@
 // The kernels that parse text against the plain rules for single values, and blocks against whole files.
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { readInput } from "../../../src/api/read-input.ts";
 import * as types from "../../../src/base/data-type.ts";
 import { field, listOf, mapOf } from "../../../src/base/field.ts";
 import { buildColumn } from "../../../src/columns/build-column.ts";
 import { valueReader } from "../../../src/columns/read-value.ts";
 import { textReader } from "../../../src/files/text/text-reader.ts";
 import { scalarOfText } from "../../../src/rows/in/exact-scalar.ts";
-import { inputFile } from "../../../src/rows/in/input-file.ts";
-import { readInput } from "../../../src/rows/in/read-input.ts";
+import { memoryFile } from "../../../src/rows/in/input-file.ts";
 import { pickMembers } from "../../../src/rows/in/text/pick-members.ts";
 import { textPart } from "../../../src/rows/in/text/text-part.ts";
 import { toInput } from "../../../src/rows/in/to-input.ts";
@@ -97,7 +97,7 @@ test.each(["csv", "jsonl"])("%s that lakekit wrote reads back, wherever its bloc
     fc.constantFrom(1, 2),
     async (rows, size, threads) => {
       const bytes = await encoded(rows, format);
-      const part = textPart(inputFile(bytes, {}), format, { delimiter: "," }, size);
+      const part = textPart(memoryFile("the input", bytes), format, { delimiter: "," }, size);
       const batches = await collect(part.batches(FIELDS, { ...request, threads }));
       expect(await collect(streamOf(FIELDS, batches).rows({ json: true }))).toEqual(await convert(rows, FIELDS));
       const lines = bytes.toString().split(/\r\n?|\n/);

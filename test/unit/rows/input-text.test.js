@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { readInput } from "../../../src/api/read-input.ts";
 import { BOOLEAN, DATE, DOUBLE, INT, LONG, STRING, TIMESTAMP, VARIANT } from "../../../src/base/data-type.ts";
 import { field, listOf, mapOf } from "../../../src/base/field.ts";
-import { readInput } from "../../../src/rows/in/read-input.ts";
 import { toInput } from "../../../src/rows/in/to-input.ts";
 import { convert, decimal, infer, request, required, struct } from "../../support/inputs.js";
 import { collect } from "../../support/stores.js";

@@ -6,21 +6,25 @@ import type { Field } from "../../../base/field.ts";
 import { constantColumn } from "../../../columns/build-column.ts";
 import type { Batch } from "../../../columns/column.ts";
 import { gatherRows, rowRange } from "../../../columns/gather-rows.ts";
-import { openParquet } from "../../../engine/scan/read-file.ts";
 import type { WrittenFile } from "../../../engine/write/data-layout.ts";
 import { BLOCK_VALUES } from "../../../files/codecs/roaring.ts";
 import { encodeRoaring } from "../../../files/codecs/roaring-encoder.ts";
-import type { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { CHANGE_TYPE } from "../../../table/format.ts";
 import type { PlannedFile } from "../../../table/plannable.ts";
-import type { PlannedScan } from "../../../table/planned-scan.ts";
+import { type PlannedScan, POSITION, withPositions } from "../../../table/planned-scan.ts";
 import type { Change, RowDeletes } from "../../../table/write/change.ts";
-import { deletedBits, headOfBits, withoutPositions } from "../../../table/write/row-removal.ts";
-import type { AddFile } from "../actions.ts";
+import {
+  countFileRows,
+  deletedBits,
+  headOfBits,
+  positionReader,
+  taskOfWritten,
+  withoutPositions,
+} from "../../../table/write/file-tasks.ts";
 
 /** Otherwise readers take the added and removed files themselves as the changes. */
-export function needsChangeData({ operation, removed, deletes }: Change): boolean {
-  return deletes.length > 0 || (removed.length > 0 && (operation === "update" || operation === "upsert"));
+export function needsChangeData({ removed, deletes, updates }: Change): boolean {
+  return deletes.length > 0 || (removed.length > 0 && updates !== undefined);
 }
 
 /** The rows of the files that stay. */
@@ -34,20 +38,11 @@ export async function* survivingRows(
 }
 
 /** A task for the rows that this change deletes, without those that were gone before. */
-async function newlyDeleted(
-  run: PlannedScan,
-  store: CheckedStorage,
-  { file, positions }: RowDeletes,
-): Promise<PlannedFile> {
-  const rows = file.rowCount ?? (await openParquet(store, (file.origin as AddFile).file)).rows;
+async function newlyDeleted(run: PlannedScan, { file, positions }: RowDeletes): Promise<PlannedFile> {
+  const rows = await countFileRows(run, file);
   const before = await deletedBits(run, file, rows);
   const hidden = positions.toBits(0, Math.ceil(rows / BLOCK_VALUES)).map((byte, at) => ~byte | before[at]!);
   return withoutPositions(file, encodeRoaring(headOfBits(hidden, rows)));
-}
-
-function taskOf({ file, bytes, rows, layout, partition }: WrittenFile): PlannedFile {
-  const constants = new Map(layout.partitionBy.map(({ source }, at) => [source[0]!.key, partition[at] ?? null]));
-  return { file, format: "parquet", size: bytes, rowCount: rows, constants, filter: true, partition: () => [] };
 }
 
 function labelled({ rows, columns }: Batch, type: string): Batch {
@@ -57,29 +52,32 @@ function labelled({ rows, columns }: Batch, type: string): Batch {
 /** Batches of the table's fields and `CHANGE_TYPE`. `added` are those of the change's files that can be read back. */
 export async function* changedRows(
   run: PlannedScan,
-  store: CheckedStorage,
   fields: readonly Field[],
   change: Change,
   added: readonly WrittenFile[],
 ): AsyncGenerator<Batch> {
-  const { operation, numberKeys } = change;
   const gone = change.removed.map((file): PlannedFile => ({ ...file, filter: true }));
-  for (const deletes of change.deletes) gone.push(await newlyDeleted(run, store, deletes));
-  // In an upsert, the first stored row with a key is updated, and any other is deleted.
-  const matched = new Set<number>();
+  for (const deletes of change.deletes) gone.push(await newlyDeleted(run, deletes));
   const sides = [
-    [gone, "update_preimage", "delete", (key: number) => matched.size < matched.add(key).size],
-    [added.map(taskOf), "update_postimage", "insert", (key: number) => matched.has(key)],
+    [gone, "isPreimage", "update_preimage", "delete"],
+    [added.map(taskOfWritten), "isPostimage", "update_postimage", "insert"],
   ] as const;
-  for (const [tasks, updated, otherwise, isUpdated] of sides) {
-    for await (const { batch } of run.read(fields, [tasks], {})) {
-      if (!numberKeys) {
-        yield labelled(batch, operation === "update" ? updated : otherwise);
+  for (const [tasks, side, updated, otherwise] of sides) {
+    for await (const { task, batch: read } of run.read([...fields, POSITION], [tasks.map(withPositions)], {})) {
+      const batch = { rows: read.rows, columns: read.columns.slice(0, -1) };
+      const test = change.updates?.[side]({
+        file: task.file,
+        fields,
+        batch,
+        positionOf: positionReader(read.columns.at(-1)!),
+      });
+      const isUpdated = Uint8Array.from({ length: test ? batch.rows : 0 }, (_, row) => Number(test!(row)));
+      if (!isUpdated.includes(1) || !isUpdated.includes(0)) {
+        yield labelled(batch, isUpdated[0] ? updated : otherwise);
         continue;
       }
-      const types = Array.from(numberKeys(fields, batch), (key) => (isUpdated(key) ? updated : otherwise));
-      for (const type of new Set(types)) {
-        const indexes = rowRange(0, batch.rows).filter((row) => types[row] === type);
+      for (const [flag, type] of [otherwise, updated].entries()) {
+        const indexes = rowRange(0, batch.rows).filter((row) => isUpdated[row] === flag);
         yield labelled(gatherRows(fields, [{ batch, indexes }]), type);
       }
     }

@@ -1,6 +1,6 @@
 import { decodingFile, hasCode, unsupported } from "../../../base/lake-error.ts";
 import { prefetch } from "../../../base/prefetch.ts";
-import { asObject, asString, own, type Properties } from "../../../base/shape.ts";
+import { asLong, asObject, asString, own, type Properties } from "../../../base/shape.ts";
 import type { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { baseName, joinPath } from "../../../storage/location.ts";
 import type { OpenContext } from "../../../table/format.ts";
@@ -113,9 +113,7 @@ class DeltaKeeper implements TableKeeper {
         return this.#referencesOf(file, since).catch((error) =>
           hasCode(error, "not-found") ? [] : Promise.reject(error),
         );
-      if (!WITH_ACTIONS.test(baseName(file))) return [];
-      // An empty checkpoint is one that a writer never finished.
-      if (file.endsWith(".parquet") && (await this.#store.stat(file)).size === 0) return [];
+      if (!WITH_ACTIONS.test(baseName(file)) || (await this.#isUnfinished(file))) return [];
       return this.#referencesOf(file, since);
     });
   }
@@ -127,6 +125,26 @@ class DeltaKeeper implements TableKeeper {
     const kept = files.filter(({ version }) => version >= firstVersion);
     yield kept.map(({ file }) => file);
     yield* this.#references(kept, since);
+  }
+
+  async valuesOfMark(name: string): Promise<bigint[]> {
+    const sources = (await this.#list()).files
+      .map(({ file }) => file)
+      .filter((file) => WITH_ACTIONS.test(baseName(file)));
+    const values: bigint[] = [];
+    const read = async (source: string): Promise<void> => {
+      if (await this.#isUnfinished(source)) return;
+      for await (const { actions } of readCheckpoint(this.#store, { version: 0, files: [source] }, [["txn"]]))
+        for (const { txn } of actions)
+          if (own(txn, "appId") === name) values.push(asLong(own(txn, "version"), "a txn's version"));
+    };
+    for await (const _ of prefetch(sources, FILES_AHEAD, read));
+    return values;
+  }
+
+  /** An empty checkpoint is one that a writer never finished. */
+  async #isUnfinished(file: string): Promise<boolean> {
+    return file.endsWith(".parquet") && (await this.#store.stat(file)).size === 0;
   }
 
   async #firstKept(listing: LogListing, { olderThan, keepLast = 1 }: Retention): Promise<number> {

@@ -1,20 +1,24 @@
 // Delta's `TableWriter`. A commit is the next file of the log, put only if it is absent. A table with a writer feature
 // that lakekit cannot keep is refused.
+
 import type { Field } from "../../../base/field.ts";
 import { LakeError, unsupported } from "../../../base/lake-error.ts";
 import type { DataLayout } from "../../../engine/write/data-layout.ts";
 import type { Staging } from "../../../engine/write/staging.ts";
 import type { CheckedStorage } from "../../../storage/checked-storage.ts";
 import type { Attempt, CommitWork, OpenContext, Snapshot, TableWriter } from "../../../table/format.ts";
+import type { Plannable } from "../../../table/plannable.ts";
 import { invalidArgument } from "../../../table/scan-options.ts";
 import type { Alteration, StateName, TableAlteration } from "../../../table/write/alteration.ts";
-import type { Change, Operation, TypeRules } from "../../../table/write/change.ts";
+import { addsRows, type Change, type Operation, removesRows, type TypeRules } from "../../../table/write/change.ts";
 import { describeFields } from "../../../table/write/read-set.ts";
 import { type Definition, definitionOf } from "../definition.ts";
 import type { Log } from "../log.ts";
 import type { LogState } from "../log-state.ts";
 import { withFields, withProperty } from "./alter-metadata.ts";
-import { deltaLayout, rewritingLayout } from "./delta-layout.ts";
+import { appendedState } from "./appended-since.ts";
+import { generatedColumnsOf, identityColumnsOf, withHighWaterMarks } from "./computed.ts";
+import { type DeltaLayout, deltaLayout, rewritingLayout, termsOf } from "./delta-layout.ts";
 import { Ledger } from "./ledger.ts";
 import { type Pending, prepareCommit } from "./prepare-commit.ts";
 import { checkRulesKnown } from "./row-rules.ts";
@@ -28,7 +32,11 @@ const RESTORE_ALONE =
 
 class DeltaWriter implements TableWriter {
   readonly snapshot: Snapshot;
+  readonly root: string;
   readonly types: TypeRules;
+  readonly generated: TableWriter["generated"];
+  readonly identities: TableWriter["identities"];
+  readonly recordsChanges: boolean;
   readonly lineage: Definition["lineage"];
   readonly retries = undefined;
   readonly identifierKeys = [];
@@ -42,6 +50,10 @@ class DeltaWriter implements TableWriter {
     this.snapshot = pending.log.snapshotOf(pending.state, true);
     this.types = typeRules(isActive(this.#definition, "typeWidening"));
     this.lineage = this.#definition.lineage;
+    this.root = pending.log.root;
+    this.generated = generatedColumnsOf(this.#definition);
+    this.identities = identityColumnsOf(this.#definition);
+    this.recordsChanges = isActive(this.#definition, "changeDataFeed");
   }
 
   mark(name: string): string | undefined {
@@ -61,10 +73,9 @@ class DeltaWriter implements TableWriter {
   }
 
   check(operation: Operation): void {
-    if (operation !== "alter") checkNoSymlinks(this.#definition, this.#pending.log.root);
-    if (["overwrite", "delete", "update", "upsert"].includes(operation)) this.#checkRemovable();
-    if (["append", "overwrite", "update", "upsert"].includes(operation))
-      checkRulesKnown(this.#definition, this.#pending.log.root);
+    if (operation !== "alter" && operation !== "transaction") checkNoSymlinks(this.#definition, this.#pending.log.root);
+    if (removesRows(operation)) this.#checkRemovable();
+    if (addsRows(operation)) checkRulesKnown(this.#definition, this.#pending.log.root);
   }
 
   #checkRemovable(): void {
@@ -77,12 +88,20 @@ class DeltaWriter implements TableWriter {
 
   /** A change data feed needs to know which rows go, so such a table's files are rewritten only in `prepare`. */
   isCopyOnWrite(): boolean {
-    return !isActive(this.#definition, "deletionVectors") && !isActive(this.#definition, "changeDataFeed");
+    return !isActive(this.#definition, "deletionVectors") && !this.recordsChanges;
   }
 
   layout(withLineage: boolean): DataLayout {
     const { root } = this.#pending.log;
     return withLineage ? rewritingLayout(this.#definition, root) : deltaLayout(this.#definition, root, []);
+  }
+
+  takes(layout: DataLayout): boolean {
+    return termsOf((layout as DeltaLayout).definition) === termsOf(this.#definition);
+  }
+
+  withLastNumbers(numbers: ReadonlyMap<number, bigint>): TableWriter {
+    return this.#with(withHighWaterMarks(this.#pending.state, this.#definition, numbers));
   }
 
   #with(state: LogState): TableWriter {
@@ -131,6 +150,16 @@ class DeltaWriter implements TableWriter {
 
   prepare(change: Change, staging: Staging, work: CommitWork): Promise<Attempt | undefined> {
     return prepareCommit(this.#pending, change, staging, work);
+  }
+
+  async appendedSince(earlier: Snapshot, store: CheckedStorage): Promise<Plannable | undefined> {
+    const { log, state } = this.#pending;
+    const appended = await appendedState(log, state, earlier.version ?? -1, store);
+    return appended && log.snapshotOf(appended);
+  }
+
+  rebase(lost: Attempt, change: Change, staging: Staging, work: CommitWork): Promise<Attempt | undefined> {
+    return prepareCommit(this.#pending, change, staging, work, lost);
   }
 }
 

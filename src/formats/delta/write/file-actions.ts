@@ -133,25 +133,34 @@ export class FileActions {
       add: { partitionValues: {}, ...kept, dataChange, stats, ...ids, ...(deletionVector && { deletionVector }) },
     });
   }
+}
 
-  /** Writes the vectors, and swaps each file for itself with its vector. */
-  async addVectors(deletes: readonly (readonly [AddFile, RoaringBitmap])[], staging: Staging): Promise<void> {
-    for (let next = 0; next < deletes.length; ) {
-      const id = crypto.randomUUID();
-      const parts: Uint8Array[] = [Uint8Array.of(VECTOR_FILE_VERSION)];
-      for (let offset = 1; next < deletes.length && offset < VECTOR_FILE_BYTES; offset += parts.at(-1)!.length) {
-        const [add, positions] = deletes[next++]!;
-        parts.push(frameVector(positions));
-        this.remove(add, true);
-        await this.addAgain(add, true, {
-          storageType: "u",
-          pathOrInlineDv: encodeZ85(parseUuid(id)!),
-          offset,
-          sizeInBytes: parts.at(-1)!.length - FRAME_BYTES,
-          cardinality: positions.cardinality,
-        });
-      }
-      await staging.writeAll(joinPath(this.#root, `deletion_vector_${id}.bin`), concatBytes(parts));
+/** Gives the `deletionVector` of each. */
+export async function writeVectors(
+  root: string,
+  vectors: readonly RoaringBitmap[],
+  staging: Staging,
+): Promise<Properties[]> {
+  const descriptors: Properties[] = [];
+  while (descriptors.length < vectors.length) {
+    const id = crypto.randomUUID();
+    const parts: Uint8Array[] = [Uint8Array.of(VECTOR_FILE_VERSION)];
+    for (
+      let offset = 1;
+      descriptors.length < vectors.length && offset < VECTOR_FILE_BYTES;
+      offset += parts.at(-1)!.length
+    ) {
+      const positions = vectors[descriptors.length]!;
+      parts.push(frameVector(positions));
+      descriptors.push({
+        storageType: "u",
+        pathOrInlineDv: encodeZ85(parseUuid(id)!),
+        offset,
+        sizeInBytes: parts.at(-1)!.length - FRAME_BYTES,
+        cardinality: positions.cardinality,
+      });
     }
+    await staging.writeAll(joinPath(root, `deletion_vector_${id}.bin`), concatBytes(parts));
   }
+  return descriptors;
 }

@@ -1,6 +1,7 @@
 import { parseJson } from "../../../base/json.ts";
 import { asArray, asLong, asString, own, type Properties } from "../../../base/shape.ts";
 import type { CheckedStorage } from "../../../storage/checked-storage.ts";
+import { NO_MARK } from "../../../table/write/change.ts";
 import { readCheckpoint } from "../checkpoint.ts";
 import type { Checkpoint } from "../log-listing.ts";
 import { type LogState, noteRecord } from "../log-state.ts";
@@ -50,6 +51,14 @@ export class Ledger {
   mark(appId: string): string | undefined {
     const line = this.#records.get(`txn ${appId}`);
     return line && String(asLong(own(line.txn, "version"), `the version of the transaction ${appId}`));
+  }
+
+  /** The sink keeps its own marks, and has its own way to notice a restore. */
+  get jobMarks(): Map<string, bigint> {
+    const marks = this.markNames
+      .filter((name) => !name.startsWith("lakekit.sink."))
+      .map((name) => [name, BigInt(this.mark(name)!)] as const);
+    return new Map(marks.filter(([, mark]) => mark !== NO_MARK));
   }
 
   domain(name: string): string | undefined {

@@ -1,12 +1,15 @@
 import { LakeError } from "../../../base/lake-error.ts";
 import type { Properties } from "../../../base/shape.ts";
+import type { WrittenFile } from "../../../engine/write/data-layout.ts";
 import type { Staging } from "../../../engine/write/staging.ts";
+import { EVERY_ROW } from "../../../expr/parse-filter.ts";
 import { joinPath } from "../../../storage/location.ts";
 import type { Attempt } from "../../../table/format.ts";
 import { CHANGE_TYPE, type CommitWork } from "../../../table/format.ts";
 import type { PlannedFile } from "../../../table/plannable.ts";
 import { invalidArgument } from "../../../table/scan-options.ts";
-import type { Change, Operation } from "../../../table/write/change.ts";
+import { addsRows, type Change, NO_MARK, type Operation } from "../../../table/write/change.ts";
+import { remainderAfter } from "../../../table/write/file-tasks.ts";
 import { conflict } from "../../../table/write/retry.ts";
 import type { AddFile } from "../actions.ts";
 import { type Definition, definitionOf } from "../definition.ts";
@@ -24,20 +27,21 @@ import {
   spellingFields,
   termsOf,
 } from "./delta-layout.ts";
-import { FileActions, metadataLine } from "./file-actions.ts";
+import { FileActions, metadataLine, writeVectors } from "./file-actions.ts";
 import { CLUSTERING_DOMAIN, domainLine, Ledger } from "./ledger.ts";
 import { announceRestore, restoreFiles, withMetadataOf } from "./restore.ts";
 import { checkValuesGiven, conditionsOf, rowChecker } from "./row-rules.ts";
 import { checkNoSymlinks, checkWritable, isActive, supports } from "./writer-features.ts";
 
-const EVERY_ROW = { filter: true, paths: [] };
 /** As Spark names them, since tools that read the history know those names. */
-const OPERATIONS: Record<Exclude<Operation, "alter">, readonly [string, Properties?]> = {
+const OPERATIONS: Record<Exclude<Operation, "alter" | "transaction">, readonly [string, Properties?]> = {
   append: ["WRITE", { mode: "Append" }],
+  insert: ["WRITE", { mode: "Append" }],
   overwrite: ["WRITE", { mode: "Overwrite" }],
   delete: ["DELETE"],
   update: ["UPDATE"],
   upsert: ["MERGE"],
+  merge: ["MERGE"],
   compact: ["OPTIMIZE"],
 };
 
@@ -60,14 +64,15 @@ function originOf({ origin, file }: PlannedFile): AddFile {
 function operationOf({ base, state, restored }: Pending, { operation, added }: Change): readonly [string, Properties?] {
   if (base.version < 0) return [added.length > 0 ? "CREATE TABLE AS SELECT" : "CREATE TABLE"];
   if (restored !== undefined) return ["RESTORE", { version: String(restored) }];
-  if (operation !== "alter") return OPERATIONS[operation];
+  if (operation !== "alter" && operation !== "transaction") return OPERATIONS[operation];
   return [
     state.metadata.action.schemaString === base.metadata.action.schemaString ? "SET TBLPROPERTIES" : "UPDATE SCHEMA",
   ];
 }
 
-function markLines({ marks = new Map() }: Change): Properties[] {
-  return [...marks].map(([appId, text]) => {
+function markLines(marks: ReadonlyMap<string, string | bigint>): Properties[] {
+  return [...marks].map(([appId, mark]) => {
+    const text = String(mark);
     const version = /^-?\d{1,19}$/.test(text) ? BigInt(text) : undefined;
     if (version === undefined || BigInt.asIntN(64, version) !== version)
       throw invalidArgument(`in a Delta table the mark ${appId} must be a whole number of 64 bits`);
@@ -75,10 +80,11 @@ function markLines({ marks = new Map() }: Change): Properties[] {
   });
 }
 
-/** A constraint that is new must hold for the rows that are there. */
+/** A constraint that is new must hold for the rows that stay. */
 async function checkNewConditions(
   { log, base, state }: Pending,
   definition: Definition,
+  change: Change,
   work: CommitWork,
 ): Promise<void> {
   const known = base.version < 0 ? [] : conditionsOf(definitionOf(base, false)).map(({ sql }) => sql);
@@ -88,53 +94,87 @@ async function checkNewConditions(
     const fields = definition.fields.filter((field) => where.paths.some(([top]) => top === field));
     const check = rowChecker(fields, [{ name, sql }]);
     const run = work.scan(log.snapshotOf(state), EVERY_ROW);
-    for await (const { batch } of run.read(fields, run.plan(fields), {})) check(batch);
+    const remainder = remainderAfter(change);
+    for await (const files of run.plan(fields))
+      for await (const { batch } of run.read(fields, [files.flatMap(remainder)], {})) check(batch);
   }
 }
 
-async function noteFiles(
-  actions: FileActions,
+/** The files that a change's deletes need. They depend on no other file of the table. */
+interface Staged {
+  /** One for each of the deletes. Without them, the files are `rewritten`. */
+  readonly vectors?: readonly Properties[];
+  readonly rewritten?: readonly WrittenFile[];
+  readonly changeData?: readonly WrittenFile[];
+}
+
+const stagedFor = new WeakMap<Attempt, Staged>();
+
+async function stageFiles(
   { log, state }: Pending,
   definition: Definition,
   change: Change,
   staging: Staging,
   work: CommitWork,
-): Promise<void> {
-  const { operation, added, removed, deletes } = change;
+): Promise<Staged> {
+  if (change.operation === "compact" || !needsChangeData(change)) return {};
+  const run = work.scan(log.snapshotOf(state), EVERY_ROW);
+  const whole = rewritingLayout(definition, log.root);
+  const staged = isActive(definition, "deletionVectors")
+    ? {
+        vectors: await writeVectors(
+          log.root,
+          change.deletes.map(({ positions }) => positions),
+          staging,
+        ),
+      }
+    : { rewritten: await work.write(survivingRows(run, whole.fields, change), whole, staging) };
+  if (!isActive(definition, "changeDataFeed")) return staged;
+  const extra = [...spellingFields(definition), CHANGE_TYPE];
+  const layout = { ...deltaLayout(definition, joinPath(log.root, CHANGE_FOLDER), extra), check() {} };
+  const rows = changedRows(run, layout.fields.slice(0, -1), change, staging.isDryRun ? [] : change.added);
+  return { ...staged, changeData: await work.write(rows, layout, staging) };
+}
+
+function checkAdded({ operation, added }: Change, definition: Definition, root: string): void {
   const terms = termsOf(definition);
   for (const layout of new Set(added.map((file) => file.layout as DeltaLayout))) {
     if (termsOf(layout.definition) !== terms)
-      throw conflict("another commit changed the table's constraints, partitioning or features meanwhile", log.root);
+      throw conflict("another commit changed the table's constraints, partitioning or features meanwhile", root);
   }
-  if (["append", "overwrite", "upsert"].includes(operation)) checkValuesGiven(definition, added);
-  const dataChange = operation !== "compact";
-  for (const file of removed) actions.remove(originOf(file), dataChange);
-  actions.addWritten(added, dataChange);
-  if (!dataChange || !needsChangeData(change)) return;
-
-  const run = work.scan(log.snapshotOf(state), EVERY_ROW);
-  if (isActive(definition, "deletionVectors")) {
-    await actions.addVectors(
-      deletes.map(({ file, positions }) => [originOf(file), positions]),
-      staging,
-    );
-  } else if (deletes.length > 0) {
-    const layout = rewritingLayout(definition, log.root);
-    actions.addWritten(await work.write(survivingRows(run, layout.fields, change), layout, staging), true);
-    for (const { file } of deletes) actions.remove(originOf(file), true);
-  }
-  if (!isActive(definition, "changeDataFeed")) return;
-  const extra = [...spellingFields(definition), CHANGE_TYPE];
-  const layout = { ...deltaLayout(definition, joinPath(log.root, CHANGE_FOLDER), extra), check() {} };
-  const rows = changedRows(run, work.context.store, layout.fields.slice(0, -1), change, staging.isDryRun ? [] : added);
-  actions.addChangeData(await work.write(rows, layout, staging));
+  if (addsRows(operation) && operation !== "update") checkValuesGiven(definition, added);
 }
 
+async function noteFiles(
+  actions: FileActions,
+  change: Change,
+  { vectors, rewritten = [], changeData = [] }: Staged,
+): Promise<void> {
+  const dataChange = change.operation !== "compact";
+  for (const file of change.removed) actions.remove(originOf(file), dataChange);
+  actions.addWritten([...change.added, ...rewritten], dataChange);
+  for (const [at, { file }] of change.deletes.entries()) {
+    actions.remove(originOf(file), true);
+    if (vectors) await actions.addAgain(originOf(file), true, vectors[at]);
+  }
+  actions.addChangeData(changeData);
+}
+
+/** A restore takes back the rows of jobs, and so also their marks. */
+function restoredMarks(now: Ledger, then: Ledger): [string, bigint][] {
+  const [before, after] = [now.jobMarks, then.jobMarks];
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((name) => before.get(name) !== after.get(name))
+    .map((name) => [name, after.get(name) ?? NO_MARK]);
+}
+
+/** `lost` is an earlier attempt at the same change, whose files are used again. */
 export async function prepareCommit(
   pending: Pending,
   change: Change,
   staging: Staging,
   work: CommitWork,
+  lost?: Attempt,
 ): Promise<Attempt | undefined> {
   const { log, base, ledger, restored } = pending;
   const { store } = work.context;
@@ -152,25 +192,36 @@ export async function prepareCommit(
   const lines: Properties[] = isAltered ? [metadataLine(state.metadata.action)] : [];
   if (base.version < 0 || state.protocol !== base.protocol) lines.push({ protocol: state.protocol.action });
 
+  let [staged, undone]: [Staged, [string, bigint][]] = [{}, []];
   if (earlier) {
     checkWritable(definition, log.root);
     checkNoSymlinks(definition, log.root);
     await restoreFiles(actions, store, log.root, base, earlier);
     await announceRestore(actions.lines, listing, [base, earlier], store, staging);
-    const clustering = (await Ledger.load(store, earlier)).domain(CLUSTERING_DOMAIN);
+    const then = await Ledger.load(store, earlier);
+    const clustering = then.domain(CLUSTERING_DOMAIN);
+    undone = restoredMarks(ledger, then);
     if (clustering !== ledger.domain(CLUSTERING_DOMAIN) && (clustering || ledger.clustering.length > 0))
       lines.push(domainLine(CLUSTERING_DOMAIN, clustering ?? '{"clusteringColumns":[]}'));
   } else {
-    if (isAltered) await checkNewConditions(pending, definition, work);
-    await noteFiles(actions, pending, definition, change, staging, work);
+    if (isAltered) await checkNewConditions(pending, definition, change, work);
+    checkAdded(change, definition, log.root);
+    staged = (lost && stagedFor.get(lost)) ?? (await stageFiles(pending, definition, change, staging, work));
+    await noteFiles(actions, change, staged);
   }
   // Row tracking promises an id for every row from the commit that turns it on.
   if (!earlier && isAltered && definition.lineage && !definitionOf(base, false).lineage) {
+    const touched = new Set([...change.removed, ...change.deletes.map(({ file }) => file)].map(({ file }) => file));
     for await (const adds of liveFiles(store, log.root, base))
-      for (const add of adds) if ((add.action.baseRowId ?? null) === null) await actions.addAgain(add, false);
+      for (const add of adds)
+        if ((add.action.baseRowId ?? null) === null && !touched.has(add.file)) await actions.addAgain(add, false);
   }
 
-  const all = [...lines, ...markLines(change), ...actions.lines];
+  const all = [
+    ...lines,
+    ...markLines(new Map<string, string | bigint>([...undone, ...(change.marks ?? []), ...(change.jobMarks ?? [])])),
+    ...actions.lines,
+  ];
   if (all.length === 0) return undefined;
   const [operation, operationParameters = {}] = operationOf(pending, change);
   const count = (kind: string): string => String(all.filter((line) => line[kind]).length);
@@ -193,5 +244,7 @@ export async function prepareCommit(
     engineInfo: "lakekit",
     txnId: crypto.randomUUID(),
   };
-  return new Commit(log, base, [{ commitInfo }, ...all]);
+  const commit = new Commit(log, base, [{ commitInfo }, ...all]);
+  stagedFor.set(commit, staged);
+  return commit;
 }

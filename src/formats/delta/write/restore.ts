@@ -13,6 +13,7 @@ import { liveFiles } from "../live-files.ts";
 import type { LogListing } from "../log-listing.ts";
 import type { LogState } from "../log-state.ts";
 import { padVersion } from "../probe-log.ts";
+import { HIGH_WATER_MARK, IDENTITY_START } from "./computed.ts";
 import { type FileActions, metadataLine } from "./file-actions.ts";
 import { MAX_COLUMN_ID, PROTECTED_BEFORE, TIMESTAMPS_FROM_TIME, TIMESTAMPS_FROM_VERSION } from "./table-properties.ts";
 import { checkWritable, featuresOf, upgradedProtocol } from "./writer-features.ts";
@@ -27,8 +28,6 @@ const KEPT_PROPERTIES = [
   TIMESTAMPS_FROM_TIME,
 ];
 
-const HIGH_WATER_MARK = "delta.identity.highWaterMark";
-
 /** An identity value that was given out once is never given out again. */
 function schemaStringOf(current: LogState, earlier: LogState): unknown {
   const [now, then] = [current, earlier].map(({ metadata }) =>
@@ -38,7 +37,7 @@ function schemaStringOf(current: LogState, earlier: LogState): unknown {
     asObjects(now!.fields, "the schema's fields").map(({ name, metadata }) => [name, own(metadata, HIGH_WATER_MARK)]),
   );
   const fields = asObjects(then!.fields, "the schema's fields").map((field) =>
-    own(field.metadata, "delta.identity.start") === undefined || marks.get(field.name) === undefined
+    own(field.metadata, IDENTITY_START) === undefined || marks.get(field.name) === undefined
       ? field
       : { ...field, metadata: { ...(field.metadata as Properties), [HIGH_WATER_MARK]: marks.get(field.name) } },
   );

@@ -10,8 +10,10 @@ import { columnAt } from "../../../columns/project-batch.ts";
 import type { WrittenFile } from "../../../engine/write/data-layout.ts";
 import { findRow } from "../../../expr/filter-batch.ts";
 import { textReader } from "../../../files/text/text-reader.ts";
+import { BadRow } from "../../../rows/in/misfit.ts";
 import type { Definition } from "../definition.ts";
 import { conditionOf } from "../spark-sql.ts";
+import { GENERATION, generatedColumnsOf, IDENTITY_START, identityColumnsOf } from "./computed.ts";
 import { CONSTRAINT_PREFIX } from "./table-properties.ts";
 
 const SHOWN_CHARACTERS = 60;
@@ -71,19 +73,23 @@ export function checkRulesKnown(definition: Definition, file: string): void {
     rulesOf(definition).find(({ sql }) => !conditionOf(sql, definition.fields)) ??
     conditionsOf(definition).find(({ sql }) => comparesPaddedText(sql, definition));
   if (unknown) throw refuse(`${unknown.name} is beyond lakekit's filters (Delta feature checkConstraints)`);
+  const known = [...generatedColumnsOf(definition), ...identityColumnsOf(definition)].map(({ field }) => field);
   for (const { field, metadata } of definition.spellings.values()) {
-    if ("delta.generationExpression" in metadata)
-      throw refuse(`lakekit cannot work out the column ${field.name} (Delta feature generatedColumns)`);
-    if ("delta.identity.start" in metadata && metadata["delta.identity.allowExplicitInsert"] !== true)
+    if (known.includes(field)) continue;
+    if (GENERATION in metadata)
+      throw refuse(
+        `lakekit cannot work out the column ${field.name}, which is ${String(metadata[GENERATION])} (Delta feature generatedColumns)`,
+      );
+    if (IDENTITY_START in metadata)
       throw refuse(`lakekit cannot number the column ${field.name} (Delta feature identityColumns)`);
   }
 }
 
-export class BrokenRule extends LakeError {
+export class BrokenRule extends BadRow {
   readonly rule: string;
 
-  constructor(rule: string, values: readonly string[]) {
-    super("invalid-input", `a row${values.length > 0 ? ` with ${values.join(", ")}` : ""} breaks ${rule}`);
+  constructor(rule: string, values: readonly string[], row: number) {
+    super(`${values.length > 0 ? `with ${values.join(", ")} ` : ""}breaks ${rule}`, row);
     this.rule = rule;
   }
 }
@@ -101,7 +107,7 @@ export function rowChecker(fields: readonly Field[], conditions: readonly Condit
         const isNull = [...parents, column].some((part) => !isValid(part, row));
         return `${pathName(path)} = ${isNull ? "NULL" : textReader(type, column)(row).slice(0, SHOWN_CHARACTERS)}`;
       });
-      throw new BrokenRule(name, values);
+      throw new BrokenRule(name, values, row);
     }
   };
 }
@@ -109,7 +115,7 @@ export function rowChecker(fields: readonly Field[], conditions: readonly Condit
 /** A null may stand for a value that was left out, which Spark would have worked out. */
 export function checkValuesGiven({ spellings, partitionFields }: Definition, files: readonly WrittenFile[]): void {
   for (const { field, metadata } of spellings.values()) {
-    const isIdentity = "delta.identity.start" in metadata;
+    const isIdentity = IDENTITY_START in metadata;
     if (!isIdentity && !("CURRENT_DEFAULT" in metadata && field.writeDefault === undefined)) continue;
     const keys = Array.from(walkFields([field]), (path) => leafOf(path).key);
     const lacks = ({ leaves, partition }: WrittenFile): boolean =>

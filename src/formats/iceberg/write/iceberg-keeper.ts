@@ -16,6 +16,7 @@ import {
 } from "../../../table/maintain/table-keeper.ts";
 import { FileWalker } from "../file-walker.ts";
 import { isMetadataFile } from "../find-metadata.ts";
+import { valuesOfMark } from "../job-marks.ts";
 import { readMetadata, type TableMetadata } from "../metadata.ts";
 import type { OpenedTable } from "../metadata-source.ts";
 import { pathVersionOf } from "../path-version.ts";
@@ -131,6 +132,7 @@ export async function openKeeper(table: OpenedTable, context: OpenContext): Prom
       yield [metadata.file, ...metadata.previousFiles, ...statistics.map((file) => String(file["statistics-path"]))];
       yield* new FileWalker(context.store).files(metadata, metadata.snapshots.values());
     },
+    valuesOfMark: async (name) => valuesOfMark(metadata, name),
     expire: (retention, isDryRun) => expire(table, context, retention, isDryRun),
   };
 }

@@ -28,6 +28,13 @@ interface Slot {
   isChanged: boolean;
 }
 
+/** Old writers left out what later versions demand. */
+export const isComplete = ({ listed }: ManifestFile): boolean => COUNTS.every((name) => listed?.[name] != null);
+
+export function listingOf({ listed }: ManifestFile): Listed {
+  return { content: 0, sequence_number: 0, min_sequence_number: 0, ...listed };
+}
+
 const specOf = ({ stored, entries }: Slot): number | undefined => stored?.specId ?? entries?.[0]?.specId;
 const filesOf = ({ stored, entries }: Slot): number => entries?.length ?? stored!.liveEntries!;
 
@@ -40,15 +47,12 @@ export class ManifestSet {
 
   constructor(io: ManifestIo, parent: readonly ManifestFile[]) {
     this.#io = io;
-    this.#slots = parent
-      .filter(({ liveEntries }) => liveEntries !== 0)
-      .map((stored) => ({
-        stored,
-        holdsDeletes: stored.holdsDeletes,
-        entries: undefined,
-        // Old writers left out what later versions demand.
-        isChanged: COUNTS.some((name) => stored.listed?.[name] == null),
-      }));
+    this.#slots = parent.map((stored) => ({
+      stored,
+      holdsDeletes: stored.holdsDeletes,
+      entries: undefined,
+      isChanged: !isComplete(stored),
+    }));
   }
 
   async #load(slots: readonly Slot[]): Promise<void> {
@@ -150,7 +154,7 @@ export class ManifestSet {
       Math.floor((2 * numberProperty(properties, "commit.manifest.target-size-bytes")) / ENTRY_BYTES),
     );
     const writeBin = async (bin: readonly Slot[]): Promise<Listed[]> => {
-      if (isKept(bin)) return [{ content: 0, sequence_number: 0, min_sequence_number: 0, ...bin[0]!.stored!.listed }];
+      if (isKept(bin)) return [listingOf(bin[0]!.stored!)];
       await this.#load(bin);
       const entries = bin.flatMap((slot) => slot.entries!);
       const pieces = bin[0]!.stored ? Math.min(1, entries.length) : Math.ceil(entries.length / most);

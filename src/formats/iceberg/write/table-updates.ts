@@ -1,10 +1,12 @@
 // Alterations of anything but columns, as updates.
+
 import { LakeError, unsupported } from "../../../base/lake-error.ts";
 import { own, type Properties } from "../../../base/shape.ts";
 import type { Snapshot } from "../../../table/format.ts";
 import { invalidArgument } from "../../../table/scan-options.ts";
-import type { Alteration, TableAlteration } from "../../../table/write/alteration.ts";
-import { resolveState } from "../history.ts";
+import type { Alteration, StateName, TableAlteration } from "../../../table/write/alteration.ts";
+import { ancestryOf, resolveState } from "../history.ts";
+import { jobMarksOf, markProperties, markPropertiesOf, marksAfterMove } from "../job-marks.ts";
 import type { TableMetadata } from "../metadata.ts";
 import { LAST_ADDED, lastPartitionId, type Update } from "./apply-updates.ts";
 import { parseSpec, specFieldsJson } from "./encode-spec.ts";
@@ -66,7 +68,44 @@ function upgrade({ formatVersion }: TableMetadata, version: number): TableUpdate
   };
 }
 
-function dropRef({ refs, file }: TableMetadata, name: string, branch: string): TableUpdates {
+/** A branch's job marks go with it, and one that is made again starts without them. */
+function forgetMarks(metadata: TableMetadata, branch: string): Update[] {
+  const removals = markPropertiesOf(metadata, branch);
+  return removals.length > 0 ? [{ action: "remove-properties", removals }] : [];
+}
+
+function moveBranch(
+  metadata: TableMetadata,
+  branch: string,
+  from: bigint | undefined,
+  to: bigint,
+  marks: ReadonlyMap<string, bigint>,
+): TableUpdates {
+  const properties = marks.size > 0 ? [{ action: "set-properties", updates: markProperties(branch, marks) }] : [];
+  return {
+    updates: [setRef(metadata, branch, to), ...properties],
+    undo: from === undefined ? undefined : { rollback: from },
+  };
+}
+
+function fastForward(
+  metadata: TableMetadata,
+  branch: string,
+  from: bigint | undefined,
+  state: StateName,
+): TableUpdates {
+  const to = resolveState(metadata, state);
+  if (from !== undefined && ![...ancestryOf(metadata, to)].some(({ id, parentId }) => id === from || parentId === from))
+    throw new LakeError(
+      "conflict",
+      `${branch} has moved on since ${state} left it, or the history between them has expired; nothing was published. Make the branch again from ${branch}, and repeat its writes`,
+      { file: metadata.file },
+    );
+  return moveBranch(metadata, branch, from, to, jobMarksOf(metadata, String(state), to));
+}
+
+function dropRef(metadata: TableMetadata, name: string, branch: string): TableUpdates {
+  const { refs, file } = metadata;
   const ref = refs.get(name);
   if (name === "main" || name === branch)
     throw invalidArgument(
@@ -75,7 +114,7 @@ function dropRef({ refs, file }: TableMetadata, name: string, branch: string): T
   if (!ref) throw new LakeError("not-found", `the table has no branch or tag ${name}`, { file });
   const at = ref.snapshotId;
   return {
-    updates: [{ action: "remove-snapshot-ref", "ref-name": name }],
+    updates: [{ action: "remove-snapshot-ref", "ref-name": name }, ...forgetMarks(metadata, name)],
     undo: ref.isBranch ? { createBranch: name, at } : { createTag: name, at },
   };
 }
@@ -93,12 +132,10 @@ export function tableUpdates(
   if ("unsetProperty" in alteration) return propertyUpdates(metadata, alteration.unsetProperty, undefined);
   if ("formatVersion" in alteration) return upgrade(metadata, alteration.formatVersion);
   if ("dropRef" in alteration) return dropRef(metadata, alteration.dropRef, branch);
+  if ("fastForward" in alteration) return fastForward(metadata, branch, snapshot.snapshotId, alteration.fastForward);
   if ("rollback" in alteration) {
-    const before = snapshot.snapshotId;
-    return {
-      updates: [setRef(metadata, branch, resolveState(metadata, alteration.rollback))],
-      undo: before === undefined ? undefined : { rollback: before },
-    };
+    const [from, to] = [snapshot.snapshotId, resolveState(metadata, alteration.rollback)];
+    return moveBranch(metadata, branch, from, to, marksAfterMove(metadata, from, to));
   }
   const [name, type] = "createTag" in alteration ? [alteration.createTag, "tag"] : [alteration.createBranch, "branch"];
   if (name === "") throw invalidArgument(`a ${type} needs a name`);
@@ -107,6 +144,7 @@ export function tableUpdates(
   return {
     updates: [
       setRef(metadata, name, alteration.at === undefined ? head() : resolveState(metadata, alteration.at), type),
+      ...forgetMarks(metadata, name),
     ],
     undo: { dropRef: name },
   };

@@ -10,6 +10,7 @@ import type { PlannedFile } from "../../../table/plannable.ts";
 import type { Change } from "../../../table/write/change.ts";
 import { listManifests } from "../list-manifests.ts";
 import { loadSchemas } from "../load-schemas.ts";
+import type { ManifestFile } from "../manifest.ts";
 import { manifestListSchema } from "../manifest-schema.ts";
 import type { SnapshotEntry, TableMetadata } from "../metadata.ts";
 import type { FileOrigin } from "../plan.ts";
@@ -17,7 +18,7 @@ import { deadDeletes, supersededDeletes } from "./dead-deletes.ts";
 import { addedEntry, type Entry } from "./entry.ts";
 import { fileDescriber } from "./file-metrics.ts";
 import { type Listed, ManifestIo } from "./manifest-io.ts";
-import { ManifestSet } from "./manifest-set.ts";
+import { isComplete, listingOf, ManifestSet } from "./manifest-set.ts";
 import { snapshotSummary } from "./snapshot-summary.ts";
 import { metadataFolderOf } from "./table-properties.ts";
 import { writeDeletes } from "./write-deletes.ts";
@@ -75,32 +76,101 @@ function numberRows(list: readonly Listed[], first: bigint): { list: Listed[]; r
   return { list: numbered, rows };
 }
 
-/** Writes a snapshot's manifests and gives its JSON, or nothing for a compaction that finds nothing to do. */
-export async function writeSnapshot(
+/** The manifests of a snapshot that has yet to be committed. */
+export interface NewManifests {
+  readonly id: bigint;
+  readonly formatVersion: number;
+  readonly sequenceNumber: bigint;
+  readonly list: readonly Listed[];
+  /** Whether that differs from its parent's. */
+  readonly isChanged: boolean;
+  /** The paths in its parent's. */
+  readonly inherited: ReadonlySet<unknown>;
+  /** The entries that it adds or deletes. */
+  readonly changes: readonly Entry[];
+  /** For its manifest list alone. */
+  readonly staging: Staging;
+}
+
+function nextSequenceNumber({ formatVersion, json }: TableMetadata): bigint {
+  return formatVersion > 1 ? asLong(json["last-sequence-number"] ?? 0, "last-sequence-number") + 1n : 0n;
+}
+
+async function liveManifests(parent: SnapshotEntry | undefined, store: CheckedStorage): Promise<ManifestFile[]> {
+  return (parent ? await listManifests(store, parent, (path) => path) : []).filter(
+    ({ liveEntries }) => liveEntries !== 0,
+  );
+}
+
+export async function writeManifests(
   metadata: TableMetadata,
   parent: SnapshotEntry | undefined,
   change: Change,
   id: bigint,
   store: CheckedStorage,
   staging: Staging,
-): Promise<Properties | undefined> {
-  const { formatVersion, json, currentSchemaId } = metadata;
-  const sequenceNumber =
-    formatVersion > 1 ? asLong(json["last-sequence-number"] ?? 0, "last-sequence-number") + 1n : 0n;
+): Promise<NewManifests> {
+  const [{ formatVersion, currentSchemaId }, sequenceNumber] = [metadata, nextSequenceNumber(metadata)];
   const io = new ManifestIo(metadata, loadSchemas(metadata, currentSchemaId).findField, store, staging, {
     id,
     sequenceNumber,
   });
-  const manifests = new ManifestSet(io, parent ? await listManifests(store, parent, (path) => path) : []);
+  const stored = await liveManifests(parent, store);
+  const manifests = new ManifestSet(io, stored);
   const isCompaction = change.operation === "compact";
   const deletes = await removeRows(manifests, change, metadata, sequenceNumber, staging);
   if (isCompaction) manifests.remove(await deadDeletes(manifests, metadata));
   manifests.add([...addedEntries(change, metadata), ...deletes]);
-  const written = await manifests.write(metadata.properties, isCompaction);
-  if (isCompaction && !written.isChanged) return undefined;
+  return {
+    ...(await manifests.write(metadata.properties, isCompaction)),
+    id,
+    formatVersion,
+    sequenceNumber,
+    inherited: new Set(stored.map(({ path }) => path)),
+    changes: manifests.changes,
+    staging: staging.part(),
+  };
+}
 
+/**
+ * The same manifests after a parent that has only been appended to, unless that has merged one which they replace. New
+ * entries inherit their sequence number and row ids from the list, so no manifest is written again.
+ */
+export async function moveManifests(
+  metadata: TableMetadata,
+  parent: SnapshotEntry | undefined,
+  made: NewManifests,
+  store: CheckedStorage,
+): Promise<NewManifests | undefined> {
+  const [stored] = await Promise.all([liveManifests(parent, store), made.staging.discard()]);
+  const [now, listed] = [
+    new Map<unknown, ManifestFile>(stored.map((one) => [one.path, one])),
+    new Set(made.list.map((one) => one.manifest_path)),
+  ];
+  const appended = stored.filter(({ path }) => !made.inherited.has(path));
+  const isMovable = metadata.formatVersion === made.formatVersion && appended.every(isComplete);
+  if (!isMovable || [...made.inherited].some((path) => !listed.has(path) && !now.has(path))) return undefined;
+  const sequenceNumber = nextSequenceNumber(metadata);
+  const list = made.list.flatMap((one): Listed[] => {
+    if (made.inherited.has(one.manifest_path))
+      return now.has(one.manifest_path) ? [listingOf(now.get(one.manifest_path)!)] : [];
+    const least = one.min_sequence_number === made.sequenceNumber ? sequenceNumber : one.min_sequence_number;
+    return [{ ...one, sequence_number: sequenceNumber, min_sequence_number: least }];
+  });
+  return { ...made, sequenceNumber, list: [...list, ...appended.map(listingOf)], inherited: new Set(now.keys()) };
+}
+
+/** Writes a snapshot's manifest list, and gives its JSON. `marks` go into its summary. */
+export async function listSnapshot(
+  metadata: TableMetadata,
+  parent: SnapshotEntry | undefined,
+  change: Change,
+  made: NewManifests,
+  marks: Properties,
+): Promise<Properties> {
+  const [{ formatVersion, json, currentSchemaId }, { id, sequenceNumber, staging }] = [metadata, made];
   const firstRowId = formatVersion >= 3 ? asLong(json["next-row-id"] ?? 0, "next-row-id") : undefined;
-  const { list, rows } = firstRowId === undefined ? { ...written, rows: 0n } : numberRows(written.list, firstRowId);
+  const { list, rows } = firstRowId === undefined ? { list: made.list, rows: 0n } : numberRows(made.list, firstRowId);
   const identity = {
     "snapshot-id": id,
     ...(parent && { "parent-snapshot-id": parent.id }),
@@ -122,6 +192,6 @@ export async function writeSnapshot(
     "timestamp-ms": Math.max(Date.now(), Number(json["last-updated-ms"] ?? 0), (parent?.timestamp ?? 0) + 1),
     "manifest-list": file,
     "schema-id": currentSchemaId,
-    summary: snapshotSummary(change, manifests.changes, parent),
+    summary: { ...marks, ...snapshotSummary(change, made.changes, parent) },
   };
 }

@@ -4,6 +4,7 @@ import { concatBytes } from "../../../base/bytes.ts";
 import { LakeError } from "../../../base/lake-error.ts";
 import { MIB } from "../../../base/limits.ts";
 import { pause } from "../../../base/pause.ts";
+import { atLine } from "../locate.ts";
 
 export const BLOCK_BYTES = 4 * MIB;
 /** A block that the calling thread parses is one step of it. */
@@ -23,6 +24,8 @@ export interface Progress {
   readonly lines: number;
   /** It stopped for the size of its result, and not for want of a whole record. */
   readonly isFull?: boolean | undefined;
+  /** Only where bad records are set aside. */
+  readonly rejected?: readonly { readonly line: number; readonly reason: string; readonly text: string }[];
   readonly failure?: { readonly line: number; readonly reason: string } | undefined;
 }
 
@@ -59,10 +62,6 @@ export async function* blocksOf(
     }
   }
   yield { bytes: bytes.subarray(0, filled), isLast: true };
-}
-
-export function atLine(line: number, file: string): string {
-  return `line ${line} of ${file}`;
 }
 
 /**

@@ -18,6 +18,7 @@ export interface ParsePlan {
   readonly dialect: Dialect;
   readonly fields: readonly Field[];
   readonly partial: boolean;
+  readonly setsAside: boolean;
 }
 
 export interface ParseRequest {
@@ -31,35 +32,40 @@ export interface ParsedBlock extends Progress {
   readonly empty: EmptyRows;
 }
 
-export function parseBlock({ dialect, fields, partial }: ParsePlan, block: Block): ParsedBlock {
+export function parseBlock({ dialect, fields, partial, setsAside }: ParsePlan, block: Block): ParsedBlock {
   const sources = isCsv(dialect) ? sourcesOf(fields, dialect.names, []) : fields.map((_, at) => at);
   const batches: ParsedBlock["batches"] = [];
   let size = 0;
-  const progress = splitBlock(block, dialect, {
-    columns: () => (isCsv(dialect) ? dialect.names : fields).length,
-    keys: new Map(isCsv(dialect) ? [] : fields.map(({ name }, at) => [spellKey(name), at])),
-    place(keys) {
-      const columns = new NameIndex(fields).match(keys, []);
-      if (columns.includes(-1)) throw unknownColumn([], keys[columns.indexOf(-1)]!);
-      return columns;
+  const progress = splitBlock(
+    block,
+    dialect,
+    {
+      columns: () => (isCsv(dialect) ? dialect.names : fields).length,
+      keys: new Map(isCsv(dialect) ? [] : fields.map(({ name }, at) => [spellKey(name), at])),
+      place(keys) {
+        const columns = new NameIndex(fields).match(keys, []);
+        if (columns.includes(-1)) throw unknownColumn([], keys[columns.indexOf(-1)]!);
+        return columns;
+      },
+      take(table, rows, arena) {
+        const made = fields.map((field, at) => {
+          const source = sources[at]!;
+          if (source >= 0) {
+            const spelling = isCsv(dialect) ? dialect.spellings[source]! : dialect;
+            return cellColumn(field, table.column(source, rows), arena, dialect, spelling, partial);
+          }
+          if (partial) return { column: constantColumn(field.type, null, rows), absent: allBits(rows) };
+          return { column: missingColumn([field], nullsOf(rows)), absent: undefined };
+        });
+        const columns = made.map(({ column }) => column);
+        const lines = new Uint32Array(arena.heap.copyOut(table.get(Split.Lines), rows * 4).buffer);
+        batches.push({ rows, columns, lines, absent: partial ? made.map(({ absent }) => absent) : undefined });
+        size += byteSizeOf(columns);
+        return size < BATCH_BYTES;
+      },
     },
-    take(table, rows, arena) {
-      const made = fields.map((field, at) => {
-        const source = sources[at]!;
-        if (source >= 0) {
-          const spelling = isCsv(dialect) ? dialect.spellings[source]! : dialect;
-          return cellColumn(field, table.column(source, rows), arena, dialect, spelling, partial);
-        }
-        if (partial) return { column: constantColumn(field.type, null, rows), absent: allBits(rows) };
-        return { column: missingColumn([field], nullsOf(rows)), absent: undefined };
-      });
-      const columns = made.map(({ column }) => column);
-      const lines = new Uint32Array(arena.heap.copyOut(table.get(Split.Lines), rows * 4).buffer);
-      batches.push({ rows, columns, lines, absent: partial ? made.map(({ absent }) => absent) : undefined });
-      size += byteSizeOf(columns);
-      return size < BATCH_BYTES;
-    },
-  });
+    setsAside,
+  );
   return { ...progress, batches };
 }
 

@@ -7,6 +7,7 @@ import { isText } from "../exact-scalar.ts";
 import { Misfit, showValue } from "../misfit.ts";
 import { parseJsonValue } from "../parse-json-value.ts";
 import { BATCH_ROWS } from "../part.ts";
+import { ROWS_AFTER_REJECT } from "../rejects.ts";
 import { isRecord } from "../value-adder.ts";
 import type { Block, Progress } from "./blocks.ts";
 import { CellTable, spellKey } from "./cell-table.ts";
@@ -17,6 +18,9 @@ import { notEncodedAs } from "./text-chunks.ts";
 const TABLE_CELLS = MIB;
 const LINE_END = /\r\n?|\n/g;
 const SHOWN_BYTES = 240;
+const [LF, CR] = [10, 13];
+/** The words that say how far splitting has come. */
+const POSITION = [Split.At, Split.Line, Split.EmptyRows, Split.FirstEmpty];
 
 export interface JsonDialect extends Spelling {
   /** The objects are the items of one array. */
@@ -108,11 +112,35 @@ function learnKeys(table: CellTable, { heap }: Arena, reader: RecordReader): voi
   reader.keys.set(written, columns[names.indexOf(JSON.parse(`"${written}"`))]!);
 }
 
-/** Gives the block's whole records to the reader, a table at a time. Bad input is reported, not thrown. */
+/**
+ * Where the record ends that the splitter has stopped at, counted from the start of `rest`. After a fault in its syntax, the best
+ * guess is the end of its line. In JSON that is safe only if each object has a line to itself: an inner one would pass for a row.
+ */
+function endOfBadRecord(
+  table: CellTable,
+  dialect: Dialect,
+  rest: Uint8Array,
+  isLast: boolean,
+): number | "later" | "unknown" {
+  const stop = table.get(Split.Stop);
+  if (stop === Stop.CellCount || stop === Stop.UnknownKey) return table.get(Split.RecordEnd) - table.get(Split.At);
+  const found = rest.findIndex((byte) => byte === LF || byte === CR);
+  if (found < 0 && !isLast) return "later";
+  const end = found < 0 ? rest.length : found + (rest[found] === CR && rest[found + 1] === LF ? 2 : 1);
+  return isCsv(dialect) || !(dialect.inArray || /[ \t"}\]]/.test(String.fromCharCode(rest[end] ?? 0)))
+    ? end
+    : "unknown";
+}
+
+/**
+ * Gives the block's whole records to the reader, a table at a time. Bad input is reported, not thrown. With `setsAside`, a table
+ * that has a bad record is split again in smaller ones, until that record is alone and can be passed over.
+ */
 export function splitBlock(
   { bytes, isLast }: Block,
   dialect: Dialect,
   reader: RecordReader,
+  setsAside = false,
 ): Progress & { readonly empty: EmptyRows } {
   return withArena((arena) => {
     const { kernels } = arena.heap;
@@ -121,39 +149,61 @@ export function splitBlock(
     table.set(Split.At, start);
     table.set(Split.End, start + bytes.length);
     table.set(Split.IsLast, Number(isLast));
-    const progress = (rest: Partial<Progress>): ReturnType<typeof splitBlock> => ({
-      consumed: table.get(Split.At) - start,
-      lines: table.get(Split.Line),
-      empty: { count: table.get(Split.EmptyRows), line: table.get(Split.FirstEmpty) },
-      ...rest,
-    });
+    const rejected: NonNullable<Progress["rejected"]>[number][] = [];
+    let mostRows = BATCH_ROWS;
+
+    const reject = (line: number, reason: string, from: number, to: number): undefined => {
+      const text = decodeUtf8(bytes.subarray(from - start, to - start));
+      rejected.push({ line, reason, text: text.replace(/^[\r\n]+/, "").trimEnd() });
+      mostRows = ROWS_AFTER_REJECT;
+    };
+    const passOver = (reason: string): Partial<Progress> | undefined => {
+      const [at, line] = [table.get(Split.At), table.get(Split.Line)];
+      const length = setsAside ? endOfBadRecord(table, dialect, bytes.subarray(at - start), isLast) : "unknown";
+      if (typeof length === "string") return length === "later" ? {} : { failure: { line, reason } };
+      table.set(Split.At, at + length);
+      table.set(
+        Split.Line,
+        line + (decodeUtf8(bytes.subarray(at - start, at - start + length)).match(LINE_END)?.length ?? 0),
+      );
+      return reject(line, reason, at, at + length);
+    };
     const step = (): Partial<Progress> | undefined => {
       const columns = reader.columns();
-      const capacity = Math.max(1, Math.min(BATCH_ROWS, bytes.length, Math.floor(TABLE_CELLS / (columns || 1))));
+      const capacity = Math.max(1, Math.min(mostRows, bytes.length, Math.floor(TABLE_CELLS / (columns || 1))));
       table.prepare(columns, capacity, reader.keys);
-      const from = table.get(Split.At);
+      const [from, before] = [table.get(Split.At), POSITION.map((word) => table.get(word))];
       const rows = isCsv(dialect)
         ? kernels.splitCsv(table.split, dialect.delimiter.charCodeAt(0), dialect.trim, dialect.emptyRows === "null")
         : kernels.splitJson(table.split, dialect.inArray);
       const stop = table.get(Split.Stop);
-      if (!isUtf8(arena, from, table.get(stop === Stop.UnknownKey ? Split.RecordEnd : Split.At)))
+      const isWellEncoded = isUtf8(arena, from, table.get(stop === Stop.UnknownKey ? Split.RecordEnd : Split.At));
+      if (!isWellEncoded && !setsAside)
         return { failure: { line: linesBeforeBadText(bytes), reason: notEncodedAs("UTF-8") } };
-      let lineOf = (row: number): number => table.lineOf(row);
+      let isTaken = rows === 0;
       try {
+        if (!isWellEncoded) throw new Misfit([], notEncodedAs("UTF-8"), rows >>> 1);
         if (isCsv(dialect)) clearNulls(table, rows, dialect, arena);
         if (rows > 0 && !reader.take(table, rows, arena)) return { isFull: true };
-        lineOf = () => table.get(Split.Line);
+        [isTaken, mostRows] = [true, Math.min(BATCH_ROWS, mostRows * 2)];
         if (stop === Stop.UnknownKey) learnKeys(table, arena, reader);
         else if (stop !== Stop.Done) throw faultOf(table, arena, dialect);
         return stop === Stop.Done && rows < capacity ? {} : undefined;
       } catch (error) {
-        if (error instanceof Misfit) return { failure: { line: lineOf(error.index), reason: error.message } };
-        throw error;
+        if (!(error instanceof Misfit)) throw error;
+        if (isTaken) return passOver(error.message);
+        if (!setsAside) return { failure: { line: table.lineOf(error.index), reason: error.message } };
+        if (capacity === 1) return reject(table.lineOf(0), error.message, from, table.get(Split.At));
+        for (const [at, word] of POSITION.entries()) table.set(word, before[at]!);
+        mostRows = Math.max(1, error.index);
+        return undefined;
       }
     };
     for (;;) {
       const end = arena.scoped(step);
-      if (end) return progress(end);
+      if (!end) continue;
+      const empty = { count: table.get(Split.EmptyRows), line: table.get(Split.FirstEmpty) };
+      return { consumed: table.get(Split.At) - start, lines: table.get(Split.Line), empty, rejected, ...end };
     }
   });
 }

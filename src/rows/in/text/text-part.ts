@@ -10,10 +10,11 @@ import { isText } from "../exact-scalar.ts";
 import type { InputRequest } from "../input.ts";
 import { headOf, type InputFile } from "../input-file.ts";
 import type { InputOptions } from "../input-options.ts";
+import { atLine, linesLocator } from "../locate.ts";
 import { sourcesOf } from "../match-names.ts";
 import { locating, optionName } from "../misfit.ts";
 import type { Part } from "../part.ts";
-import { atLine, BLOCK_BYTES, type Block, blocksOf, inSequence, STEP_BYTES } from "./blocks.ts";
+import { BLOCK_BYTES, type Block, blocksOf, inSequence, STEP_BYTES } from "./blocks.ts";
 import { csvDialect, type Start } from "./csv-dialect.ts";
 import { type ParsedBlock, parseBlock } from "./parse-job.ts";
 import { type Dialect, type EmptyRows, isCsv, splitBlock } from "./split-block.ts";
@@ -107,7 +108,7 @@ export function textPart(file: InputFile, format: "csv" | "jsonl", options: Inpu
       );
       const parse = (block: Block, line: number): ReturnType<typeof splitBlock> => {
         survey.firstLine = line;
-        return splitBlock(block, dialect, survey);
+        return splitBlock(block, dialect, survey, options.onReject !== undefined);
       };
       const place = { file: name, line: dialect.line, spare: [] };
       let seen = 0;
@@ -123,7 +124,7 @@ export function textPart(file: InputFile, format: "csv" | "jsonl", options: Inpu
     },
 
     async *batches(fields, request) {
-      const start = await dialectFor(fields, request);
+      const [start, { reject }] = [await dialectFor(fields, request), request];
       if (!start) return;
       let dialect = start;
       if (isCsv(start)) {
@@ -141,7 +142,7 @@ export function textPart(file: InputFile, format: "csv" | "jsonl", options: Inpu
           spellings: start.spellings.map((spelling) => ({ ...spelling, refusesCodes })),
         };
       }
-      const plan = { dialect, fields, partial: request.partial === true };
+      const plan = { dialect, fields, partial: request.partial === true, setsAside: reject !== undefined };
       const place = { file: name, line: dialect.line, spare: [] };
       const cut = blocks("read", dialect, request, place.spare);
       const bytesOf = (block: Block): number => block.bytes.length;
@@ -152,11 +153,16 @@ export function textPart(file: InputFile, format: "csv" | "jsonl", options: Inpu
       const handling = isCsv(dialect) ? dialect.emptyRows : "skip";
       const empty = { count: 0, line: Infinity };
       for await (const [parsed, first] of inSequence(early, (block) => parseBlock(plan, block), place)) {
+        for (const row of parsed.rejected ?? []) reject!({ ...row, line: first + row.line });
         empty.count += parsed.empty.count;
         if (parsed.empty.count > 0) empty.line = Math.min(empty.line, first + parsed.empty.line);
         for (const { lines, ...batch } of parsed.batches) {
           if (handling === "last" && first + lines.at(-1)! > empty.line) throw ambiguousEmptyRow(empty, name);
-          yield { ...batch, locate: (row) => atLine(first + lines[row]!, name) };
+          yield {
+            ...batch,
+            locate: linesLocator(first, lines, name),
+            reject: reject && ((row, reason) => reject({ line: first + lines[row]!, reason })),
+          };
         }
       }
       if (empty.count > 0 && !options.emptyRows) request.onWarning(emptyRowsNote(empty, handling === "null", name));

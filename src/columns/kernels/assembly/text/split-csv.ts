@@ -118,6 +118,7 @@ export function splitCsv(split: usize, delimiter: u32, trim: bool, keepsEmpty: b
     } else if (count < columns || surplus) {
       store<u32>(split, Stop.CellCount, Split.Stop);
       store<u32>(split, count, Split.Found);
+      store<usize>(split, min<usize>(at, end), Split.RecordEnd);
       break;
     }
     if (isRow) store<u32>(load<usize>(split, Split.Lines) + rows++ * 4, load<u32>(split, Split.Line));

@@ -1,6 +1,7 @@
 // The public table. Each method is a thin door to an operation that is written once, for every format.
 
 import { abortError, inFile, LakeError } from "../base/lake-error.ts";
+import { onAbort } from "../base/on-abort.ts";
 import { checkOptionNames } from "../base/option-names.ts";
 import type { WriteData } from "../rows/in/to-input.ts";
 import type { Row } from "../rows/out/object-reader.ts";
@@ -8,8 +9,8 @@ import { listing, type RowStream } from "../rows/out/row-stream.ts";
 import { rowTypeOf } from "../rows/out/row-type.ts";
 import { CheckedStorage } from "../storage/checked-storage.ts";
 import { KnownFiles } from "../storage/metadata-cache.ts";
-import { type ChangesOptions, openChanges } from "./changes/changes.ts";
-import type { CheckOptions, CheckResult } from "./check/check.ts";
+import { type ChangesOptions, openChanges } from "../table/changes/changes.ts";
+import type { CheckOptions, CheckResult } from "../table/check/check.ts";
 import {
   type ColumnStatsOptions,
   type FilesOptions,
@@ -20,15 +21,15 @@ import {
   type PartitionStatsOptions,
   summarise,
   type TableInfo,
-} from "./describe.ts";
-import type { OpenContext, Snapshot, Source, TableFormat } from "./format.ts";
+} from "../table/describe.ts";
+import type { OpenContext, Snapshot, Source, TableFormat } from "../table/format.ts";
 import type {
   CleanOptions,
   CleanResult,
   CompactOptions,
   ExpireOptions,
   ExpireResult,
-} from "./maintain/maintenance-options.ts";
+} from "../table/maintain/maintenance-options.ts";
 import type {
   ChangeColumns,
   ColumnName,
@@ -41,11 +42,11 @@ import type {
   PartOfRow,
   Selectable,
   Selected,
-} from "./row-types.ts";
-import { openScan, type Scan } from "./scan.ts";
-import type { ScanOptions } from "./scan-options.ts";
-import type { Alteration } from "./write/alteration.ts";
-import type { WriteTarget } from "./write/transaction.ts";
+} from "../table/row-types.ts";
+import { openScan, type Scan } from "../table/scan.ts";
+import { invalidArgument, type ScanOptions } from "../table/scan-options.ts";
+import type { Alteration } from "../table/write/alteration.ts";
+import type { Enclosing, WriteTarget } from "../table/write/transaction.ts";
 import type {
   AppendOptions,
   DeleteOptions,
@@ -54,10 +55,11 @@ import type {
   UpsertOptions,
   WriteOptions,
   WriteResult,
-} from "./write/write-options.ts";
+} from "../table/write/write-options.ts";
 
-const loadWrites = (): Promise<typeof import("./write/operations.ts")> => import("./write/operations.ts");
-const loadMaintenance = (): Promise<typeof import("./maintain/operations.ts")> => import("./maintain/operations.ts");
+const loadWrites = (): Promise<typeof import("../table/write/operations.ts")> => import("../table/write/operations.ts");
+const loadMaintenance = (): Promise<typeof import("../table/maintain/operations.ts")> =>
+  import("../table/maintain/operations.ts");
 
 /**
  * A table, pinned to the state that it was opened in. A write is one commit on the newest state, and moves it there.
@@ -119,6 +121,19 @@ export interface Table<R extends object = Row> {
   update(options: UpdateOptions<R>): Promise<WriteResult>;
   /** Applies the alterations in order, all or none. */
   alter(alterations: Alteration | readonly Alteration[], options?: WriteOptions): Promise<WriteResult>;
+  /**
+   * Makes the writes and alterations of `work` one commit. Each sees those before it, and so does a scan of `tx`. If `work`
+   * throws, nothing lands. It is called once: if another commit changes what it has read, this fails with `conflict`.
+   *
+   * @example
+   * await table.transaction(async (tx) => {
+   *   await tx.delete({ where: "country = 'KE'" });
+   *   await tx.append(rows);
+   * });
+   */
+  transaction(work: (tx: TableTransaction<R>) => unknown, options?: WriteOptions): Promise<WriteResult>;
+  /** The last version that a write with this `txn.appId` has given, in the pinned state. */
+  txnVersion(appId: string): Promise<bigint | undefined>;
   /** Packs small files and folds deletes in. No row changes. */
   compact(options?: CompactOptions): Promise<WriteResult>;
   /** Drops old states, and deletes the files that only they used. */
@@ -139,19 +154,38 @@ export interface Table<R extends object = Row> {
   close(): Promise<void>;
 }
 
+/** A table inside `transaction()`. It can also be given to `query` and `execute`. */
+export type TableTransaction<R extends object = Row> = Pick<
+  Table<R>,
+  | "format"
+  | "location"
+  | "scan"
+  | "rowType"
+  | "fields"
+  | "txnVersion"
+  | "append"
+  | "overwrite"
+  | "upsert"
+  | "delete"
+  | "update"
+  | "alter"
+>;
+
 export class OpenTable implements Table {
   readonly location: string;
   readonly #context: OpenContext;
   readonly #closing = new AbortController();
   #source: Source;
   #turn: Promise<unknown> = Promise.resolve();
+  #enclosing: Enclosing | undefined;
+  readonly #writes = new Set<Promise<unknown>>();
 
   constructor(location: string, snapshot: Snapshot, context: OpenContext) {
     const { storage, bytesRead } = context.store;
     this.location = location;
     this.#context = context;
     // A table never writes one name twice, but a bare Parquet file may be overwritten, so each scan of one looks again.
-    const lasting = snapshot.format === "parquet" ? undefined : new KnownFiles();
+    const lasting = snapshot.writer ? new KnownFiles() : undefined;
     const known = (): KnownFiles => lasting ?? new KnownFiles();
     this.#source = {
       location,
@@ -208,7 +242,7 @@ export class OpenTable implements Table {
     const { snapshot, storage, closed } = this.#open;
     const { history } = snapshot;
     if (!history)
-      throw new LakeError("unsupported", "Parquet files have no history; only Iceberg and Delta tables do", {
+      throw new LakeError("unsupported", "plain files have no history; only Iceberg and Delta tables do", {
         file: this.location,
       });
     return listing(history.fields, async function* () {
@@ -233,31 +267,74 @@ export class OpenTable implements Table {
     return summarise(this.#open, this.location);
   }
 
-  async append(data: WriteData, options: AppendOptions = {}): Promise<WriteResult> {
-    const { append, toInput } = await loadWrites();
-    return append(OpenTable.targetOf(this), toInput(data), options);
+  /** The caller gets a promise of its own, so that a failure which it ignores is still an unhandled rejection. */
+  async #write(
+    write: (operations: Awaited<ReturnType<typeof loadWrites>>, target: WriteTarget) => Promise<WriteResult>,
+  ): Promise<WriteResult> {
+    return OpenTable.track(
+      this,
+      loadWrites().then((operations) => write(operations, OpenTable.targetOf(this))),
+    );
   }
 
-  async overwrite(data: WriteData, options: OverwriteOptions = {}): Promise<WriteResult> {
-    const { overwrite, toInput } = await loadWrites();
-    return overwrite(OpenTable.targetOf(this), toInput(data), options);
+  append(data: WriteData, options: AppendOptions = {}): Promise<WriteResult> {
+    return this.#write(({ append, toInput }, target) => append(target, toInput(data), options));
   }
 
-  async upsert(data: WriteData, options: UpsertOptions): Promise<WriteResult> {
-    const { upsert, toInput } = await loadWrites();
-    return upsert(OpenTable.targetOf(this), toInput(data), { ...options });
+  overwrite(data: WriteData, options: OverwriteOptions = {}): Promise<WriteResult> {
+    return this.#write(({ overwrite, toInput }, target) => overwrite(target, toInput(data), options));
   }
 
-  async delete(options: DeleteOptions): Promise<WriteResult> {
-    return (await loadWrites()).deleteWhere(OpenTable.targetOf(this), { ...options });
+  upsert(data: WriteData, options: UpsertOptions): Promise<WriteResult> {
+    return this.#write(async ({ toInput }, target) =>
+      (await import("../sql/write/upsert.ts")).upsert(target, toInput(data), { ...options }),
+    );
   }
 
-  async update(options: UpdateOptions): Promise<WriteResult> {
-    return (await loadWrites()).update(OpenTable.targetOf(this), { ...options });
+  delete(options: DeleteOptions): Promise<WriteResult> {
+    return this.#write(({ deleteWhere }, target) => deleteWhere(target, { ...options }));
   }
 
-  async alter(alterations: Alteration | readonly Alteration[], options: WriteOptions = {}): Promise<WriteResult> {
-    return (await loadWrites()).alter(OpenTable.targetOf(this), alterations, options);
+  update(options: UpdateOptions): Promise<WriteResult> {
+    return this.#write(({ update }, target) => update(target, { ...options }));
+  }
+
+  alter(alterations: Alteration | readonly Alteration[], options: WriteOptions = {}): Promise<WriteResult> {
+    return this.#write(({ alter }, target) => alter(target, alterations, options));
+  }
+
+  transaction(work: (tx: TableTransaction) => unknown, options: WriteOptions = {}): Promise<WriteResult> {
+    return this.#write(({ writeTogether }, target) => {
+      if (typeof work !== "function")
+        throw invalidArgument("a transaction takes a function, which is given the table to write to");
+      return writeTogether(target, options, (source, enclosing) => this.#within(source, enclosing, work));
+    });
+  }
+
+  async #within(
+    { snapshot, closed, onPlan }: Source,
+    enclosing: Enclosing,
+    work: (tx: TableTransaction) => unknown,
+  ): Promise<void> {
+    const tx = new OpenTable(this.location, snapshot, { ...this.#context, warn: enclosing.transaction.context.warn });
+    tx.#enclosing = enclosing;
+    tx.#source = { ...tx.#source, onPlan };
+    const stopListening = onAbort(closed, () => tx.#closing.abort(abortError(closed)));
+    try {
+      await work(tx);
+      if (tx.#writes.size > 0)
+        throw invalidArgument("the transaction's function has ended before one of its writes; await each");
+    } finally {
+      stopListening();
+      tx.#closing.abort(new LakeError("closed", "the transaction has ended"));
+      await Promise.allSettled(tx.#writes);
+    }
+  }
+
+  async txnVersion(appId: string): Promise<bigint | undefined> {
+    if (typeof appId !== "string") throw invalidArgument("an appId is a string");
+    const { snapshot, storage, closed } = this.#open;
+    return (await snapshot.jobMarks?.(new CheckedStorage(storage, closed)))?.get(appId);
   }
 
   async compact(options: CompactOptions = {}): Promise<WriteResult> {
@@ -284,6 +361,14 @@ export class OpenTable implements Table {
     return openChanges(this.#open, this.#context, this.location, { ...options }) as RowStream<Row & ChangeColumns>;
   }
 
+  /** Notes a write under way, so that a transaction does not end without it. */
+  static track<T>(table: OpenTable, write: Promise<T>): Promise<T> {
+    const forget = (): boolean => table.#writes.delete(write);
+    table.#writes.add(write);
+    write.then(forget, forget);
+    return write;
+  }
+
   /** The state that it is pinned to. Reading it fails once the table is closed. */
   static sourceOf(table: OpenTable): Source {
     return table.#source;
@@ -292,6 +377,7 @@ export class OpenTable implements Table {
   static targetOf(table: OpenTable): WriteTarget {
     return {
       location: table.location,
+      enclosing: table.#enclosing,
       context: table.#context,
       get source() {
         return table.#open;
