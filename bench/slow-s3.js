@@ -9,12 +9,17 @@ import { tablesFolder } from "./workloads.js";
 const DUCKDB = "1.5.5";
 const HTTPFS = `duckdb_extension_httpfs==${DUCKDB}`;
 
-/** Copies the tables to `s3://lake/`, and runs `work` with the proxy, at which every runner is pointed meanwhile. */
-export async function withSlowS3(tables, { python, delay }, work) {
+/** Gives the file of DuckDB's extension for S3. */
+export async function ensureHttpfs(python) {
   const folder = await installed("duckdb-httpfs", HTTPFS, (target) =>
     runStep(python, ["-m", "pip", "install", "--quiet", "--no-deps", "--target", target, HTTPFS]),
   );
-  const httpfs = join(folder, `duckdb_extension_httpfs/extensions/v${DUCKDB}/httpfs.duckdb_extension`);
+  return join(folder, `duckdb_extension_httpfs/extensions/v${DUCKDB}/httpfs.duckdb_extension`);
+}
+
+/** Copies the tables to `s3://lake/`, and runs `work` with the proxy, at which every runner is pointed meanwhile. */
+export async function withSlowS3(tables, { python, delay }, work) {
+  const httpfs = await ensureHttpfs(python);
   const minio = await startMinio();
   const proxy = await startProxy(minio.endpoint, { delay });
   const point = (endpoint) =>
