@@ -39,7 +39,11 @@ const SETUPS = {
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { runs: { type: "string", default: "3" }, engines: { type: "string" }, node: { type: "string", default: process.execPath } },
+  options: {
+    runs: { type: "string", default: "3" },
+    engines: { type: "string" },
+    node: { type: "string", default: process.execPath },
+  },
 });
 
 async function writeSources() {
@@ -61,14 +65,24 @@ async function compare(name, python, servers) {
   const { label, options, peers, inCatalog } = SETUPS[name];
   const [location, catalog] = inCatalog ? ["bench.lineitem", servers.rest.properties] : [join(folder, name)];
   const table = await createTable(location, { ...options, catalog, from: (await openTable(lineitem)).scan() });
-  const job = { location, catalog, format: table.format, statement: STATEMENT, sources: Object.keys(SOURCES).map((source) => join(folder, `${source}.parquet`)) };
+  const job = {
+    location,
+    catalog,
+    format: table.format,
+    statement: STATEMENT,
+    sources: Object.keys(SOURCES).map((source) => join(folder, `${source}.parquet`)),
+  };
   const own = (memory) => [values.node, join(root, "bench/runners/merge.js"), JSON.stringify({ ...job, memory })];
   const commands = {
     lakekit: own(),
     ...(name === "iceberg" && { "lakekit, 256 MiB": own(256 * 2 ** 20) }),
-    ...Object.fromEntries(peers.map((peer) => [peer, [python, "-m", "bench.runners.merge", peer, JSON.stringify(job)]])),
+    ...Object.fromEntries(
+      peers.map((peer) => [peer, [python, "-m", "bench.runners.merge", peer, JSON.stringify(job)]]),
+    ),
   };
-  const engines = Object.keys(commands).filter((engine) => values.engines?.split(",").includes(engine.split(",")[0]) ?? true);
+  const engines = Object.keys(commands).filter(
+    (engine) => values.engines?.split(",").includes(engine.split(",")[0]) ?? true,
+  );
   const [first, samples, digests] = [table.state, [], new Set()];
   // In turns, since a machine's speed drifts. Spark is far behind, and runs once.
   for (let run = 0; run < Number(values.runs); run++) {
@@ -102,7 +116,10 @@ await runMain(async () => {
       if (SETUPS[name].inCatalog) {
         servers.minio = await startMinio();
         servers.rest = await startRestCatalog(servers.minio);
-        Object.assign(pythonEnv, servers.minio.env, { AWS_EC2_METADATA_DISABLED: "true", DUCKDB_HTTPFS: await ensureHttpfs(python) });
+        Object.assign(pythonEnv, servers.minio.env, {
+          AWS_EC2_METADATA_DISABLED: "true",
+          DUCKDB_HTTPFS: await ensureHttpfs(python),
+        });
       }
       rows.push(...(await compare(name, python, servers)));
     }

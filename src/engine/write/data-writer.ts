@@ -6,6 +6,7 @@ import { pause, runPausing } from "../../base/pause.ts";
 import { remember } from "../../base/remember.ts";
 import { tupleKey } from "../../base/scalar.ts";
 import { type Batch, byteSizeOf } from "../../columns/column.ts";
+import { freeBatch } from "../../columns/free-batch.ts";
 import { projectBatch } from "../../columns/project-batch.ts";
 import type { FileWriter } from "../../storage/storage.ts";
 import type { DataLayout, Partition, WrittenFile } from "./data-layout.ts";
@@ -29,6 +30,8 @@ export interface WriteResources {
   readonly threads: number;
   readonly memory: number;
   readonly signal?: AbortSignal | undefined;
+  /** Whether each batch has buffers of its own, which nothing reads once it has been given. They are freed when encoded. */
+  readonly ownsBatches?: boolean | undefined;
 }
 
 interface OpenFile {
@@ -53,6 +56,7 @@ class DataWriter {
   readonly #layout: DataLayout;
   readonly #staging: Staging;
   readonly #memory: number;
+  readonly #ownsBatches: boolean;
   readonly #encoder: ParquetEncoder;
   readonly #partitions = new Map<string, PartitionState>();
   readonly #unclosed = new Set<FileWriter>();
@@ -64,6 +68,7 @@ class DataWriter {
     this.#layout = layout;
     this.#staging = staging;
     this.#memory = resources.memory;
+    this.#ownsBatches = resources.ownsBatches ?? false;
     this.#encoder = new ParquetEncoder(layout.stored, layout.parquet, { ...resources, memory: resources.memory / 4 });
   }
 
@@ -119,12 +124,15 @@ class DataWriter {
 
   async #writeRowGroup(state: PartitionState): Promise<void> {
     const taking = state.buffer.take(this.#layout.stored, ROW_GROUP_ROWS, this.#nextGroupBytes(state));
-    const { batches, freed } = await runPausing(taking);
+    const { batches, spent } = await runPausing(taking);
     state.open ??= await this.#openFile(state.partition);
     const { open } = state;
     for (const { columns } of batches) open.inputBytes += byteSizeOf(columns);
     await open.parquet.addRowGroup(batches);
-    this.#waitingBytes -= freed;
+    for (const { batch, bytes } of spent) {
+      this.#waitingBytes -= bytes;
+      if (this.#ownsBatches) freeBatch(batch);
+    }
     const isCrowded = this.#openFiles > Math.max(1, Math.min(MOST_OPEN_FILES, this.#memory / OPEN_FILE_BYTES));
     if (open.parquet.bytes >= this.#layout.targetFileBytes * FULL || (isCrowded && state.buffer.rows === 0))
       await this.#closeFile(state);

@@ -41,11 +41,15 @@ export class RowBuffer {
     this.bytes += (shared.bytes * rows) / shared.batch.rows;
   }
 
-  /** The oldest rows, at least one, up to about these limits; and the bytes that this has freed. */
-  *take(fields: readonly Field[], mostRows: number, mostBytes: number): Steps<{ batches: Batch[]; freed: number }> {
-    const batches: Batch[] = [];
+  /** The oldest rows, at least one, up to about these limits; and the batches that nobody else waits on any more. */
+  *take(
+    fields: readonly Field[],
+    mostRows: number,
+    mostBytes: number,
+  ): Steps<{ batches: Batch[]; spent: SharedBatch[] }> {
+    const [batches, spent]: [Batch[], SharedBatch[]] = [[], []];
     let scattered: Rows[] = [];
-    let [rows, bytes, gathered, freed, used] = [0, 0, 0, 0, 0];
+    let [rows, bytes, gathered, used] = [0, 0, 0, 0];
     function* gather(): Steps<void> {
       if (scattered.length > 0) batches.push(yield* gatherInSteps(fields, scattered));
       [scattered, gathered] = [[], bytes];
@@ -69,7 +73,7 @@ export class RowBuffer {
       rows += count;
       bytes += count * rowBytes;
       shared.waitingRows -= count;
-      if (shared.waitingRows === 0) freed += shared.bytes;
+      if (shared.waitingRows === 0) spent.push(shared);
       if (bytes - gathered >= GATHER_BYTES) yield* gather();
       if (count < available) break;
       used++;
@@ -79,6 +83,6 @@ export class RowBuffer {
     this.#pieces.splice(0, used);
     this.rows -= rows;
     this.bytes = this.rows === 0 ? 0 : this.bytes - bytes;
-    return { batches, freed };
+    return { batches, spent };
   }
 }

@@ -24,9 +24,11 @@ export function splitPartitions(
   });
   const readers = keys.map(({ type, column }) => valueReader(type, column));
   const partitionOf = (row: number): Partition =>
-    keys.map(({ parents }, at) =>
-      parents.every((parent) => isValid(parent, row)) ? (readers[at]!(row) as Scalar | null) : null,
-    );
+    keys.map(({ parents }, at) => {
+      const value = parents.every((parent) => isValid(parent, row)) ? (readers[at]!(row) as Scalar | null) : null;
+      // A partition outlives the batch that it was first met in.
+      return value instanceof Uint8Array ? value.slice() : value;
+    });
 
   // A counting sort. Groups are numbered in order of first appearance.
   const sizes: number[] = [];

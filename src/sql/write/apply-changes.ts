@@ -145,7 +145,10 @@ export async function applyChanges(
   const [run, layout] = [new ChangeRun(transaction, writer, plan, rules), writer.layout(plan.target !== undefined)];
   const { recordsChanges, identities } = writer;
   const batches = run.batches(query, recordsChanges || identities.length > 0);
-  const written = await transaction.write(batches, recordsChanges ? byKind(layout) : layout, staging, 1 / 2);
+  const written = await transaction.write(batches, recordsChanges ? byKind(layout) : layout, staging, {
+    share: 1 / 2,
+    ownsBatches: true,
+  });
   const plain = (file: WrittenFile): WrittenFile =>
     recordsChanges ? { ...file, layout, partition: file.partition.slice(0, -1) } : file;
   const postimages = written.filter(({ partition }) => recordsChanges && partition.at(-1) === BigInt(RowKind.Update));

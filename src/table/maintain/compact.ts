@@ -47,7 +47,9 @@ export function rewriteRows(
   const layout = { ...writer.layout(true), targetFileBytes: packingOf(writer, options).targetBytes };
   const keys =
     options.sortBy === undefined ? undefined : parseOrdering(options.sortBy, { fields: layout.fields, hidden: [] });
-  return transaction.write(keys ? sortRows(transaction, layout.fields, keys, rows) : rows, layout, staging);
+  return transaction.write(keys ? sortRows(transaction, layout.fields, keys, rows) : rows, layout, staging, {
+    ownsBatches: !keys,
+  });
 }
 
 async function rewrite(

@@ -23,7 +23,7 @@ export async function deleteRows(readSet: ReadSet, staging: Staging): Promise<Ro
     removal.remove(task, batch.columns[0]!, false);
     rowsDeleted += batch.rows;
   }
-  const added = await transaction.write(removal.survivors(), writer.layout(true), staging);
+  const added = await transaction.write(removal.survivors(), writer.layout(true), staging, { ownsBatches: true });
   return { ...removal.changes(added), rows: { rowsDeleted } };
 }
 

@@ -152,12 +152,13 @@ export class Transaction {
     batches: AsyncIterable<Batch> | Iterable<Batch>,
     layout: DataLayout,
     staging = this.staging,
-    share = 1,
+    { share = 1, ownsBatches = false } = {},
   ): Promise<WrittenFile[]> {
     const { threads, memory } = this.resources;
     return writeFiles(this.#counting(batches), layout, staging, {
       threads,
       memory: memory * share,
+      ownsBatches,
       signal: this.signal,
     });
   }
