@@ -178,8 +178,9 @@ export { checkScanOptions, checkWholeNumber, invalidArgument } from "../table/sc
 export type { Operation, RowDeletes, TypeRules, Updates } from "../table/write/change.ts";
 export type { Proposal } from "../table/write/commit-loop.ts";
 export { headOfBits, positionReader, withoutPositions } from "../table/write/file-tasks.ts";
-export { KeyedRows, parseKey } from "../table/write/keyed-rows.ts";
+export { KeyedRows } from "../table/write/keyed-rows.ts";
 export { checkNames, NEW_KEY, withChildren } from "../table/write/new-fields.ts";
+export { parseKey } from "../table/write/parse-key.ts";
 export { describeFields, filesByPath } from "../table/write/read-set.ts";
 export { Transaction, transact, type WriteTarget } from "../table/write/transaction.ts";
 // Catalogs, and tables that do not exist yet.

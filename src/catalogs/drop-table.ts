@@ -1,10 +1,13 @@
-import { LakeError, messageOf, unsupported } from "../base/lake-error.ts";
+import { LakeError, messageOf, unlessMissing, unsupported } from "../base/lake-error.ts";
 import { prefetch } from "../base/prefetch.ts";
 import { FileWalker } from "../formats/iceberg/file-walker.ts";
+import { valuesOfMark } from "../formats/iceberg/job-marks.ts";
 import type { TableMetadata } from "../formats/iceberg/metadata.ts";
 import { isAtState } from "../formats/iceberg/write/state-name.ts";
 import { CheckedStorage } from "../storage/checked-storage.ts";
 import { isInside } from "../storage/location.ts";
+import { NO_MARK } from "../table/write/change.ts";
+import { LOADED_FILES, LoadedFiles, ledgerFile } from "../table/write/loaded-files.ts";
 import type { DropPlan } from "./backend.ts";
 
 const REQUESTS_AHEAD = 16;
@@ -33,6 +36,11 @@ async function referencedFiles(metadata: TableMetadata, store: CheckedStorage): 
   const files = new Set([metadata.file, ...metadata.previousFiles]);
   for await (const group of new FileWalker(store).files(metadata, metadata.snapshots.values()))
     for (const file of group) files.add(file);
+  for (const id of new Set(valuesOfMark(metadata, LOADED_FILES))) {
+    const ledger =
+      id === NO_MARK ? undefined : await LoadedFiles.read(store, metadata.location, id).catch(unlessMissing);
+    for (const part of ledger?.parts ?? []) files.add(ledgerFile(metadata.location, part.id));
+  }
   return files;
 }
 

@@ -301,12 +301,12 @@ export class KeyedChanges implements PendingRows {
 
     // The newest state may have widened a key.
     const idFields = this.#ids!.map((place) => writer.snapshot.scope.fields[place]!);
-    const idPaths = idFields.map((field) => [field]);
+
     const keyRows = entries.map(({ key }) => key);
-    const keyBatch = { ...batchOf(idFields, keyRows), locate: () => "a record" };
+    const keyBatch = batchOf(idFields, keyRows);
     await this.close();
     const staging = transaction.staging.part();
-    const keys = await KeyedRows.of(idFields, [keyBatch], idPaths);
+    const keys = new KeyedRows(idFields, keyBatch);
     this.#attempt = { staging, keys };
 
     const { name, index } = this.#table;

@@ -45,7 +45,7 @@ export async function entriesOf(files: readonly ListedInput[]): Promise<FileEntr
   return entries;
 }
 
-const ledgerFile = (root: string, id: bigint): string => joinPath(root, `_lakekit/loaded-${id}.bin`);
+export const ledgerFile = (root: string, id: bigint): string => joinPath(root, `_lakekit/loaded-${id}.bin`);
 
 async function readLedger(
   store: CheckedStorage,

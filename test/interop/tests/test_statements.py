@@ -76,7 +76,14 @@ def test_computed_columns_are_sparks(spark, tmp_path):
     def field(name, kind, metadata):
         return {"name": name, "type": kind, "nullable": True, "metadata": metadata}
 
-    given = {"at": "timestamp", "born": "date", "n": "integer", "x": "double", "price": "decimal(6,2)", "word": "string"}
+    given = {
+        "at": "timestamp",
+        "born": "date",
+        "n": "integer",
+        "x": "double",
+        "price": "decimal(6,2)",
+        "word": "string",
+    }
     expressions = [(kind, sql) for kind, some in GENERATED.items() for sql in some]
     identity = {"delta.identity.start": 7, "delta.identity.step": -2, "delta.identity.allowExplicitInsert": False}
     fields = [
@@ -86,7 +93,10 @@ def test_computed_columns_are_sparks(spark, tmp_path):
     ]
     schema = json.dumps({"type": "struct", "fields": fields})
     metadata = {"id": "t", "format": {"provider": "parquet"}, "schemaString": schema, "partitionColumns": ["g0"]}
-    actions = [{"protocol": {"minReaderVersion": 1, "minWriterVersion": 6}}, {"metaData": metadata | {"configuration": {}}}]
+    actions = [
+        {"protocol": {"minReaderVersion": 1, "minWriterVersion": 6}},
+        {"metaData": metadata | {"configuration": {}}},
+    ]
     (tmp_path / "_delta_log").mkdir()
     (tmp_path / "_delta_log" / f"{0:020}.json").write_text("\n".join(map(json.dumps, actions)))
     rows = f"""({", ".join(given)}) VALUES

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { createTable, openCatalog, openTable } from "../../../src/api/index.ts";
+import { createTable, openCatalog, openTable, readInput } from "../../../src/api/index.ts";
 import { configuredCatalog } from "../../../src/catalogs/config.ts";
 import { formatName, parseName } from "../../../src/catalogs/table-name.ts";
 import { tableStorage } from "../../../src/catalogs/table-storage.ts";
@@ -114,6 +114,7 @@ test("a table is made in a warehouse, and purged from it without its neighbour",
   for (const name of ["db.t", "db.t2"]) await createTable(name, { catalog, schema: "id int", from: withIds([1]) });
   await expect(createTable("db.t", { catalog, schema: "id int" })).rejects.toMatchObject({ code: "already-exists" });
   expect(await idsOf(openTable(join(warehouse, "db/t")))).toEqual([1]);
+  await (await openTable("db.t", { catalog })).append(readInput(toFolder([["a.csv", "id\n2\n"]])), { once: true });
   await catalog.dropTable("db.t", { purge: true });
   const left = readdirSync(join(warehouse, "db/t"), { recursive: true, withFileTypes: true });
   expect(left.filter((entry) => entry.isFile())).toEqual([]);

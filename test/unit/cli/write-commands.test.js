@@ -119,3 +119,36 @@ test("a command that is printed holds no password", () => {
   const flags = { catalog: "https://me:hush@127.0.0.1/api?token=hush" };
   expect(commandLine("alter", "a.b", flags, [])).toBe("lakekit alter a.b --catalog 'https://***@127.0.0.1/api?***'");
 });
+
+test.each(["iceberg", "delta"])("%s: a job that is run again writes once", (format) => {
+  const { said, run } = shellIn([
+    ["in/a.csv", "id,note\n1,a\n2,b\n"],
+    ["in/deep/b.jsonl", '{"id":3,"note":"c"}\n{"id":"x"}\n{"id":4}\n'],
+  ]);
+  const rows = () => said(`lakekit sql --table t=t "SELECT id, note FROM t ORDER BY 1" --format csv`);
+  expect(said("lakekit count in/a.csv")).toBe("2\n");
+  said(`lakekit create t --schema "id long, note string, origin string" --table-format ${format}`);
+  expect(run("lakekit append t in --once")).toMatchObject({ status: 1, stderr: expect.stringMatching("line 2") });
+  const load = "lakekit append t in --once --source-column origin --rejects bad.csv";
+  expect(said(load)).toMatch("4 rows added");
+  expect(said("cat bad.csv")).toMatch(/^file,line,reason.*\n.*b\.jsonl",2,.*\n$/);
+  said(load);
+  expect(rows()).toBe("id,note\n1,a\n2,b\n3,c\n4,\n");
+  expect(said(`lakekit count t --where "origin LIKE '%deep/b.jsonl'"`)).toBe("2\n");
+
+  const job = `lakekit sql --table t=t "UPDATE t SET id = id * 10 WHERE id > 2" --txn-app-id tens --txn-version 1`;
+  expect(said(job)).toMatch("2 rows updated");
+  expect(said(job)).toMatch(/already/);
+  expect(rows()).toBe("id,note\n1,a\n2,b\n30,c\n40,\n");
+  expect(said("lakekit info t --format table")).toMatch(/tens.*1/);
+  expect(run("lakekit delete t --where TRUE --txn-app-id tens")).toMatchObject({ status: 2 });
+});
+
+test("a branch is published only while the table has not moved on", () => {
+  const { said, run } = shellIn([["a.csv", "id\n1\n"]]);
+  said("lakekit create t --from a.csv && lakekit alter t --create-branch a --create-branch b");
+  said("lakekit append t a.csv --branch a && lakekit sql --table t=t --branch b 'INSERT INTO t VALUES (2), (3)'");
+  said("lakekit alter t --fast-forward b");
+  expect(run("lakekit alter t --fast-forward a").status).toBe(1);
+  expect(said("lakekit count t")).toBe("3\n");
+});

@@ -3,7 +3,7 @@ import { STRING } from "../../../base/data-type.ts";
 import { MIB } from "../../../base/limits.ts";
 import { prefetch } from "../../../base/prefetch.ts";
 import { constantColumn } from "../../../columns/build-column.ts";
-import type { Batch } from "../../../columns/column.ts";
+import type { Batch, Column } from "../../../columns/column.ts";
 import { POSITION_DELETE_FIELDS } from "../../../engine/deletes/position-deletes.ts";
 import { writeFiles } from "../../../engine/write/data-writer.ts";
 import type { Staging } from "../../../engine/write/staging.ts";
@@ -17,7 +17,7 @@ import { fileDescriber } from "./file-metrics.ts";
 import { parquetOptionsOf } from "./iceberg-layout.ts";
 import { dataFolderOf, METRICS_DEFAULT } from "./table-properties.ts";
 
-const BATCH_ROWS = 65_536;
+const BATCH_ROWS = 8192;
 const FILES_AHEAD = 16;
 
 export interface EntryDeletes {
@@ -54,10 +54,13 @@ async function writeVector(
 
 function* positionBatches(path: string, positions: RoaringBitmap): Generator<Batch> {
   const longs = positions.toLongs();
+  // Spelled out for each row, the path is most of a batch, so the batches share one column of it.
+  let paths: Column | undefined;
   for (let start = 0; start < positions.cardinality; start += BATCH_ROWS) {
     const rows = Math.min(BATCH_ROWS, positions.cardinality - start);
     const pos = { length: rows, nullCount: 0, values: longs.slice(start * 8, (start + rows) * 8) };
-    yield { rows, columns: [constantColumn(STRING, encodeUtf8(path), rows), pos] };
+    if (paths?.length !== rows) paths = constantColumn(STRING, encodeUtf8(path), rows);
+    yield { rows, columns: [paths, pos] };
   }
 }
 
