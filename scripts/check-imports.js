@@ -7,7 +7,7 @@ const ROWS = {
   "": "base, columns, storage, expr, files, engine, rows, table, formats, catalogs sql, api, sink cluster ui, cli",
   "files/": "codecs, reader, parquet orc avro puffin text",
   "engine/": "scheduler, evaluate, sort, scan write, deletes query",
-  "formats/": "iceberg delta parquet-folder",
+  "formats/": "iceberg delta parquet-folder, mirror",
 };
 /** These may import nothing else from outside themselves. */
 const DOORS = {

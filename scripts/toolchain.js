@@ -74,6 +74,16 @@ export function ensureSpark() {
   });
 }
 
+/** Installs the newest long-term release of Node if need be, and gives the folder of its programs. */
+export function ensureLtsNode() {
+  const [folder, recipe] = [join(cache, "node-lts"), "nodejs=26"];
+  installOnce(folder, recipe, () => {
+    requireProgram("micromamba", "micromamba");
+    runStep("micromamba", ["create", "-q", "-y", "-p", join(folder, "env"), "-c", "conda-forge", recipe]);
+  });
+  return join(folder, "env", "bin");
+}
+
 /** The stamp is written last, so an interrupted or outdated install starts again from nothing. */
 export function installOnce(folder, recipe, install) {
   const stamp = join(folder, "installed.txt");

@@ -38,6 +38,7 @@ export type {
   ExpireOptions,
   ExpireResult,
 } from "../table/maintain/maintenance-options.ts";
+export type { SyncOptions, SyncResult } from "../table/mirror/sync.ts";
 export type { ScanEvent } from "../table/planned-scan.ts";
 export type {
   ChangeColumns,
@@ -55,6 +56,7 @@ export type { CommitEvent } from "../table/write/transaction.ts";
 export type {
   AppendOptions,
   DeleteOptions,
+  FilePaths,
   OverwriteOptions,
   UpdateOptions,
   UpsertOptions,

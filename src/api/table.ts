@@ -30,6 +30,7 @@ import type {
   ExpireOptions,
   ExpireResult,
 } from "../table/maintain/maintenance-options.ts";
+import type { SyncOptions, SyncResult } from "../table/mirror/sync.ts";
 import type {
   ChangeColumns,
   ColumnName,
@@ -50,6 +51,7 @@ import type { Enclosing, WriteTarget } from "../table/write/transaction.ts";
 import type {
   AppendOptions,
   DeleteOptions,
+  FilePaths,
   OverwriteOptions,
   UpdateOptions,
   UpsertOptions,
@@ -115,6 +117,8 @@ export interface Table<R extends object = Row> {
     data: WriteData<string extends keyof R ? object : PartOfRow<R>>,
     options: UpsertOptions<R>,
   ): Promise<WriteResult>;
+  /** Takes existing Parquet files or folders into the table as they are. Maintenance never deletes them. */
+  addFiles(paths: FilePaths, options?: WriteOptions): Promise<WriteResult>;
   /** Removes the rows for which `where` is true. */
   delete(options: DeleteOptions): Promise<WriteResult>;
   /** Sets columns of the rows for which `where` is true. */
@@ -144,6 +148,17 @@ export interface Table<R extends object = Row> {
   check(options?: CheckOptions): Promise<CheckResult>;
   /** Commits a state without the data files that are missing. Their rows are lost. */
   repair(options?: WriteOptions): Promise<WriteResult>;
+  /**
+   * Writes the other format's metadata in the table's folder, or brings it up to date. No data file is copied.
+   *
+   * @example
+   * await table.sync({ to: "delta" });
+   */
+  sync(options: SyncOptions): Promise<SyncResult>;
+  /** Makes a table that was copied or moved writable where it now lies. `from` is absent if nothing had to be done. */
+  relocate(
+    options?: Pick<WriteOptions, "dryRun" | "signal" | "onWarning">,
+  ): Promise<{ readonly from: string | undefined }>;
   /** The rows that commits have inserted and deleted, up to the pinned state, with `_change_type` and the commit. */
   changes<Name extends ColumnName<R> = never>(
     options: ChangesOptions<Name>,
@@ -291,6 +306,13 @@ export class OpenTable implements Table {
     );
   }
 
+  addFiles(paths: FilePaths, options: WriteOptions = {}): Promise<WriteResult> {
+    return this.#write(async (_, target) => {
+      const { addFiles, listForeign } = await import("./files/foreign-files.ts");
+      return addFiles(target, (context) => listForeign(paths, target.location, context), options);
+    });
+  }
+
   delete(options: DeleteOptions): Promise<WriteResult> {
     return this.#write(({ deleteWhere }, target) => deleteWhere(target, { ...options }));
   }
@@ -357,6 +379,22 @@ export class OpenTable implements Table {
     return (await loadMaintenance()).repair(OpenTable.targetOf(this), options);
   }
 
+  async sync(options: SyncOptions): Promise<SyncResult> {
+    return (await import("./mirroring.ts")).sync(OpenTable.targetOf(this), { ...options });
+  }
+
+  async relocate(
+    options: Pick<WriteOptions, "dryRun" | "signal" | "onWarning"> = {},
+  ): Promise<{ from: string | undefined }> {
+    checkOptionNames(options, ["dryRun", "signal", "onWarning"]);
+    const { snapshot, storage, closed } = this.#open;
+    const { dryRun = false, signal = closed, onWarning: warn = this.#context.warn } = options;
+    const context = { ...this.#context, store: new CheckedStorage(storage, signal), warn };
+    const from = await (await snapshot.refresh(context)).relocate?.(dryRun, context);
+    await this.refresh();
+    return { from };
+  }
+
   changes(options: ChangesOptions): RowStream<Row & ChangeColumns> {
     return openChanges(this.#open, this.#context, this.location, { ...options }) as RowStream<Row & ChangeColumns>;
   }
@@ -386,6 +424,7 @@ export class OpenTable implements Table {
         table.#source = { ...table.#source, snapshot };
       },
       inTurn: (work) => table.#inTurn(work),
+      mirroring: async () => (await import("./mirroring.ts")).mirroringOf(OpenTable.targetOf(table)),
     };
   }
 

@@ -30,6 +30,7 @@ export interface CallOptions {
   readonly query?: Readonly<Record<string, string | undefined>> | undefined;
   /** Sent as JSON, unless it is a form. */
   readonly body?: Properties | URLSearchParams | undefined;
+  readonly headers?: Readonly<Record<string, string>> | undefined;
   /** One that the catalog gave for a table. It is dropped if it is turned down. */
   readonly token?: string | undefined;
   /** For a POST that changes nothing. Any other is never sent again once it may have been applied. */
@@ -48,12 +49,21 @@ function objectIn(body: Uint8Array): Properties | undefined {
 }
 
 /** Iceberg, OAuth2, Unity and AWS each have their own shape of error. */
-function detailOf({ body }: HttpResponse): string {
+function detailOf({ body, headers }: HttpResponse): string {
   const json = objectIn(body);
   if (!json) return body[0] === "<".charCodeAt(0) ? "" : decodeUtf8(body);
-  const { error, error_description, error_code, message, Message } = json;
-  const parts = [own(error, "type"), own(error, "message"), error, error_description, error_code, message, Message];
-  return parts.filter((part) => typeof part === "string").join(": ");
+  const { error, error_description, error_code, __type, message, Message } = json;
+  const parts = [
+    own(error, "type"),
+    own(error, "message"),
+    error,
+    error_description,
+    error_code,
+    __type,
+    message,
+    Message,
+  ];
+  return [headers["x-amzn-errortype"], ...parts].filter((part) => typeof part === "string").join(": ");
 }
 
 /** Calls a JSON service. No error of it holds a credential, even one that the server has echoed. */
@@ -90,13 +100,13 @@ export class ApiClient {
     }
   }
 
-  #send(method: string, url: string, { query = {}, body, token, signal }: CallOptions, once: boolean) {
+  #send(method: string, url: string, { query = {}, body, headers, token, signal }: CallOptions, once: boolean) {
     const isForm = body instanceof URLSearchParams;
     const type = isForm ? "application/x-www-form-urlencoded" : "application/json";
     const request = {
       method,
       url: new URL(url + formatQuery(query)),
-      headers: { accept: "application/json", ...(body && { "content-type": type }) },
+      headers: { accept: "application/json", ...(body && { "content-type": type }), ...headers },
       body: body && encodeUtf8(isForm ? String(body) : stringifyJson(body)),
     };
     let renew: (() => void) | undefined;
@@ -111,7 +121,11 @@ export class ApiClient {
         ({ renew } = signed);
         return signed.request;
       },
-      retryIf: ({ status }) => {
+      retryIf: (response) => {
+        // AWS answers with 400 where others have 429 and 401.
+        const detail = response.status === 400 ? detailOf(response) : "";
+        if (/ThrottlingException/.test(detail)) return true;
+        const status = /ExpiredTokenException/.test(detail) ? 401 : response.status;
         if (![401, 403, 419].includes(status)) return false;
         if (token) {
           token = undefined;

@@ -1,7 +1,8 @@
 import { encodeUtf8 } from "../base/bytes.ts";
 import { unsupported } from "../base/lake-error.ts";
 import { asString } from "../base/shape.ts";
-import { awsCredentials, awsRegion } from "../storage/http/aws-credentials.ts";
+import type { AwsSettings } from "../storage/http/aws-credentials.ts";
+import { awsCredentials, awsRegion, awsSettingsOf } from "../storage/http/aws-credentials.ts";
 import { toBase64 } from "../storage/http/digest.ts";
 import { Expiring } from "../storage/http/expiring.ts";
 import { withHeaders } from "../storage/http/message.ts";
@@ -81,21 +82,14 @@ function authorizationOf(
 }
 
 async function withSigV4(inner: Authorizer, settings: Settings): Promise<Authorizer> {
-  // Going on as another identity than the one that was asked for could commit with more rights than were meant.
-  if (settings.text("client.role-arn", "glue.role-arn", "client.assume-role.arn"))
-    throw unsupported("a catalog's role is not supported; put it in an AWS profile, and set client.profile-name");
-  const keys = settings.layerWith("rest.access-key-id", "client.access-key-id");
-  const prefix = keys.text("rest.access-key-id") ? "rest" : "client";
-  const profile = settings.text("rest.profile-name", "client.profile-name");
-  const region = await awsRegion({ region: settings.text("rest.signing-region", "client.region"), profile });
+  const aws = awsSettingsOf(settings, "rest");
+  const region = await awsRegion({ ...aws, region: settings.text("rest.signing-region", "client.region") });
   if (!region) throw invalidArgument("signing for AWS needs a region; set rest.signing-region or AWS_REGION");
-  const service = settings.text("rest.signing-name") ?? "execute-api";
-  const source = awsCredentials({
-    accessKeyId: keys.text(`${prefix}.access-key-id`),
-    secretAccessKey: keys.text(`${prefix}.secret-access-key`),
-    sessionToken: keys.text(`${prefix}.session-token`),
-    profile,
-  });
+  return signingWith(inner, { ...aws, region }, settings.text("rest.signing-name") ?? "execute-api");
+}
+
+export function signingWith(inner: Authorizer, aws: AwsSettings & { region: string }, service: string): Authorizer {
+  const [source, { region }] = [awsCredentials(aws), aws];
   return {
     async sign(unsigned, token) {
       const { request, renew } = await inner.sign(unsigned, token);

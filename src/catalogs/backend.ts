@@ -33,6 +33,18 @@ export interface DropPlan {
   remove(): Promise<void>;
 }
 
+export type NamespaceProperties = Readonly<Record<string, string>>;
+
+/** Namespaces, as each kind of catalog that has any with properties offers them. */
+export interface NamespaceStore {
+  /** Nothing if there is no such namespace. */
+  get(namespace: Name, access: Access): Promise<NamespaceProperties | undefined>;
+  /** Throws `already-exists` or `conflict` if it is there. */
+  create(namespace: Name, properties: NamespaceProperties, access: Access): Promise<void>;
+  update(namespace: Name, set: NamespaceProperties, unset: readonly string[], access: Access): Promise<void>;
+  drop(namespace: Name, access: Access): Promise<void>;
+}
+
 /** What a kind of catalog must offer. An operation that it lacks is refused by name. */
 export interface Backend {
   readonly kind: string;
@@ -43,5 +55,9 @@ export interface Backend {
   create?(name: Name, table: NewTable, access: Access): Promise<FoundTable>;
   register?(name: Name, metadataFile: string, dryRun: boolean, access: Access): Promise<void>;
   rename?(from: Name, to: Name, dryRun: boolean, access: Access): Promise<void>;
+  readonly namespace?: NamespaceStore;
+  metadataFileOf?(name: Name, access: Access): Promise<string>;
+  /** Moves a name from one metadata file to another that exists. */
+  repoint?(name: Name, metadata: TableMetadata, previous: string, access: Access): Promise<void>;
   planDrop?(name: Name, purge: boolean, access: Access): Promise<DropPlan>;
 }

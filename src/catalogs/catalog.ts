@@ -1,16 +1,22 @@
 // From names to tables. Each kind of catalog is a backend, and this is the one public face of them all.
+
 import { STRING } from "../base/data-type.ts";
 import { field } from "../base/field.ts";
-import { LakeError, unsupported } from "../base/lake-error.ts";
+import { hasCode, LakeError, unlessMissing, unsupported } from "../base/lake-error.ts";
 import { checkOptionNames } from "../base/option-names.ts";
 import { prefetch } from "../base/prefetch.ts";
+import { isObject } from "../base/shape.ts";
+import type { TableMetadata } from "../formats/iceberg/metadata.ts";
 import type { NewTable } from "../formats/iceberg/metadata-source.ts";
+import { pathVersionOf } from "../formats/iceberg/path-version.ts";
 import { textCell } from "../rows/out/cells.ts";
 import { listing, type RowStream } from "../rows/out/row-stream.ts";
+import { baseName, canonical, parentOf } from "../storage/location.ts";
 import { asksForProtection, overlay, pickProperties } from "../storage/storage-keys.ts";
 import { invalidArgument } from "../table/scan-options.ts";
-import type { Access, Backend, FoundTable } from "./backend.ts";
+import type { Access, Backend, FoundTable, NamespaceProperties, NamespaceStore } from "./backend.ts";
 import { type DropOptions, type DropResult, dropTable } from "./drop-table.ts";
+import { noNamespace, notEmpty, taken } from "./error-codes.ts";
 import { formatName, MOST_NAME_LEVELS, type Name, parseName, parseTableName } from "./table-name.ts";
 
 const LISTINGS_AHEAD = 8;
@@ -21,6 +27,14 @@ export interface Catalog {
   namespaces(parent?: string): RowStream;
   /** A row for each table in or under `namespace`, with its full name as `table`. */
   tables(namespace?: string): RowStream;
+  namespaceProperties(name: string): Promise<Record<string, string>>;
+  createNamespace(name: string, properties?: Readonly<Record<string, string>>): Promise<void>;
+  alterNamespace(
+    name: string,
+    changes: { set?: Readonly<Record<string, string>> | undefined; unset?: readonly string[] | undefined },
+  ): Promise<void>;
+  /** Only an empty one. */
+  dropNamespace(name: string): Promise<void>;
   renameTable(from: string, to: string, options?: Pick<DropOptions, "dryRun">): Promise<void>;
   /** Keeps the table's files unless `purge` is set. */
   dropTable(name: string, options?: DropOptions): Promise<DropResult>;
@@ -32,6 +46,11 @@ function checkSwitches(options: DropOptions, names: readonly (keyof DropOptions)
   checkOptionNames(options, names);
   for (const name of names)
     if (!["boolean", "undefined"].includes(typeof options[name])) throw invalidArgument(`${name} is true or false`);
+}
+
+function checkTexts(properties: NamespaceProperties): void {
+  if (!isObject(properties) || !Object.values(properties).every((value) => typeof value === "string"))
+    throw invalidArgument("a namespace's properties are an object of strings");
 }
 
 export class OpenCatalog implements Catalog {
@@ -59,6 +78,62 @@ export class OpenCatalog implements Catalog {
     const root = namespace === undefined ? [] : parseName(namespace);
     const fields = ["table", "namespace", "name"].map((name) => field(name, STRING, false));
     return listing(fields, () => this.#tableRows(root));
+  }
+
+  get #namespace(): NamespaceStore {
+    if (!this.#backend.namespace) throw unsupported(`lakekit does not manage namespaces in ${this.#backend.kind}`);
+    return this.#backend.namespace;
+  }
+
+  async namespaceProperties(name: string): Promise<Record<string, string>> {
+    const properties = await this.#namespace.get(parseName(name), this.#access);
+    if (!properties) throw noNamespace(parseName(name));
+    return { ...properties };
+  }
+
+  async createNamespace(name: string, properties: NamespaceProperties = {}): Promise<void> {
+    checkTexts(properties);
+    const namespace = parseName(name);
+    if (await this.#namespace.get(namespace, this.#access)) throw taken(namespace);
+    await this.#namespace
+      .create(namespace, properties, this.#access)
+      .catch((cause: unknown) => Promise.reject(hasCode(cause, "conflict") ? taken(namespace, cause) : cause));
+  }
+
+  async alterNamespace(name: string, changes: Parameters<Catalog["alterNamespace"]>[1]): Promise<void> {
+    checkOptionNames(changes, ["set", "unset"]);
+    const { set = {}, unset = [] } = changes;
+    checkTexts(set);
+    if (!Array.isArray(unset) || unset.some((key) => typeof key !== "string" || Object.hasOwn(set, key)))
+      throw invalidArgument("unset is a list of names that are not also set");
+    await this.namespaceProperties(name);
+    await this.#namespace.update(parseName(name), set, unset, this.#access);
+  }
+
+  async dropNamespace(name: string): Promise<void> {
+    const namespace = parseName(name);
+    await this.namespaceProperties(name);
+    const inside = await Promise.all(
+      (["tables", "namespaces"] as const).map((what) => this.#backend[what](namespace, this.#access)),
+    );
+    if (inside.flat().length > 0) throw notEmpty(namespace);
+    await this.#namespace.drop(namespace, this.#access);
+  }
+
+  /** Keeps a name pointed at the newest version of an Iceberg table that takes its commits by path. */
+  async pointAt(text: string, metadata: TableMetadata): Promise<void> {
+    const name = parseTableName(text);
+    const current = await this.#method("metadataFileOf", "register")(name, this.#access).catch(unlessMissing);
+    if (current === undefined) return this.registerTable(text, metadata.file);
+    if (canonical(parentOf(current)) !== canonical(parentOf(metadata.file))) throw taken(name);
+    if (pathVersionOf(current) === undefined)
+      throw new LakeError(
+        "conflict",
+        `another engine has committed to ${text} through the catalog; drop that name, and run \`sync --rebuild\``,
+        { file: current },
+      );
+    if (baseName(current) !== baseName(metadata.file))
+      await this.#method("repoint", "register")(name, metadata, current, this.#access);
   }
 
   async renameTable(from: string, to: string, options: Pick<DropOptions, "dryRun"> = {}): Promise<void> {
@@ -98,7 +173,10 @@ export class OpenCatalog implements Catalog {
     return { storage, storageOptions: overlay(protection, storageOptions ?? {}), signal };
   }
 
-  #method<Key extends "create" | "register" | "rename" | "planDrop">(key: Key, verb: string): Required<Backend>[Key] {
+  #method<Key extends "create" | "register" | "rename" | "planDrop" | "metadataFileOf" | "repoint">(
+    key: Key,
+    verb: string,
+  ): Required<Backend>[Key] {
     const method = this.#backend[key];
     if (!method) throw unsupported(`lakekit cannot ${verb} tables in ${this.#backend.kind}`);
     return method.bind(this.#backend) as Required<Backend>[Key];

@@ -4,6 +4,7 @@ import { platform } from "#platform";
 import { unsupported } from "../base/lake-error.ts";
 import { isObject } from "../base/shape.ts";
 import { awsRegion } from "../storage/http/aws-credentials.ts";
+import { awsEndpoint, awsHost } from "../storage/http/aws-profile.ts";
 import { familyOf } from "../storage/location.ts";
 import { parseEndpoint } from "../storage/settings.ts";
 import { asksForProtection, checkStorageOptions } from "../storage/storage-keys.ts";
@@ -13,6 +14,7 @@ import type { Access, Backend } from "./backend.ts";
 import { type Catalog, OpenCatalog } from "./catalog.ts";
 import { configuredCatalog } from "./config.ts";
 import { FolderCatalog } from "./folder-catalog.ts";
+import type { PointerStore } from "./pointer/pointer-store.ts";
 import { RestApi } from "./rest-api.ts";
 import { RestCatalog } from "./rest-catalog.ts";
 import { type CatalogSettings, flattenSettings, isCatalogKey, required } from "./settings.ts";
@@ -36,18 +38,29 @@ export interface CatalogOptions extends Access {
 const KNOWN_CLASS = /\.(REST|Glue|Hadoop|Hive|Sql|Jdbc)Catalog$/i;
 const TYPES_BY_URI: readonly [RegExp, string][] = [
   [/^thrift:/i, "hive"],
-  [/^(sqlite|postgresql|mysql|jdbc)\b/i, "sql"],
+  [/^(sqlite|postgres(ql)?|mysql|jdbc)\b/i, "sql"],
   [new RegExp(`${UNITY_PATH}/*$`), "unity"],
   [/./, "rest"],
 ];
-const REFUSED: Readonly<Record<string, string>> = { hive: "Hive", sql: "SQL", jdbc: "SQL (JDBC)" };
+
+const loadSql = async (settings: CatalogSettings): Promise<PointerStore> =>
+  (await import("./pointer/sql-store.ts")).sqlStore(settings);
+const POINTER_STORES: Readonly<Record<string, typeof loadSql>> = {
+  sql: loadSql,
+  jdbc: loadSql,
+  hive: async (settings) => (await import("./pointer/hive-store.ts")).hiveStore(settings),
+  glue: async (settings) => (await import("./pointer/glue-store.ts")).glueStore(settings),
+};
 
 async function settingsOf(choice: Exclude<CatalogChoice, Catalog> | undefined): Promise<CatalogSettings> {
   if (isObject(choice) && !(choice instanceof URL)) return flattenSettings(choice);
   const text = choice instanceof URL ? choice.href : choice;
   if (text === "" || (text !== undefined && typeof text !== "string"))
     throw invalidArgument("a catalog is a name, a URL or an object of properties");
-  if (text === undefined || !/[/\\]/.test(text)) return (await configuredCatalog(text)).settings;
+  if (text === undefined || !/[/\\]/.test(text)) {
+    const { name, settings } = await configuredCatalog(text);
+    return { name, ...settings };
+  }
   const isServer = familyOf(text) === "https" || TYPES_BY_URI.slice(0, 2).some(([pattern]) => pattern.test(text));
   return isServer ? { uri: text } : { type: "hadoop", warehouse: text };
 }
@@ -62,20 +75,18 @@ function typeOf(settings: CatalogSettings): string {
   return type.toLowerCase();
 }
 
-/** PyIceberg's settings for Glue's own API, as those of its Iceberg REST endpoint. */
+/** A catalog that Glue only federates, such as S3 Tables, takes commits at Glue's Iceberg REST endpoint alone. */
 async function throughRest(settings: CatalogSettings): Promise<CatalogSettings> {
   const profile = settings["glue.profile-name"] ?? settings["client.profile-name"];
   const region = await awsRegion({ region: settings["glue.region"] ?? settings["client.region"], profile });
   if (!region) throw invalidArgument("a Glue catalog needs a region; set glue.region or AWS_REGION");
-  const host =
-    settings["glue.endpoint"] ?? `https://glue.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`;
-  const keys = ["access-key-id", "secret-access-key", "session-token", "profile-name"];
+  const host = settings["glue.endpoint"] ?? (await awsEndpoint("glue", profile)) ?? awsHost("glue", region);
+  const keys = ["access-key-id", "secret-access-key", "session-token", "profile-name", "role-arn", "role-session-name"];
   return {
     ...settings,
     ...flattenSettings({
       uri: `${parseEndpoint(host, "glue.endpoint")}/iceberg`,
-      // A colon stands for the caller's own account.
-      warehouse: settings["glue.id"] ?? ":",
+      warehouse: settings["glue.id"],
       "glue.warehouse": settings.warehouse,
       rest: { "sigv4-enabled": true, "signing-name": "glue", "signing-region": region },
       ...Object.fromEntries(keys.map((key) => [`rest.${key}`, settings[`glue.${key}`]])),
@@ -102,9 +113,14 @@ async function connect(settings: CatalogSettings, signal: AbortSignal | undefine
   if (type === "hadoop") return new FolderCatalog(settings);
   if (type === "unity") return UnityCatalog.connect(withUri(withDatabricks(settings)));
   if (type === "rest") return new RestCatalog(await RestApi.connect(withUri(settings), signal));
-  if (type === "glue") return new RestCatalog(await RestApi.connect(await throughRest(settings), signal));
-  const kind = Object.hasOwn(REFUSED, type) ? `${REFUSED[type]} catalogs are` : `the catalog type ${type} is`;
-  throw unsupported(`${kind} not supported; use rest, glue, unity or hadoop, or open the table by its metadata file`);
+  if (type === "glue" && settings["glue.id"]?.includes(":"))
+    return new RestCatalog(await RestApi.connect(await throughRest(settings), signal));
+  if (!Object.hasOwn(POINTER_STORES, type))
+    throw unsupported(
+      `the catalog type ${type} is not supported; use rest, sql, hive, glue, unity or hadoop, or open the table by its metadata file`,
+    );
+  const { PointerCatalog } = await import("./pointer/pointer-catalog.ts");
+  return new PointerCatalog(await POINTER_STORES[type]!(settings), settings);
 }
 
 export async function resolveCatalog(choice: CatalogChoice | undefined, options: CatalogOptions): Promise<OpenCatalog> {

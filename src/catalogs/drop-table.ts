@@ -1,11 +1,13 @@
 import { LakeError, messageOf, unlessMissing, unsupported } from "../base/lake-error.ts";
 import { prefetch } from "../base/prefetch.ts";
+import { LOG_FOLDER } from "../formats/delta/open-delta.ts";
 import { FileWalker } from "../formats/iceberg/file-walker.ts";
 import { valuesOfMark } from "../formats/iceberg/job-marks.ts";
 import type { TableMetadata } from "../formats/iceberg/metadata.ts";
 import { isAtState } from "../formats/iceberg/write/state-name.ts";
 import { CheckedStorage } from "../storage/checked-storage.ts";
-import { isInside } from "../storage/location.ts";
+import { canonical, isInside, joinPath } from "../storage/location.ts";
+import { ADOPTION_NOTICES, adoptionTest } from "../table/foreign/adopted-files.ts";
 import { NO_MARK } from "../table/write/change.ts";
 import { LOADED_FILES, LoadedFiles, ledgerFile } from "../table/write/loaded-files.ts";
 import type { DropPlan } from "./backend.ts";
@@ -62,10 +64,24 @@ export async function dropTable(
     return { location, metadataFile, filesDeleted: purge ? undefined : 0 };
   }
   const store = new CheckedStorage(storage);
+  // Either the mirror or its source would be left without its files.
+  if ((await store.list(joinPath(location, LOG_FOLDER))).length > 0)
+    throw unsupported(
+      "a Delta table shares this table's folder, so it is not purged; remove a mirror first, with `sync --drop`",
+      location,
+    );
   const files = [...new Set([...(await referencedFiles(metadata, store)), ...otherFiles])];
-  const inside = files.filter((file) => isInside(location, file));
+  const notices = await Promise.all(ADOPTION_NOTICES.map((path) => store.find(joinPath(location, path))));
+  const isAdopted = adoptionTest((path) => Boolean(notices[ADOPTION_NOTICES.indexOf(path)]));
+  const inside = files.filter(
+    (file) => isInside(location, file) && !isAdopted(canonical(file).slice(joinPath(canonical(location), "").length)),
+  );
+  if (notices.some(Boolean)) warn("files that were added to the table as they were are kept");
   const outside = files.find((file) => !isInside(location, file));
-  if (outside) warn(`files outside ${location} are kept: ${files.length - inside.length}, such as ${outside}`);
+  if (outside)
+    warn(
+      `files outside ${location} are kept: ${files.filter((file) => !isInside(location, file)).length}, such as ${outside}`,
+    );
   if (!dryRun) {
     await remove();
     try {

@@ -8,3 +8,11 @@ export function taken(name: Name, cause?: unknown): LakeError {
 export function replaced(name: Name): LakeError {
   return new LakeError("not-a-table", `another table has taken the place of ${formatName(name)}; open it again`);
 }
+
+export function noNamespace(namespace: Name): LakeError {
+  return new LakeError("not-found", `the catalog has no namespace ${formatName(namespace)}`);
+}
+
+export function notEmpty(namespace: Name): LakeError {
+  return new LakeError("invalid-input", `the namespace ${formatName(namespace)} is not empty, so it is not dropped`);
+}

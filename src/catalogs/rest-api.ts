@@ -14,6 +14,8 @@ const ENDPOINTS = {
   listNamespaces: ["GET", "namespaces"],
   createNamespace: ["POST", "namespaces"],
   loadNamespace: ["GET", "namespaces/{namespace}"],
+  dropNamespace: ["DELETE", "namespaces/{namespace}"],
+  updateProperties: ["POST", "namespaces/{namespace}/properties"],
   listTables: ["GET", "namespaces/{namespace}/tables"],
   createTable: ["POST", "namespaces/{namespace}/tables"],
   registerTable: ["POST", "namespaces/{namespace}/register"],
@@ -66,7 +68,7 @@ export class RestApi {
   static async connect(given: CatalogSettings, signal: AbortSignal | undefined): Promise<RestApi> {
     const uri = required(given, "uri");
     const authorizer = await authorizerFor(
-      { "header.x-iceberg-access-delegation": "vended-credentials", ...given },
+      { "header.x-iceberg-access-delegation": "vended-credentials,remote-signing", ...given },
       { url: `${uri}/v1/oauth/tokens`, scope: "catalog" },
     );
     const client = new ApiClient(given, authorizer);

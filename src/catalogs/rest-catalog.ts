@@ -1,8 +1,9 @@
 import { hasCode, unlessMissing } from "../base/lake-error.ts";
-import { asArray, asString, own, type Properties } from "../base/shape.ts";
+import { asArray, asString, asStrings, own, type Properties } from "../base/shape.ts";
+import type { TableMetadata } from "../formats/iceberg/metadata.ts";
 import type { NewTable } from "../formats/iceberg/metadata-source.ts";
 import { joinPath } from "../storage/location.ts";
-import type { Access, Backend, DropPlan, FoundTable } from "./backend.ts";
+import type { Access, Backend, DropPlan, FoundTable, NamespaceStore } from "./backend.ts";
 import { taken } from "./error-codes.ts";
 import type { RestApi } from "./rest-api.ts";
 import { type LoadedTable, loadTable, parseLoadedTable, parseStagedTable, restTable, storageOf } from "./rest-table.ts";
@@ -46,6 +47,41 @@ export class RestCatalog implements Backend {
   constructor(api: RestApi) {
     this.#api = api;
     this.#awsService = api.given["rest.signing-name"];
+  }
+
+  readonly namespace: NamespaceStore = {
+    get: (namespace, { signal }) =>
+      this.#api
+        .call("loadNamespace", namespace, { signal }, ({ properties }) =>
+          Object.fromEntries(asStrings(properties, "properties")),
+        )
+        .catch(unlessMissing),
+    create: (namespace, properties, { signal }) =>
+      this.#api.call("createNamespace", [], { body: { namespace, properties }, signal }, ignoreReply),
+    update: (namespace, updates, removals, { signal }) =>
+      this.#api.call(
+        "updateProperties",
+        namespace,
+        { body: { updates, removals }, signal, repeatable: true },
+        ignoreReply,
+      ),
+    drop: (namespace, { signal }) => this.#api.call("dropNamespace", namespace, { signal }, ignoreReply),
+  };
+
+  async metadataFileOf(name: Name, access: Access): Promise<string> {
+    return (await loadTable(this.#api, name, access)).metadata.file;
+  }
+
+  /** A server that cannot overwrite a name lacks it for a moment. */
+  async repoint(name: Name, { file }: TableMetadata, _: string, access: Access): Promise<void> {
+    const body = { name: name.at(-1), "metadata-location": file, overwrite: true };
+    await this.#api
+      .call("registerTable", name.slice(0, -1), { body, signal: access.signal, repeatable: true }, ignoreReply)
+      .catch(async (error: unknown) => {
+        if (!hasCode(error, "conflict", "unsupported", "invalid-input")) throw error;
+        await (await this.planDrop(name, false, access)).remove();
+        await this.register(name, file, false, {});
+      });
   }
 
   async namespaces(parent: Name, { signal }: Access): Promise<string[]> {
@@ -192,14 +228,12 @@ export class RestCatalog implements Backend {
   }
 
   async #makeNamespace(namespace: Name, access: Access): Promise<void> {
-    const { signal } = access;
-    const exists = async (): Promise<boolean> =>
-      (await this.#api.call("loadNamespace", namespace, { signal }, () => true).catch(unlessMissing)) ?? false;
+    const exists = async (): Promise<boolean> => (await this.namespace.get(namespace, access)) !== undefined;
     if (await exists()) return;
     if (namespace.length > 1) await this.#makeNamespace(namespace.slice(0, -1), access);
-    const body = { namespace, properties: {} };
-    await settle(() => this.#api.call("createNamespace", [], { body, signal }, ignoreReply), exists).catch(
-      (error: unknown) => (hasCode(error, "conflict") ? undefined : Promise.reject(error)),
+
+    await settle(() => this.namespace.create(namespace, {}, access), exists).catch((error: unknown) =>
+      hasCode(error, "conflict") ? undefined : Promise.reject(error),
     );
   }
 

@@ -7,6 +7,7 @@ import { joinPath } from "../storage/location.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { Access, FoundTable } from "./backend.ts";
 import { replaced, taken } from "./error-codes.ts";
+import { remoteSigner } from "./remote-signing.ts";
 import { type RestApi, settingsIn } from "./rest-api.ts";
 import { creatingCommit } from "./rest-create.ts";
 import type { CatalogSettings } from "./settings.ts";
@@ -72,7 +73,16 @@ export function storageOf(api: RestApi, name: Name, loaded: LoadedTable, access:
     reload().catch(async (error: unknown) =>
       loaded.restage && hasCode(error, "not-found") ? withConfig(await loaded.restage()) : Promise.reject(error),
     );
-  return tableStorage({ location, given: api.given, first: async () => withConfig(loaded), renew }, access);
+  return tableStorage(
+    {
+      location,
+      given: api.given,
+      first: async () => withConfig(loaded),
+      renew,
+      signer: (served) => remoteSigner(api, served),
+    },
+    access,
+  );
 }
 
 /** What the server's defaults and overrides have added to the user's settings, or changed. */
@@ -88,6 +98,7 @@ export async function restTable(api: RestApi, name: Name, loaded: LoadedTable, a
   let { token } = loaded.config;
   let isStaged = metadata.isDraft === true;
   const source: MetadataSource = {
+    refusesPositionDeletes: api.given.uri!.includes("/unity-catalog/iceberg"),
     async load({ store }) {
       const newer = await (isStaged ? loadTable(api, name, store).catch(unlessMissing) : loadTable(api, name, store));
       if (!newer) return metadata;

@@ -7,10 +7,11 @@ export type CatalogSettings = Readonly<Record<string, string>>;
 
 const MOST_SETTING_DEPTH = 8;
 const CATALOG_KEYS = [
+  /^(name|ugi|jdbc\.(user|password|schema-version)|hive\.(hive2-compatible|kerberos-authentication)|iceberg\.engine\.hive\.lock-enabled)$/,
   /^(type|(py-)?catalog-impl|uri|warehouse|prefix|namespace-separator|rest-page-size)$/,
   /^(token|credential|scope|audience|resource|oauth2-server-uri|(header|auth|rest\.auth)\..+)$/,
-  /^(rest|glue)\.(access-key-id|secret-access-key|session-token|profile-name)$/,
-  /^(rest\.(sigv4-enabled|signing-(name|region))|glue\.(id|region|endpoint))$/,
+  /^(rest|glue)\.(access-key-id|secret-access-key|session-token|profile-name|role-arn|role-session-name)$/,
+  /^(rest\.(sigv4-enabled|signing-(name|region))|glue\.(id|region|endpoint|skip-archive))$/,
 ];
 
 /** Whether any catalog, or the store of its tables, acts on it. */

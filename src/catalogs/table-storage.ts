@@ -1,13 +1,14 @@
 // The store that a catalog's table is in, and the credentials that it is reached with.
 //
 // A server may say where the credentials that it vends are to go. It never has a say in where the user's own go.
+
 import { unsupported } from "../base/lake-error.ts";
 import { familyOf, isLoopback, type StoreFamily, schemeOf } from "../storage/location.ts";
 import { openStorage } from "../storage/open-storage.ts";
 import { findEndpoint } from "../storage/s3/connect-s3.ts";
 import { parseEndpoint, Settings } from "../storage/settings.ts";
 import type { Storage } from "../storage/storage.ts";
-import type { StorageProperties, VendedProperties } from "../storage/storage-config.ts";
+import type { RequestSigner, StorageProperties, VendedProperties } from "../storage/storage-config.ts";
 import { asksForProtection, hasCustomerKey, isStorageKey, overlay, pickProperties } from "../storage/storage-keys.ts";
 import type { Access } from "./backend.ts";
 import type { CatalogSettings } from "./settings.ts";
@@ -25,6 +26,7 @@ export interface TableSite {
   first(): Promise<readonly Grant[]>;
   /** Called whenever the credentials have run out. */
   renew(): Promise<readonly Grant[]>;
+  signer?(served: CatalogSettings): RequestSigner;
 }
 
 const CREDENTIAL_KEYS: Partial<Record<StoreFamily, RegExp>> = {
@@ -37,7 +39,7 @@ const CREDENTIAL_KEYS: Partial<Record<StoreFamily, RegExp>> = {
  * used, nor in the endpoints of Google and Azure, which may be sent the user's bearer token.
  */
 const SERVED_KEY =
-  /^(s3|client)\.(access-key-id|secret-access-key|session-token|endpoint$|region$|path-style-access$|force-virtual-addressing$)|^gcs\.oauth2\.token|^adls\.(sas-token|token$|account-|auth\.shared-key)/;
+  /^(s3|client)\.(access-key-id|secret-access-key|session-token|endpoint$|region$|path-style-access$|force-virtual-addressing$|access-points\.)|^gcs\.oauth2\.token|^adls\.(sas-token|token$|account-|auth\.shared-key)/;
 /** Where requests go when no endpoint is set. */
 const AWS_ENDPOINT = /^https:\/\/s3([.-][a-z]{2}(-[a-z]+)+-\d+)?\.amazonaws\.com(\.cn)?$/;
 
@@ -60,6 +62,12 @@ function isVended(served: CatalogSettings, location: string): boolean {
   const settings = new Settings(served);
   return ["access-key-id", "secret-access-key"].every((part) => settings.text(`s3.${part}`, `client.${part}`));
 }
+
+const asksForSigning = (served: CatalogSettings): boolean =>
+  served["s3.remote-signing-enabled"]?.toLowerCase() === "true" || served["s3.signer"] !== undefined;
+
+const vendsNone = (grants: readonly Grant[], location: string): boolean =>
+  !grants.some(({ settings }) => isVended(settings, location));
 
 /** The parts of a credential never come from two places. */
 export function layOver(lower: StorageProperties, upper: StorageProperties, location: string): StorageProperties {
@@ -94,12 +102,19 @@ function checkWebLocation(location: string, given: CatalogSettings, storageOptio
     );
 }
 
+function isOnThisMachine({ uri = "", "glue.endpoint": glue }: CatalogSettings): boolean {
+  return /^(jdbc:)?sqlite\b/i.test(uri) || isLoopback(glue ?? uri.replace(/^[^/]*\/\/([^/]*@)?/, "http://"));
+}
+
 /** Credentials come from the storage options, or else from the catalog, its settings or the environment, in turn. */
-export async function tableStorage({ location, given, first, renew }: TableSite, access: Access): Promise<Storage> {
+export async function tableStorage(
+  { location, given, first, renew, signer }: TableSite,
+  access: Access,
+): Promise<Storage> {
   const { storage, storageOptions = {} } = access;
   if (storage) return storage;
   if ((schemeOf(location) ?? "file") === "file") {
-    if (isLoopback(given.uri ?? "") || /^(file:|\/)/i.test(given.warehouse ?? "")) return openStorage(location);
+    if (isOnThisMachine(given) || /^(file:|\/)/i.test(given.warehouse ?? "")) return openStorage(location);
     const reason = "a remote catalog cannot lead to local files, unless you set its warehouse to a local folder";
     throw unsupported(reason, location);
   }
@@ -111,8 +126,16 @@ export async function tableStorage({ location, given, first, renew }: TableSite,
   const sendsOwnKey = familyOf(location) === "s3" && hasCustomerKey(own);
   const isAnonymous = !sendsOwnKey && new Settings(own).flag("s3.anonymous", "anonymous");
   const doubt = await doubtOf(served, own, location);
+  const isSigned =
+    signer &&
+    familyOf(location) === "s3" &&
+    asksForSigning({ ...given, ...served }) &&
+    !hasCredentials(own, location) &&
+    vendsNone(grants, location);
   const isHint = (key: string): boolean =>
-    key === "s3.endpoint" ? Boolean(doubt && isAnonymous) : isStorageKey(key) && !isCredential(key, location);
+    key === "s3.endpoint"
+      ? Boolean(doubt && (isAnonymous || (isSigned && !sendsOwnKey)))
+      : isStorageKey(key) && !isCredential(key, location);
   const properties = layOver(pickProperties(allowedIn(served), isHint), own, location);
   const config = { properties, refusal: isAnonymous ? undefined : doubt };
   const vended = (all: readonly Grant[]): VendedProperties[] =>
@@ -121,14 +144,9 @@ export async function tableStorage({ location, given, first, renew }: TableSite,
       const guarded = overlay(allowed, pickProperties(own, asksForProtection));
       return isVended(allowed, location) ? { prefix, properties: layOver(guarded, storageOptions, location) } : [];
     });
-  if (usesOwnKeys || (sendsOwnKey && doubt) || vended(grants).length === 0) {
-    if ((served["s3.remote-signing-enabled"] === "true" || served["s3.signer"]) && !hasCredentials(own, location)) {
-      const reason =
-        "the catalog demands remote signing, which is not supported; have it vend credentials, or set s3.access-key-id";
-      throw unsupported(reason, location);
-    }
-    return openStorage(location, config);
-  }
+  if (isSigned && !(sendsOwnKey && doubt))
+    return openStorage(location, { properties, sign: signer({ ...given, ...served }) });
+  if (usesOwnKeys || (sendsOwnKey && doubt) || vended(grants).length === 0) return openStorage(location, config);
   const vend = async (): Promise<VendedProperties[]> => {
     const latest = grants.length > 0 ? grants : await renew();
     grants = [];

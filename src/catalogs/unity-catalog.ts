@@ -1,7 +1,10 @@
 import { unsupported } from "../base/lake-error.ts";
 import { asInteger, asObjects, asString, isObject, optional, own, type Properties } from "../base/shape.ts";
 import { openCatalogDelta, type RatifiedCommits } from "../formats/delta/open-delta.ts";
+import { Expiring } from "../storage/http/expiring.ts";
+import { localStorage } from "../storage/local-storage.ts";
 import { withoutTrailingSlash } from "../storage/location.ts";
+import type { Storage } from "../storage/storage.ts";
 import type { OpenContext, Snapshot } from "../table/format.ts";
 import { invalidArgument } from "../table/scan-options.ts";
 import { allPages } from "./all-pages.ts";
@@ -20,6 +23,7 @@ const MANAGED_FEATURES = ["delta.feature.catalogManaged", "delta.feature.catalog
 interface TableInfo {
   readonly id: string;
   readonly location: string;
+  readonly isExternal: boolean;
   readonly isCatalogManaged: boolean;
 }
 
@@ -36,11 +40,12 @@ function parseTableInfo(info: Properties, name: string): TableInfo {
   return {
     id: asString(info.table_id, "table_id"),
     location: withoutTrailingSlash(asString(info.storage_location, "storage_location")),
+    isExternal: info.table_type === "EXTERNAL",
     isCatalogManaged: MANAGED_FEATURES.some((key) => own(info.properties, key) !== undefined),
   };
 }
 
-function parseGrant(reply: Properties): Grant[] {
+function parseGrant(reply: Properties, location: string): Grant[] {
   const { aws_temp_credentials: aws, azure_user_delegation_sas: azure, gcp_oauth_token: gcp } = reply;
   const expiry = optional(asInteger, reply.expiration_time, "expiration_time");
   const s3 = aws ?? reply.r2_temp_credentials;
@@ -51,6 +56,7 @@ function parseGrant(reply: Properties): Grant[] {
           "secret-access-key": s3.secret_access_key,
           "session-token": s3.session_token,
           "session-token-expires-at-ms": expiry,
+          [`access-points.${location.split("/")[2]}`]: s3.access_point,
         }
       : undefined,
     adls: isObject(azure) ? { "sas-token": azure.sas_token, "sas-token-expires-at-ms": expiry } : undefined,
@@ -62,7 +68,9 @@ function parseGrant(reply: Properties): Grant[] {
 /** A commit or a deletion would go behind the catalog's back. */
 function readOnly(snapshot: Snapshot, name: Name): Snapshot {
   const refuse = (): never => {
-    throw unsupported(`${formatName(name)} is in Unity Catalog, whose tables can only be read`);
+    throw unsupported(
+      `${formatName(name)} is managed by Unity Catalog, and can only be read; an external table takes writes`,
+    );
   };
   return {
     ...snapshot,
@@ -72,9 +80,20 @@ function readOnly(snapshot: Snapshot, name: Name): Snapshot {
   };
 }
 
-/** Unity Catalog's Delta tables, for reading. */
+/** The right to write is asked for only by the first write, so a user who may only read is not turned away. */
+function withWrites(reading: Storage, open: () => Promise<Storage>): Storage {
+  if (reading === localStorage) return reading;
+  const writing = new Expiring(async () => ({ value: await open() }));
+  return Object.assign(Object.create(reading) as Storage, {
+    create: async (...given) => (await writing.get()).create!(...given),
+    putIfAbsent: async (...given) => (await writing.get()).putIfAbsent!(...given),
+    delete: async (...given) => (await writing.get()).delete!(...given),
+  } satisfies Partial<Storage>);
+}
+
+/** Unity Catalog's Delta tables. External ones take writes, as commits to their logs. */
 export class UnityCatalog implements Backend {
-  readonly kind = "Unity Catalog, which it only reads";
+  readonly kind = "Unity Catalog";
   readonly #client: ApiClient;
   readonly #settings: CatalogSettings;
   readonly #root: string;
@@ -108,14 +127,13 @@ export class UnityCatalog implements Backend {
       throw invalidArgument(`a table in Unity Catalog is named catalog.schema.table, not ${formatName(name)}`);
     const opened = await this.#describe(name, access);
     const { id, location } = opened;
-    const body = { table_id: id, operation: "READ" };
-    const renew = ({ signal }: Access = {}): Promise<Grant[]> =>
-      this.#client.call(
-        "POST",
-        `${this.#root}/temporary-table-credentials`,
-        { body, signal, repeatable: true },
-        parseGrant,
-      );
+    const storageFor = (operation: string, first: Access): Promise<Storage> => {
+      const [url, body] = [`${this.#root}/temporary-table-credentials`, { table_id: id, operation }];
+      const renew = ({ signal }: Access = {}): Promise<Grant[]> =>
+        this.#client.call("POST", url, { body, signal, repeatable: true }, (reply) => parseGrant(reply, location));
+      return tableStorage({ location, given: this.#settings, first: () => renew(first), renew }, access);
+    };
+    const reading = await storageFor("READ", access);
     const ask = async ({ store }: OpenContext, isRefresh: boolean): Promise<RatifiedCommits | undefined> => {
       const now = isRefresh ? await this.#describe(name, store) : opened;
       if (now.id !== id || now.location !== location) throw replaced(name);
@@ -126,8 +144,11 @@ export class UnityCatalog implements Backend {
     return {
       format: "delta",
       location,
-      storage: await tableStorage({ location, given: this.#settings, first: () => renew(access), renew }, access),
-      open: async (context) => readOnly(await openCatalogDelta(location, ask, context), name),
+      storage: opened.isExternal && !access.storage ? withWrites(reading, () => storageFor("READ_WRITE", {})) : reading,
+      async open(context) {
+        const snapshot = await openCatalogDelta(location, ask, context);
+        return opened.isExternal ? snapshot : readOnly(snapshot, name);
+      },
     };
   }
 

@@ -21,6 +21,7 @@ const FLAGS: readonly AlterationFlag[] = (
     ["widen-column", "column=type", "such as id=long", ["widenColumn", "to"]],
     ["make-optional", "column", "allow nulls", ["makeOptional"]],
     ["partition-by", "terms", 'for new files, such as "day(ts), bucket(16, id)", or ""', ["partitionBy"]],
+    ["sort-by", "terms", 'the order in new files, such as "country, total DESC", or ""', ["sortBy"]],
     ["set-property", "name=value", "a table property", ["setProperty", "to"]],
     ["unset-property", "name", "back to its default", ["unsetProperty"]],
     ["format-version", "n", "upgrade an Iceberg table", ["formatVersion"]],

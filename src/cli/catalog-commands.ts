@@ -1,7 +1,7 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { Catalog, DropResult } from "../api/index.ts";
 import { confirm } from "./confirm.ts";
-import { catalogOf, type LocationFlags, withLocation, withOutput } from "./flags.ts";
+import { catalogOf, collect, type LocationFlags, setting, withLocation, withOutput } from "./flags.ts";
 import { formatCount, UsageError } from "./messages.ts";
 import { destinationOf, type OutputFlags, writeRows } from "./output.ts";
 import { commandLine, writeLines } from "./write-flags.ts";
@@ -65,6 +65,31 @@ async function rename(from: string, to: string, flags: ChangeFlags): Promise<voi
   ]);
 }
 
+async function namespace(
+  name: string,
+  flags: LocationFlags & {
+    create?: boolean;
+    drop?: boolean;
+    setProperty?: Record<string, string>;
+    unsetProperty?: string[];
+  },
+): Promise<void> {
+  const [catalog, { create, drop, setProperty: set, unsetProperty: unset }] = [
+    await openNamed(flags, "namespace"),
+    flags,
+  ];
+  if (drop) {
+    await catalog.dropNamespace(name);
+    return writeLines([`Dropped the namespace ${name}.`]);
+  }
+  if (create) await catalog.createNamespace(name, set);
+  else if (set || unset) await catalog.alterNamespace(name, { set, unset });
+  await writeLines([
+    create && `Created the namespace ${name}.`,
+    ...Object.entries(await catalog.namespaceProperties(name)).map((pair) => pair.join("=")),
+  ]);
+}
+
 const DRY_RUN = ["--dry-run", "tell what would happen, and change nothing"] as const;
 
 export function addCatalogCommands(program: Command): void {
@@ -74,6 +99,16 @@ export function addCatalogCommands(program: Command): void {
     .argument("[namespace]", "only those in or under this namespace")
     .option("--namespaces", "list the namespaces instead");
   withOutput(withLocation(listing)).action(tables);
+
+  const naming = program
+    .command("namespace")
+    .description("show a namespace's properties, or make, change or drop it")
+    .argument("<name>", "such as sales")
+    .addOption(new Option("--create", "make it").conflicts("unsetProperty"))
+    .option("--set-property <name=value>", "such as location=s3://lake/sales; may be repeated", setting)
+    .option("--unset-property <name>", "may be repeated", collect)
+    .addOption(new Option("--drop", "drop it, if it is empty").conflicts(["create", "setProperty", "unsetProperty"]));
+  withLocation(naming).action(namespace);
 
   const dropping = program
     .command("drop")

@@ -24,7 +24,7 @@ import {
   writeOptions,
 } from "./write-flags.ts";
 
-interface NewTableFlags extends WriteFlags, Pick<NewTableOptions, "formatVersion" | "partitionBy"> {
+export interface NewTableFlags extends WriteFlags, Pick<NewTableOptions, "formatVersion" | "partitionBy"> {
   tableFormat?: NewTableOptions["tableFormat"];
   property?: Record<string, string>;
 }
@@ -51,7 +51,7 @@ function property(text: string, previous: Record<string, string> = {}): Record<s
   return Object.fromEntries([...Object.entries(previous), keyValue(text)]);
 }
 
-function withDefinition(command: Command): Command {
+export function withDefinition(command: Command): Command {
   return command
     .optionsGroup("The new table:")
     .option("--partition-by <terms>", 'such as "day(ts), bucket(16, id)"')
@@ -60,7 +60,7 @@ function withDefinition(command: Command): Command {
     .option("--property <name=value>", "a table property; may be repeated", property);
 }
 
-async function make(
+export async function make(
   location: string,
   flags: NewTableFlags,
   create: (options: NewTableOptions) => Promise<Table>,

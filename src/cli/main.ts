@@ -10,6 +10,7 @@ import { addClusterCommands } from "./cluster-commands.ts";
 import { addCompletionCommand } from "./completion-command.ts";
 import { addCreateCommands } from "./create-commands.ts";
 import { runDemo } from "./demo.ts";
+import { addLakeCommands } from "./lake-commands.ts";
 import { addMaintenanceCommands } from "./maintenance-commands.ts";
 import { endProgress, UsageError, warn, writeNote } from "./messages.ts";
 import { writeText } from "./output.ts";
@@ -47,6 +48,7 @@ function run(args: string[], installation: Installation): Promise<unknown> {
   addWriteCommands(program);
   addMaintenanceCommands(program);
   addCheckCommand(program);
+  addLakeCommands(program);
   addCatalogCommands(program);
   addClusterCommands(program);
   addUiCommand(program);

@@ -14,7 +14,9 @@ import {
   writingCommand,
 } from "./write-flags.ts";
 
-type CompactFlags = WriteFlags & ClusterFlags & Pick<CompactOptions, "sortBy" | "targetSize"> & { where?: string };
+type CompactFlags = WriteFlags &
+  ClusterFlags &
+  Pick<CompactOptions, "sortBy" | "clusterBy" | "targetSize"> & { where?: string };
 
 const AGE = "an age such as 7d or 12h, or a time";
 
@@ -33,9 +35,15 @@ function describeDeletion({ files, bytes }: CleanResult, dryRun: boolean | undef
 export function addMaintenanceCommands(program: Command): void {
   const compacting = withWhere(writingCommand(program, "compact", "pack small files, and fold deletes in"))
     .option("--sort-by <columns>", 'rewrite every file in this order, such as "country, total DESC"')
+    .addOption(
+      new Option("--cluster-by <columns>", "rewrite every file so that a filter on any of these skips most").conflicts([
+        "sortBy",
+        "cluster",
+      ]),
+    )
     .option("--target-size <size>", "of the new files (default: the table's)", size);
   withCluster(withTarget(compacting)).action(async (location: string, flags: CompactFlags) => {
-    const { where, sortBy, targetSize, branch: ref = flags.ref } = flags;
+    const { where, sortBy, clusterBy, targetSize, branch: ref = flags.ref } = flags;
     if (flags.cluster !== undefined) {
       if (flags.ifState !== undefined) throw new UsageError("--if-state does not work with --cluster");
       const result = await runJob({ ...flags, ref }, (cluster, options) =>
@@ -47,7 +55,7 @@ export function addMaintenanceCommands(program: Command): void {
     await report(
       location,
       flags,
-      (options) => table.compact({ ...options, where, sortBy, targetSize }),
+      (options) => table.compact({ ...options, where, sortBy, clusterBy, targetSize }),
       ({ filesRemoved, filesAdded }) =>
         `${formatCount(filesRemoved, "data file")} rewritten as ${flags.dryRun ? "about " : ""}${formatCount(filesAdded)}`,
     );

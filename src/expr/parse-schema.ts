@@ -1,9 +1,12 @@
 // Schemas and partitioning as people write them: `id long not null, tags list<string>` and `day(ts), bucket(16, id)`.
+
 import * as types from "../base/data-type.ts";
 import { type Field, type FieldPath, field, isSingular, leafOf, pathName } from "../base/field.ts";
 import { LIMITS } from "../base/limits.ts";
 import { expectValue } from "./read-literal.ts";
 import { resolveColumn } from "./resolve-column.ts";
+import type { SortKey } from "./select-fields.ts";
+import { readDirection } from "./select-fields.ts";
 import { Tokens } from "./tokens.ts";
 
 const nanoseconds = (utc: boolean): types.DataType => ({ kind: "timestamp", unit: "ns", utc });
@@ -131,7 +134,19 @@ export interface PartitionTerm {
 
 /** Empty text means no partitioning. */
 export function parsePartitionText(text: string, fields: readonly Field[]): PartitionTerm[] {
-  const tokens = new Tokens([text], "partitioning");
+  return readTerms(new Tokens([text], "partitioning"), fields, () => ({}));
+}
+
+/** Such as `country, day(ts) DESC NULLS FIRST`. */
+export function parseSortText(text: string, fields: readonly Field[]): (PartitionTerm & Omit<SortKey, "path">)[] {
+  return readTerms(new Tokens([text], "sort order"), fields, readDirection);
+}
+
+function readTerms<More>(
+  tokens: Tokens,
+  fields: readonly Field[],
+  readMore: (tokens: Tokens) => More,
+): (PartitionTerm & More)[] {
   const column = (): FieldPath => {
     const { at } = tokens.peek();
     const path = resolveColumn(tokens.path(), { fields, hidden: [] }, tokens);
@@ -155,7 +170,7 @@ export function parsePartitionText(text: string, fields: readonly Field[]): Part
       return { path: first ?? column(), transform };
     });
   };
-  const terms = tokens.peek().kind === "end" ? [] : tokens.list(term);
+  const terms = tokens.peek().kind === "end" ? [] : tokens.list(() => ({ ...term(), ...readMore(tokens) }));
   tokens.expectEnd("a comma");
   return terms;
 }

@@ -14,6 +14,7 @@ export interface ColumnStats {
   readonly min?: Scalar | undefined;
   readonly max?: Scalar | undefined;
   readonly nulls?: "none" | "all" | undefined;
+  readonly nullCount?: number | undefined;
   /** Matters only for floats, which are otherwise assumed to hold NaN. */
   readonly noNaN?: boolean | undefined;
   /** False only for a value that is certainly absent. */

@@ -53,6 +53,14 @@ export interface SortKey {
   readonly nullsFirst: boolean;
 }
 
+export function readDirection(tokens: Tokens): Omit<SortKey, "path"> {
+  const descending = !tokens.accept("ASC") && tokens.accept("DESC");
+  const placesNulls = tokens.accept("NULLS");
+  const nullsFirst = placesNulls && tokens.accept("FIRST");
+  if (placesNulls && !nullsFirst) tokens.expect("LAST");
+  return { descending, nullsFirst };
+}
+
 /** `a DESC, s.x NULLS FIRST`. Nulls come last unless it says otherwise. */
 export function parseOrdering(text: string, scope: Scope): SortKey[] {
   const tokens = new Tokens([text], "ordering");
@@ -62,11 +70,7 @@ export function parseOrdering(text: string, scope: Scope): SortKey[] {
     const path = resolveColumn(tokens.path(), scope, tokens);
     refuseUnreadable(path);
     if (!isSingular(path) || isNested(leafOf(path).type)) throw tokens.error(`${pathName(path)} has no order`, at);
-    const descending = !tokens.accept("ASC") && tokens.accept("DESC");
-    const placesNulls = tokens.accept("NULLS");
-    const nullsFirst = placesNulls && tokens.accept("FIRST");
-    if (placesNulls && !nullsFirst) tokens.expect("LAST");
-    keys.push({ path, descending, nullsFirst });
+    keys.push({ path, ...readDirection(tokens) });
   } while (tokens.accept(","));
   tokens.expectEnd("ASC, DESC, NULLS or a comma");
   return keys;

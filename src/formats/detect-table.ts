@@ -1,9 +1,11 @@
-import { LakeError } from "../base/lake-error.ts";
+import { hasCode, LakeError } from "../base/lake-error.ts";
 import type { CheckedStorage } from "../storage/checked-storage.ts";
 import { baseName, joinPath, parentOf } from "../storage/location.ts";
 import { unlessDenied } from "../storage/probe.ts";
 import type { FolderEntry } from "../storage/storage.ts";
 import type { OpenContext, Snapshot, StateChoice, TableFormat } from "../table/format.ts";
+import { MIRROR_OF, RETIRED_AT } from "../table/mirror/mirror-properties.ts";
+import type { OpenedLog } from "./delta/log.ts";
 import { listLog } from "./delta/log-listing.ts";
 import { LOG_FOLDER, openDelta } from "./delta/open-delta.ts";
 import { isMetadataFile, listMetadata } from "./iceberg/find-metadata.ts";
@@ -34,19 +36,28 @@ function question<T>(early: boolean, ask: () => Promise<T>): () => Promise<T> {
   return () => answer;
 }
 
-/** Of a folder that holds both formats, one may have been left behind long ago. UniForm keeps Iceberg as a mirror. */
-async function openMirrored(
+/**
+ * Of a folder that holds both formats, one may have been left behind long ago. It is read only where one is known to mirror
+ * the other, by `sync` or by UniForm. While a promotion is unfinished, the former source counts.
+ */
+async function sourceFormat(
   location: string,
   commits: readonly FolderEntry[],
-  context: OpenContext,
-): Promise<Snapshot> {
-  const newest = await openDelta(location, commits, { ...context, state: {} });
-  if (!/\biceberg\b/i.test(newest.properties.get("delta.universalFormat.enabledFormats") ?? "")) {
-    const reason =
-      "this folder holds both an Iceberg and a Delta table, and neither is known to mirror the other; choose one with --table-format (tableFormat)";
-    throw new LakeError("not-a-table", reason, { file: location });
-  }
-  return (context.state.version ?? context.state.asOf) === undefined ? newest : openDelta(location, commits, context);
+  versions: readonly FolderEntry[],
+  store: CheckedStorage,
+): Promise<"iceberg" | "delta"> {
+  const context = { store, state: {}, guessVersion: true, warn() {} };
+  const { properties, origin } = await openDelta(location, commits, context);
+  if (/\biceberg\b/i.test(properties.get("delta.universalFormat.enabledFormats") ?? "")) return "delta";
+  if (properties.has(MIRROR_OF) && !properties.has(RETIRED_AT)) return "iceberg";
+  const other = await openIceberg(location, versions, context).catch((error: unknown) =>
+    hasCode(error, "io", "aborted") ? Promise.reject(error) : undefined,
+  );
+  if (other?.properties.get(MIRROR_OF) === (origin as OpenedLog).state.metadata.action.id) return "delta";
+  if (other && properties.has(RETIRED_AT)) return "iceberg";
+  const reason =
+    "this folder holds both an Iceberg and a Delta table, and neither is known to mirror the other; choose one with --table-format (tableFormat)";
+  throw new LakeError("not-a-table", reason, { file: location });
 }
 
 async function detect(
@@ -72,8 +83,9 @@ async function detect(
   const commits = await log();
   if (commits.length > 0) {
     const others = wanted ? [] : await unlessDenied(metadata());
-    const open = others?.some(({ name }) => isMetadataFile(name)) ? openMirrored : openDelta;
-    return { format: "delta", open: (context) => open(location, commits, context) };
+    const isAlone = !others?.some(({ name }) => isMetadataFile(name));
+    if (isAlone || (await sourceFormat(location, commits, others!, store)) === "delta")
+      return { format: "delta", open: (context) => openDelta(location, commits, context) };
   }
   const versions = await metadata();
   if (versions.some(({ name }) => isMetadataFile(name)))

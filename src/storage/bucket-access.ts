@@ -104,7 +104,7 @@ export class BucketAccess {
     if (!vended && this.#config.refusal) throw unsupported(this.#config.refusal, location);
     const settings = new Settings(vended?.properties ?? {}, this.#config.properties ?? {});
     const service = remember(this.#services, vended ?? this, () =>
-      this.#connect(settings, parseName(this.#home).bucket),
+      this.#connect(settings, parseName(this.#home).bucket, this.#config.sign),
     );
     return { settings, service: await service, renew: vended && (() => this.#vended!.reject(all!)) };
   }

@@ -65,7 +65,7 @@ export function webPath(url: URL): string {
 }
 
 /** One spelling for each place, where schemes have several. */
-function canonical(location: string): string {
+export function canonical(location: string): string {
   const family = familyOf(location);
   return family && family !== "https" ? family + location.slice(location.indexOf(":")) : withoutFileScheme(location);
 }

@@ -1,9 +1,11 @@
 // What differs between S3, Google Cloud Storage and Azure. `objectStorage` does the rest.
+
 import type { LakeError } from "../base/lake-error.ts";
 import type { HttpRequest, HttpResponse } from "./http/message.ts";
 import type { SendOptions } from "./http/send.ts";
 import type { Settings } from "./settings.ts";
 import type { FileRange, FileStatus, FolderEntry } from "./storage.ts";
+import type { RequestSigner } from "./storage-config.ts";
 
 export interface ObjectName {
   /** In Azure, `container@host`. */
@@ -64,4 +66,4 @@ export interface ObjectService {
 }
 
 /** `home` is the bucket of the location that was opened. */
-export type Connect = (settings: Settings, home: string) => Promise<ObjectService>;
+export type Connect = (settings: Settings, home: string, sign?: RequestSigner) => Promise<ObjectService>;

@@ -1,3 +1,5 @@
+import type { HttpRequest } from "./http/message.ts";
+
 /** By the keys of PyIceberg's FileIO, or Java's: `s3.endpoint`, `gcs.oauth2.token`, `adls.sas-token` and so on. */
 export type StorageProperties = Readonly<Record<string, string | number | boolean | undefined>>;
 
@@ -10,7 +12,11 @@ export interface VendedProperties {
   readonly expires?: number | undefined;
 }
 
+/** Signs a request to S3 in place of any keys. */
+export type RequestSigner = (request: HttpRequest, region: string) => Promise<HttpRequest>;
+
 export interface StorageConfig {
+  readonly sign?: RequestSigner | undefined;
   readonly properties?: StorageProperties | undefined;
   /** If set, it is the error for any location that no vended properties serve. */
   readonly refusal?: string | undefined;

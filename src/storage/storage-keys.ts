@@ -11,7 +11,8 @@ const ENCRYPTION = /^(s3\.(sse\.(type|key|md5)|server-side-encryption|sse-kms-ke
 const OTHER_PROTECTION = /^s3\.(acl|delete-enabled|write\.(storage-class|tags\..+))$/;
 const SUPPORTED = [
   /^(anonymous|max-attempts|request-timeout|http\.header\..+)$/,
-  /^(s3|client)\.(access-key-id|secret-access-key|session-token|region|profile-name)$/,
+  /^(s3|client)\.(access-key-id|secret-access-key|session-token|region|profile-name|role-arn|role-session-name)$/,
+  /^(client\.assume-role\.(arn|session-name|external-id)|s3\.access-points\..+)$/,
   /^s3\.(endpoint|anonymous|path-style-access|force-virtual-addressing|request-timeout|checksum-enabled)$/,
   /^gcs\.(oauth2\.token|service\.host|endpoint|no-auth|user-project)$/,
   /^adls\.(account-(name|key)|auth\.shared-key\.account\.(name|key)|token|tenant-id|client-(id|secret)|anon)$/,
@@ -24,7 +25,7 @@ const HARMLESS = [
   /^(py-)?io-impl$|^http-client\.(?!proxy)|-expires-at(-ms)?(\.|$)|refresh-credentials-(enabled|endpoint)$/,
   /^s3\.(connect-timeout|resolve-region|staging-dir|retry[.-].+|multipart\..+|delete\.(batch-size|num-threads))$/,
   /^s3\.((acceleration|dualstack|cross-region-access|preload-client|use-arn-region|chunked-encoding)-enabled|crt\..+)$/,
-  /^(s3|client)\.role-session-name$|^adls\.(account-host|dfs-storage-(authority|scheme)|(read|write)\.block-size-bytes)$/,
+  /^client\.assume-role\.region$|^adls\.(account-host|dfs-storage-(authority|scheme)|(read|write)\.block-size-bytes)$/,
   /^gcs\.(project-id|consistency|cache-timeout|default-bucket-location|version-aware|channel\..+|delete\.batch-size)$/,
 ];
 /** What may ask for encryption, for another identity or fewer rights, or for another route, however it is misspelled. */

@@ -9,6 +9,7 @@ import type { DataLayout, WrittenFile } from "../engine/write/data-layout.ts";
 import type { Staging } from "../engine/write/staging.ts";
 import type { Expr } from "../expr/expression.ts";
 import type { BoundFilter } from "../expr/parse-filter.ts";
+import type { FileNode } from "../files/reader/file-node.ts";
 import type { CheckedStorage } from "../storage/checked-storage.ts";
 import type { Finding } from "./check/finding.ts";
 import type { TableKeeper } from "./maintain/table-keeper.ts";
@@ -71,10 +72,14 @@ export interface Snapshot extends Plannable {
   jobMarks?(store: CheckedStorage): Promise<ReadonlyMap<string, bigint>>;
   /** What is wrong in the metadata that only the format can see. */
   audit?(store: CheckedStorage): AsyncIterable<Finding>;
+  /** What the format's own code has of this state. */
+  readonly origin?: unknown;
   /** The state that the context chooses, among all that the table has by now. */
   refresh(context: OpenContext): Promise<Snapshot>;
   /** Refuses a state that cannot be written to. Absent if the format has none that can. */
   writer?(context: OpenContext): Promise<TableWriter>;
+  /** Makes a table that was copied or moved writable where it lies. Gives where it was, unless nothing had to be done. */
+  relocate?(isDryRun: boolean, context: OpenContext): Promise<string | undefined>;
   /** Refuses a table whose files may be in use in ways that lakekit cannot see. */
   keeper?(context: OpenContext): Promise<TableKeeper>;
 }
@@ -168,6 +173,8 @@ export interface TableWriter {
   takes(layout: DataLayout): boolean;
   /** By the key of an identity column, the last number that has been given out. */
   withLastNumbers?(numbers: ReadonlyMap<number, bigint>): TableWriter;
+  /** Lets the table find its columns by name in a file that has no field ids, if the format needs to be told. */
+  withNamesOf?(nodes: readonly FileNode[]): TableWriter;
   /** Fields with the key `NEW_KEY` are added. Refuses a change that the format does not allow. */
   withFields(fields: readonly Field[]): TableWriter;
   /** Also gives what reverses it, if anything does. With `followsRows`, a new branch or tag has the commit's own rows. */
@@ -196,4 +203,4 @@ export interface TableDefinition {
  * An empty state of a table that does not exist yet, and that its writer's first commit makes, with or without rows.
  * Its `refresh` gives itself while there is no table at the location, and throws `already-exists` if another is there.
  */
-export type DraftTable = (location: string, definition: TableDefinition, context: OpenContext) => Snapshot;
+export type DraftTable = (location: string, definition: TableDefinition) => Snapshot;

@@ -32,6 +32,8 @@ export interface PlannedFile extends ScanTask {
   readonly specId?: number | undefined;
   /** With `PlanRequest.bounded`: what its metadata proves about each of those fields. */
   readonly bounds?: readonly (ColumnStats | undefined)[] | undefined;
+  /** Its statistics may be those of the rows that its vector leaves. */
+  readonly boundsSkipDeleted?: boolean | undefined;
   /** With `PlanRequest.audited`: what its metadata makes of another filter on those fields. */
   prune?: ((filter: Filter) => Filter) | undefined;
 }

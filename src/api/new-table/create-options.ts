@@ -4,7 +4,7 @@ import type { Sql } from "../../expr/sql.ts";
 import type { WriteData } from "../../rows/in/to-input.ts";
 import type { Storage } from "../../storage/storage.ts";
 import type { StorageProperties } from "../../storage/storage-config.ts";
-import type { WriteOptions } from "../../table/write/write-options.ts";
+import type { FilePaths, WriteOptions } from "../../table/write/write-options.ts";
 
 /** The format, partitioning and place of a table that is being made. */
 export interface NewTableOptions extends Omit<WriteOptions, "ifState"> {
@@ -27,6 +27,8 @@ export interface CreateOptions extends NewTableOptions {
   schema?: Schema | string | undefined;
   /** The table's first rows. */
   from?: WriteData | undefined;
+  /** In place of `from`: Parquet files or folders that become the table's as they are. They may lie in its folder. */
+  addFiles?: FilePaths | undefined;
   /** Takes only the columns of `from`, and none of its rows. */
   schemaOnly?: boolean | undefined;
   /** Remembers the files of `from`, so that a later write with `once` passes over them. */

@@ -10,6 +10,7 @@ import { defineTable, draftIceberg } from "../../formats/iceberg/write/draft-ice
 import type { Input } from "../../rows/in/input.ts";
 import { fieldsOfSchema, toInput } from "../../rows/in/to-input.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
+import { isInside, joinPath } from "../../storage/location.ts";
 import { memoryStorage } from "../../storage/memory-storage.ts";
 import { resolveLocation } from "../../storage/open-storage.ts";
 import { unlessDenied } from "../../storage/probe.ts";
@@ -52,9 +53,28 @@ async function definitionOf(
   options: CreateOptions,
   input: Input | undefined,
   known: readonly Field[] | undefined,
+  place: string,
 ): Promise<TableDefinition> {
   const { partitionBy = "", formatVersion, signal, onWarning = platform.warn } = options;
   const declared = known ?? declaredFields(options);
+  if (options.addFiles !== undefined && !declared) {
+    const { defineForeign, listForeign } = await import("../files/foreign-files.ts");
+    const { storage, path } = resolveLocation([options.addFiles].flat()[0]!, options.storage, {
+      properties: options.storageOptions,
+    });
+    const context = { store: new CheckedStorage(storage, signal), state: {}, warn: onWarning };
+    const files = await listForeign(options.addFiles, options.catalog === undefined ? place : path, {
+      ...context,
+      warn() {},
+    });
+    const found = await defineForeign(files, path, options.tableFormat ?? "iceberg", context);
+    return {
+      ...found,
+      partitionBy: [options.partitionBy ?? found.partitionBy].flat().join(", "),
+      formatVersion,
+      properties: propertiesOf(options),
+    };
+  }
   const { threads } = await resourcesFor({ threads: options.threads });
   const fields = declared ?? (await input?.describe([], { signal, threads, onWarning }));
   if (!fields) throw invalidArgument("a new table needs a schema, or rows to take one from");
@@ -83,8 +103,8 @@ export async function draftTable(
   });
   const context = { store: new CheckedStorage(storage, signal), state: {}, warn: onWarning };
   await checkNoTable(context.store, path);
-  const definition = { ...(await definitionOf(options, input, fields)), id: options.id };
-  return new OpenTable(path, (await DRAFTS[tableFormat]())(path, definition, context), context);
+  const definition = { ...(await definitionOf(options, input, fields, path)), id: options.id };
+  return new OpenTable(path, (await DRAFTS[tableFormat]())(path, definition), context);
 }
 
 interface Created {
@@ -111,7 +131,9 @@ export async function create(
 }
 
 async function createNew(location: string | URL, options: CreateOptions, fields?: readonly Field[]): Promise<Created> {
-  checkWriteOptions(options, [...NEW_TABLE_OPTIONS, "schema", "from", "schemaOnly", "once"]);
+  checkWriteOptions(options, [...NEW_TABLE_OPTIONS, "schema", "from", "addFiles", "schemaOnly", "once"]);
+  if (options.addFiles !== undefined && (options.from ?? options.once ?? options.schemaOnly) !== undefined)
+    throw invalidArgument("addFiles does not go with from, once or schemaOnly");
   if ((options as WriteOptions).ifState !== undefined) throw invalidArgument("a new table has no state for ifState");
   const {
     tableFormat = "iceberg",
@@ -136,27 +158,26 @@ async function createNew(location: string | URL, options: CreateOptions, fields?
   const { table, abandon } =
     catalog === undefined || dryRun
       ? { table: await draftTable(location, options, fields, input), abandon: undefined }
-      : await createInCatalog(String(location), defineTable(await definitionOf(options, input, fields)), {
+      : await createInCatalog(String(location), defineTable(await definitionOf(options, input, fields, "")), {
           catalog,
           ...access,
         });
   const target = OpenTable.targetOf(table);
   try {
     const { store } = target.context;
+    const writing = { txn, dryRun, threads, memory, signal, onProgress, onWarning };
+    const paths = [options.addFiles ?? []].flat();
+    // Files that are added in place are kept by maintenance, and so are any others beside them.
+    const isInPlace = paths.some((given) =>
+      isInside(target.location, joinPath(resolveLocation(given, storage).path, "file")),
+    );
     // A catalog may give out the folder of a table that was dropped or renamed, whose files `clean` knows to be foreign.
-    if (catalog === undefined || !(await unlessDenied(holdsTable(store, target.location))))
+    if (!isInPlace && (catalog === undefined || !(await unlessDenied(holdsTable(store, target.location)))))
       await checkNoDataFiles(store, target.location);
     const rows = input && !schemaOnly ? input : toInput([]);
-    const result = await append(target, rows, {
-      once: once && !schemaOnly,
-      txn,
-      dryRun,
-      threads,
-      memory,
-      signal,
-      onProgress,
-      onWarning,
-    });
+    const result = await (options.addFiles === undefined
+      ? append(target, rows, { ...writing, once: once && !schemaOnly })
+      : table.addFiles(paths, writing));
     return { table, result: { ...result, undo: undefined } };
   } catch (error) {
     if (!hasCode(error, "commit-unknown")) await abandon?.().catch(() => {});

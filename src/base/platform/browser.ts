@@ -1,3 +1,4 @@
+import { unsupported } from "../lake-error.ts";
 import { GIB } from "../limits.ts";
 import { freeBuffers } from "./free-buffers.ts";
 import type { Platform, Port } from "./platform.ts";
@@ -53,6 +54,7 @@ export const platform: Platform = {
   },
 
   loadTransport: async () => (await import("./fetch-transport.ts")).fetchTransport,
+  connect: () => Promise.reject(unsupported("a browser cannot open a socket")),
   loadPackage: async () => undefined,
 
   async startThread(script) {

@@ -99,11 +99,13 @@ export const platform: Platform = {
 
   loadTransport: async () => (await import("./node-transport.ts")).nodeTransport,
 
+  connect: async (...address) => (await import("./node-socket.ts")).connectSocket(...address),
+
   async loadPackage(name) {
     try {
       return await import(/* webpackIgnore: true */ /* @vite-ignore */ name);
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code?.endsWith("MODULE_NOT_FOUND")) return undefined;
+      if (/MODULE_NOT_FOUND$|UNKNOWN_BUILTIN/.test((error as NodeJS.ErrnoException).code ?? "")) return undefined;
       throw error;
     }
   },

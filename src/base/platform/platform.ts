@@ -108,6 +108,13 @@ export type Transport = (
   signal: AbortSignal,
 ) => Promise<void>;
 
+export interface Socket {
+  write(bytes: Uint8Array): void;
+  /** Fails once the connection has ended. */
+  read(): Promise<Uint8Array>;
+  close(): void;
+}
+
 /** What differs between Node and browsers. `#platform` resolves to one or the other. */
 export interface Platform {
   readonly files: FileSystem | undefined;
@@ -115,7 +122,7 @@ export interface Platform {
   readonly parcels: Parcels | undefined;
   /** The environment's variables; none in a browser. */
   environment(): Readonly<Record<string, string | undefined>>;
-  /** The settings in AWS's `config` and `credentials` files, by profile. */
+  /** The settings in AWS's `config` and `credentials` files, by profile, and by `services.NAME` for its endpoints. */
   awsProfiles(): Promise<Record<string, Record<string, string | undefined>>>;
   homeFolder(): Promise<string | undefined>;
   /** Where a warning goes when the caller gave no `onWarning`: to Node's process warnings, or a browser's console. */
@@ -127,6 +134,8 @@ export interface Platform {
   startMd5(): Hasher | undefined;
   loadCodecs(): Promise<StreamCodecs>;
   loadTransport(): Promise<Transport>;
+  /** A TCP connection, which fails after so many milliseconds of silence. */
+  connect(host: string, port: number, silence: number): Promise<Socket>;
   /** An optional package, or `undefined` if it is not installed. */
   loadPackage(name: string): Promise<unknown>;
   /** Starts a thread that runs `script`. Throws where threads are forbidden. */

@@ -37,7 +37,12 @@ export const compact: JobKind<"compact"> = {
       return rewriteRows(
         transaction,
         writer,
-        readRows(site, assignment, count),
+        tasks,
+        // Clustering reads some columns first, for a sample.
+        (fields) =>
+          fields.length === unit.fields.length
+            ? readRows(site, assignment, Object.assign(count, { rows: 0 }))
+            : readRows(site, { ...assignment, unit: { ...unit, fields } }, { rows: 0 }),
         work,
         folder.staging(transaction.context.store),
       );

@@ -65,10 +65,10 @@ function witnessOf(binding: Binding): LeafNode | undefined {
 export class FieldBinder {
   readonly #file: DataFile;
   readonly #match: FieldMatch;
-  readonly #task: JobTask;
+  readonly #task: Pick<JobTask, "constants" | "sequences">;
   readonly #indexes = new Map<readonly FileNode[], Map<number | string, Found[]>>();
 
-  constructor(file: DataFile, match: FieldMatch, task: JobTask) {
+  constructor(file: DataFile, match: FieldMatch, task: Pick<JobTask, "constants" | "sequences">) {
     this.#file = file;
     this.#match = match;
     this.#task = task;

@@ -172,6 +172,7 @@ export class ParquetEncoder {
       settings: {
         codec,
         level,
+        bloomFilters: options.bloomFilters,
         pageRows: Math.max(pageRows, 1),
         pageBytes: Math.min(pageBytes, MOST_BYTES),
         dictionaryBytes: Math.min(dictionaryBytes, MOST_BYTES),

@@ -48,10 +48,11 @@ function avroEncoder(type: AvroType): AvroEncoder {
     case "bytes":
       return type.size === undefined ? writeSized : fixedEncoder(type.size);
     case "union": {
-      const encode = avroEncoder(type.branches[1]!);
+      const branch = Number(type.branches[0]!.kind === "null");
+      const encode = avroEncoder(type.branches[branch]!);
       return (out, value) => {
         const isPresent = value !== null && value !== undefined;
-        out.zigzag(Number(isPresent));
+        out.zigzag(isPresent ? branch : 1 - branch);
         if (isPresent) encode(out, value);
       };
     }

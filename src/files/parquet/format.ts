@@ -146,6 +146,7 @@ const columnMetaData = struct(
     statistics: [12, statistics],
     encodingStats: [13, list(struct({ pageType: [1, integer], encoding: [2, integer], count: [3, integer] }, {}))],
     bloomFilterOffset: [14, long],
+    bloomFilterLength: [15, integer],
     sizeStatistics: [16, struct({}, { unencodedByteArrayDataBytes: [1, long] })],
   },
 );

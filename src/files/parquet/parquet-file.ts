@@ -44,7 +44,10 @@ function openRowGroup(file: ParquetFile, group: RowGroup, arena: Arena): GroupRe
 }
 
 export function* readParquetFile(size: number, tailGuess: number): Decoding<DataFile> {
-  const file = yield* readFooter(size, tailGuess);
+  return dataFileOf(yield* readFooter(size, tailGuess));
+}
+
+export function dataFileOf(file: ParquetFile): DataFile {
   const { rows, nodes, rowGroups } = file;
   return {
     rows,

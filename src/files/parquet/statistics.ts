@@ -47,12 +47,13 @@ export function statsReader(file: ParquetFile, leaf: LeafNode): StatsReader {
 
   return (statistics, rows) => {
     const nulls = leaf.levels.definition === 0 ? "none" : nullsFromCounts(statistics.nullCount, rows);
+    const nullCount = leaf.levels.definition === 0 ? 0 : statistics.nullCount;
     const modern = statistics.minValue !== undefined || statistics.maxValue !== undefined;
-    if (unordered || !(modern ? declared : signedOrder)) return { nulls };
+    if (unordered || !(modern ? declared : signedOrder)) return { nulls, nullCount };
     const min = decodeBound(modern ? statistics.minValue : statistics.min, leaf);
     const max = decodeBound(modern ? statistics.maxValue : statistics.max, leaf);
     // A NaN in either bound means that the writer let it into its comparisons, which spoils both.
-    if (min === undefined || max === undefined || Number.isNaN(min) || Number.isNaN(max)) return { nulls };
-    return { nulls, min, max, noNaN: statistics.nanCount === 0 };
+    if (min === undefined || max === undefined || Number.isNaN(min) || Number.isNaN(max)) return { nulls, nullCount };
+    return { nulls, nullCount, min, max, noNaN: statistics.nanCount === 0 };
   };
 }

@@ -4,6 +4,7 @@ import type { Snapshot } from "../../table/format.ts";
 import { commitsAfter } from "./commit-files.ts";
 import { definitionOf } from "./definition.ts";
 import { HISTORY_FIELDS, historyOf } from "./history.ts";
+import type { OpenedLog } from "./log.ts";
 import { commitsOf, type Log } from "./log.ts";
 import type { LogState } from "./log-state.ts";
 import { planSnapshot } from "./plan.ts";
@@ -20,6 +21,7 @@ export function snapshotOf(this: Log, state: LogState, isWhole = false): Snapsho
   const source = { root: log.root, state, definition, isWhole };
   return {
     format: "delta",
+    origin: { log, state } satisfies OpenedLog,
     scope: { fields, hidden: lineage ? [lineage.rowId, lineage.lastUpdated] : [] },
     match: mode === "id" ? { by: "id", remedy: "which column mapping in mode id needs" } : { by: "name" },
     version: state.version < 0 ? undefined : state.version,

@@ -96,6 +96,7 @@ export function columnStatsOf(stats: unknown, path: FieldPath, names: readonly s
   return {
     min: boundOf(find("minValues"), type, -1),
     max: boundOf(find("maxValues"), type, 1),
+    nullCount: countOf(find("nullCount")),
     nulls: nullsFromCounts(countOf(find("nullCount")), countOf(own(stats, "numRecords"))),
   };
 }

@@ -17,3 +17,9 @@ export interface Log {
 export function commitsOf({ listing, written }: Log): ReadonlyMap<number, string> {
   return written ? new Map([...listing.commits, written]) : listing.commits;
 }
+
+/** The `origin` of a Delta snapshot. */
+export interface OpenedLog {
+  readonly log: Log;
+  readonly state: LogState;
+}

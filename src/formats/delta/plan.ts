@@ -202,7 +202,8 @@ class Planner {
     if (audited) task.prune = (other) => this.#prune(add, constants, other)[1];
     if (!bounded) return [task];
     const stats = parseStats(add.action);
-    return [{ ...task, bounds: bounded.map((key) => this.#statsOf(stats, key)) }];
+    const boundsSkipDeleted = task.positionDeletes && own(stats, "tightBounds") !== false;
+    return [{ ...task, boundsSkipDeleted, bounds: bounded.map((key) => this.#statsOf(stats, key)) }];
   }
 }
 

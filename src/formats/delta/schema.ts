@@ -59,7 +59,7 @@ function parseSpatial(name: string): PrimitiveType | undefined {
   return kind && !edges ? { kind: "geometry", crs } : undefined;
 }
 
-function parsePrimitive(name: string): PrimitiveType {
+export function parsePrimitive(name: string): PrimitiveType {
   return (
     PRIMITIVES.get(name) ??
     parseDecimalType(name) ??

@@ -18,6 +18,8 @@ export interface NewTable {
 
 /** What knows a table's current metadata, and replaces it: a folder or a catalog. */
 export interface MetadataSource {
+  /** Its own engine reads no position delete files, so version 2 tables are copy-on-write whatever they say. */
+  readonly refusesPositionDeletes?: boolean;
   load(context: OpenContext): Promise<TableMetadata>;
   /** Throws if this source cannot take a commit on `base`. It is asked before any file is written. */
   checkWritable?(base: TableMetadata, context: OpenContext): void | Promise<void>;

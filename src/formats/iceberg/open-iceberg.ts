@@ -74,6 +74,7 @@ function toSnapshot(
   };
   return {
     format: "iceberg",
+    origin: opened,
     scope: { fields, hidden: formatVersion >= 3 ? [ROW_ID, LAST_UPDATED] : [] },
     match: {
       by: "id",
@@ -117,6 +118,8 @@ function toSnapshot(
       return icebergSnapshot(source, newer, context.state);
     },
     writer: async (context) => (await import("./write/iceberg-writer.ts")).openWriter(opened, context),
+    relocate: async (isDryRun, context) =>
+      (await import("./write/relocate-table.ts")).relocateTable(metadata, isDryRun, context),
     keeper: async (context) => (await import("./write/iceberg-keeper.ts")).openKeeper(opened, context),
   };
 }

@@ -66,6 +66,7 @@ function metricsOf(
     min: ownCopy(decodeBound(metric("lower_bounds"), type)),
     max: ownCopy(decodeBound(metric("upper_bounds"), type)),
     nulls: complete && values !== 0 ? nullsFromCounts(nulls, values) : undefined,
+    nullCount: complete && values !== 0 ? nulls : undefined,
     noNaN: metric("nan_value_counts") === 0,
   };
 }

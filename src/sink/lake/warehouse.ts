@@ -58,7 +58,10 @@ export class Warehouse {
     let catalog: Catalog | undefined;
     this.types = icebergTypes(Number(settings.createProperties["format-version"] ?? 2));
     this.#place = async (table) => {
-      catalog ??= await openCatalog(Object.keys(properties).length > 0 ? properties : name, { storage, onWarning });
+      catalog ??= await openCatalog(
+        Object.keys(properties).length > 0 ? { name: name ?? "iceberg", ...properties } : name,
+        { storage, onWarning },
+      );
       return [table, { catalog }];
     };
   }

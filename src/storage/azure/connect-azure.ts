@@ -5,7 +5,8 @@ import { parseEndpoint, Settings } from "../settings.ts";
 import { AzureContainer } from "./azure-container.ts";
 import { type Authorize, byIdentity, bySas, bySharedKey, byToken } from "./azure-credentials.ts";
 
-const AUTHORITY = /^([a-z0-9$][a-z0-9-]*)(?:@(([a-z0-9-]+)\.(?:dfs|blob)\.([a-z0-9.-]+)))?$/i;
+/** In OneLake the container is a workspace, whose name may have underscores. */
+const AUTHORITY = /^([a-z0-9$][\w-]*)(?:@(([a-z0-9-]+)\.(?:dfs|blob)\.([a-z0-9.-]+)))?$/i;
 /** Credentials that name no account go to these clouds only, unless an endpoint is set. */
 const CLOUDS = /^(core\.(windows\.net|usgovcloudapi\.net|chinacloudapi\.cn)|fabric\.microsoft\.com)$/;
 const ACCOUNT_NAME = ["adls.account-name", "adls.auth.shared-key.account.name"];

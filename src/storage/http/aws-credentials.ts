@@ -1,14 +1,14 @@
 import { platform } from "#platform";
 import { LakeError } from "../../base/lake-error.ts";
+import type { Settings } from "../settings.ts";
+import type { AwsRole } from "./assume-role.ts";
+import { assumeRole } from "./assume-role.ts";
 import { readAwsProfile } from "./aws-profile.ts";
 import { Expiring, type Lease } from "./expiring.ts";
+import type { AwsCredentials } from "./sign-v4.ts";
 import { vendorCredentials } from "./vendor-credentials.ts";
 
-export interface AwsCredentials {
-  readonly accessKeyId: string;
-  readonly secretAccessKey: string;
-  readonly sessionToken?: string | undefined;
-}
+export type { AwsCredentials };
 
 /** What the user or a catalog has set. It comes before the environment. */
 export interface AwsSettings {
@@ -17,6 +17,25 @@ export interface AwsSettings {
   readonly sessionToken?: string | undefined;
   readonly profile?: string | undefined;
   readonly region?: string | undefined;
+  /** The credentials then serve only to assume it. */
+  readonly role?: AwsRole | undefined;
+}
+
+/** From a service's own settings, such as `s3.access-key-id`, or else those under `client.`. */
+export function awsSettingsOf(settings: Settings, prefix: string): AwsSettings {
+  const names = (name: string): string[] => [`${prefix}.${name}`, `client.${name}`];
+  const keys = settings.layerWith(...names("access-key-id"), ...names("secret-access-key"));
+  const [accessKeyId, secretAccessKey, sessionToken] = ["access-key-id", "secret-access-key", "session-token"].map(
+    (name) =>
+      keys.text(...(prefix !== "s3" && keys.text(`${prefix}.access-key-id`) ? [`${prefix}.${name}`] : names(name))),
+  );
+  // Keys that a catalog has vended are already those of the role that it has chosen.
+  const roles = accessKeyId ? keys : settings;
+  const arn = roles.text(...names("role-arn"), "client.assume-role.arn");
+  const sessionName = roles.text(...names("role-session-name"), "client.assume-role.session-name");
+  const role =
+    arn === undefined ? undefined : { arn, sessionName, externalId: roles.text("client.assume-role.external-id") };
+  return { accessKeyId, secretAccessKey, sessionToken, profile: settings.text(...names("profile-name")), role };
 }
 
 interface AwsPackage {
@@ -59,7 +78,12 @@ async function findCredentials(settings: AwsSettings): Promise<Lease<AwsCredenti
 
 /** AWS's usual chain. Keys that are given, in the environment or in a profile need no package of AWS's. */
 export function awsCredentials(settings: AwsSettings): Expiring<AwsCredentials> {
-  return new Expiring(() => findCredentials(settings));
+  return new Expiring(async () => {
+    const [found, { role, profile }] = [await findCredentials(settings), settings];
+    return role
+      ? assumeRole(role, { credentials: found.value, region: (await awsRegion(settings)) ?? "us-east-1" }, profile)
+      : found;
+  });
 }
 
 /** A region becomes part of a host's name. */

@@ -1,9 +1,15 @@
 // AWS Signature Version 4, by AWS's own signer over Web Crypto.
 import { SignatureV4 } from "@smithy/signature-v4";
 import { concatBytes, encodeUtf8 } from "../../base/bytes.ts";
-import type { AwsCredentials } from "./aws-credentials.ts";
+
 import { hmac, hmacKey, sha256 } from "./digest.ts";
 import type { HttpRequest } from "./message.ts";
+
+export interface AwsCredentials {
+  readonly accessKeyId: string;
+  readonly secretAccessKey: string;
+  readonly sessionToken?: string | undefined;
+}
 
 export interface Signing {
   readonly credentials: AwsCredentials;

@@ -1,10 +1,9 @@
-import { platform } from "#platform";
-import { LakeError } from "../../base/lake-error.ts";
-import { awsCredentials, awsRegion } from "../http/aws-credentials.ts";
-import { readAwsProfile } from "../http/aws-profile.ts";
+import { LakeError, unsupported } from "../../base/lake-error.ts";
+import { awsCredentials, awsRegion, awsSettingsOf } from "../http/aws-credentials.ts";
+import { awsEndpoint, awsHost } from "../http/aws-profile.ts";
 import type { Connect } from "../object-service.ts";
 import { parseEndpoint, type Settings } from "../settings.ts";
-import { type S3Access, S3Bucket } from "./s3-bucket.ts";
+import { S3Bucket } from "./s3-bucket.ts";
 import { protectionOf } from "./s3-protection.ts";
 
 const DEFAULT_REGION = "us-east-1";
@@ -22,35 +21,26 @@ function profileOf(settings: Settings): string | undefined {
 
 /** The endpoint that the user has set in any way; AWS's, if there is none. */
 export async function findEndpoint(settings: Settings): Promise<string | undefined> {
-  const { AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL, AWS_IGNORE_CONFIGURED_ENDPOINT_URLS } = platform.environment();
-  let endpoint = settings.text("s3.endpoint");
-  if (AWS_IGNORE_CONFIGURED_ENDPOINT_URLS?.toLowerCase() !== "true")
-    endpoint ||=
-      AWS_ENDPOINT_URL_S3 || AWS_ENDPOINT_URL || (await readAwsProfile(profileOf(settings))).get("endpoint_url");
+  const endpoint = settings.text("s3.endpoint") ?? (await awsEndpoint("s3", profileOf(settings)));
   return endpoint && parseEndpoint(endpoint, "the S3 endpoint");
 }
 
-function credentialsOf(settings: Settings, profile: string | undefined): S3Access["credentials"] {
-  const keys = settings.layerWith(
-    "s3.access-key-id",
-    "client.access-key-id",
-    "s3.secret-access-key",
-    "client.secret-access-key",
-  );
-  if (settings.flag("s3.anonymous", "anonymous")) return undefined;
-  return awsCredentials({
-    accessKeyId: keys.text("s3.access-key-id", "client.access-key-id"),
-    secretAccessKey: keys.text("s3.secret-access-key", "client.secret-access-key"),
-    sessionToken: keys.text("s3.session-token", "client.session-token"),
-    profile,
-  });
+/** An access point stands in for its bucket, at a host of its own. */
+function accessPointOf(arn: string): { base: string; region: string } {
+  const [, region, account, name] =
+    /^arn:aws[a-z-]*:s3:([a-z0-9-]+):(\d{12}):accesspoint[/:]([a-z0-9-]+)$/.exec(arn) ?? [];
+  if (!region) throw unsupported(`${arn} is not the ARN of an access point in one region`);
+  return { base: awsHost(`${name}-${account}.s3-accesspoint`, region), region };
 }
 
-export const connectS3: Connect = async (settings) => {
+export const connectS3: Connect = async (settings, _, sign) => {
   const profile = profileOf(settings);
   const endpoint = await findEndpoint(settings);
   const region = (await awsRegion({ region: settings.text("s3.region", "client.region"), profile })) ?? DEFAULT_REGION;
-  const credentials = credentialsOf(settings, profile);
+  const credentials =
+    sign || settings.flag("s3.anonymous", "anonymous")
+      ? undefined
+      : awsCredentials({ ...awsSettingsOf(settings, "s3"), region });
   const protection = protectionOf(settings, endpoint);
   const pathStyle = settings.flag("s3.path-style-access");
   const prefersHosts = settings.flag("s3.force-virtual-addressing") ?? !(pathStyle ?? Boolean(endpoint));
@@ -61,19 +51,22 @@ export const connectS3: Connect = async (settings) => {
     bucket(name) {
       if (!BUCKET.test(name)) throw new LakeError("invalid-argument", "this is not the name of an S3 bucket");
       const place = `${endpoint} ${name}`;
+      const arn = endpoint ? undefined : settings.text(`s3.access-points.${name}`);
+      const point = arn === undefined ? undefined : accessPointOf(arn);
       return new S3Bucket({
+        sign,
         credentials,
         protection,
         isAws: /\.amazonaws\.com(\.cn)?$/.test(hostname),
         get region() {
-          return bucketRegions.get(place) ?? region;
+          return point?.region ?? bucketRegions.get(place) ?? region;
         },
         set region(found) {
           bucketRegions.set(place, found);
         },
         base() {
-          const root =
-            endpoint ?? `https://s3.${this.region}.amazonaws.com${this.region.startsWith("cn-") ? ".cn" : ""}`;
+          if (point) return point.base;
+          const root = endpoint ?? awsHost("s3", this.region);
           return byHost && HOST_LABEL.test(name) ? root.replace("://", `://${name}.`) : `${root}/${name}`;
         },
       });

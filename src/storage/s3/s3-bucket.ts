@@ -1,4 +1,5 @@
 // S3's REST interface, for one bucket. A commit depends on its conditional put, so a store without one is refused.
+
 import { platform } from "#platform";
 import { decodeUtf8, encodeUtf8 } from "../../base/bytes.ts";
 import { LakeError, unsupported } from "../../base/lake-error.ts";
@@ -12,6 +13,7 @@ import { decodePercent } from "../location.ts";
 import type { Bucket, Call, ListPage, Upload } from "../object-service.ts";
 import { encodeKey, sizeOf, statusFromHeaders, timeOf } from "../remote-file.ts";
 import type { FileRange, FileStatus } from "../storage.ts";
+import type { RequestSigner } from "../storage-config.ts";
 import { describeXmlError, elementsOf, escapeXml, parseXml, textOf, type Xml } from "../xml.ts";
 import type { S3Protection } from "./s3-protection.ts";
 
@@ -36,6 +38,7 @@ function codeOf(response: HttpResponse): string | undefined {
 
 /** How one bucket is addressed and signed for. */
 export interface S3Access {
+  readonly sign: RequestSigner | undefined;
   readonly credentials: Expiring<AwsCredentials> | undefined;
   readonly isAws: boolean;
   readonly protection: S3Protection;
@@ -59,7 +62,7 @@ export class S3Bucket implements Bucket {
     const source = this.#access.credentials;
     const credentials = await source?.get();
     const request = { ...unplaced, url: new URL(this.#access.base() + unplaced.url.href.slice(UNPLACED.length)) };
-    if (!credentials) return { request };
+    if (!credentials) return { request: (await this.#access.sign?.(request, this.#access.region)) ?? request };
     return {
       request: await signV4(request, { credentials, region: this.#access.region, service: "s3" }),
       renew: credentials.sessionToken ? () => source!.reject(credentials) : undefined,

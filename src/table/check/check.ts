@@ -1,8 +1,10 @@
 // `check` compares a state's files with what its metadata says of them, and changes nothing.
+
 import { LakeError } from "../../base/lake-error.ts";
 import { checkOptionNames } from "../../base/option-names.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
 import type { Snapshot, StateChoice } from "../format.ts";
+import { MIRROR_OF } from "../mirror/mirror-properties.ts";
 import { checkScanOptions, type ScanOptions } from "../scan-options.ts";
 import type { WriteTarget } from "../write/transaction.ts";
 import { StateChecker, type StateReport } from "./check-state.ts";
@@ -45,15 +47,25 @@ async function earlierStates(
     .map((row) => ({ snapshot: row[0] as bigint }));
 }
 
-export async function check({ source, context, location }: WriteTarget, given: CheckOptions): Promise<CheckResult> {
+export async function check(
+  { source, context, location, mirroring }: WriteTarget,
+  given: CheckOptions,
+): Promise<CheckResult> {
   checkOptionNames(given, ["deep", "threads", "memory", "signal", "onProgress", "onWarning"]);
   const { deep, onProgress, ...options } = given;
   checkScanOptions(options);
   const { snapshot } = source;
   const checker = new StateChecker(source, options, deep === true);
-  const report = await checker.check(snapshot, location, (filesChecked) => onProgress?.({ filesChecked }));
-  if (isSound(report)) return { ...report, soundState: snapshot.snapshotId ?? snapshot.version };
+  const own = await checker.check(snapshot, location, (filesChecked) => onProgress?.({ filesChecked }));
   const store = new CheckedStorage(source.storage, options.signal ?? source.closed);
+  const errorsIn = async (mirror: Snapshot): Promise<Finding[]> =>
+    (await new StateChecker(source, options, deep === true).check(mirror, location, () => {})).findings.filter(
+      ({ severity }) => severity === "error",
+    );
+  const mayHaveMirror = snapshot.writer && isSound(own) && !snapshot.properties.has(MIRROR_OF);
+  const ofMirror = mayHaveMirror ? await (await mirroring!()).compare({ ...context, store }, options, errorsIn) : [];
+  const report = { ...own, findings: [...own.findings, ...ofMirror] };
+  if (isSound(own)) return { ...report, soundState: snapshot.snapshotId ?? snapshot.version };
   for (const state of await earlierStates(snapshot, store)) {
     const earlier = await snapshot.refresh({ ...context, store, state, warn() {} }).catch((error: unknown) => {
       if (error instanceof LakeError && ["not-found", "corrupt-file", "unsupported"].includes(error.code))

@@ -12,7 +12,9 @@ export type FindingKind =
   | "damaged-deletes"
   | "damaged-file"
   | "damaged-metadata"
-  | "unreadable";
+  | "unreadable"
+  | "mirror-differs"
+  | "mirror-behind";
 
 /** One thing that is wrong with a table. */
 export interface Finding {
@@ -38,9 +40,11 @@ const REMEDIES: Record<FindingKind, string> = {
   "damaged-file": RESTORE,
   "damaged-metadata": RESTORE,
   unreadable: "read it with the engine that wrote it, and have that engine rewrite it",
+  "mirror-differs": "copy any rows that you need from there, and make the mirror anew with `sync --rebuild`",
+  "mirror-behind": "run `sync`",
 };
 
-const WARNINGS: readonly FindingKind[] = ["wrong-size", "schema-conflict"];
+const WARNINGS: readonly FindingKind[] = ["wrong-size", "schema-conflict", "mirror-behind"];
 
 export function finding(kind: FindingKind, file: string, message: string): Finding {
   return { severity: WARNINGS.includes(kind) ? "warning" : "error", kind, file, message, remedy: REMEDIES[kind] };

@@ -1,4 +1,4 @@
-import type { Field } from "../../base/field.ts";
+import type { Field, FieldPath } from "../../base/field.ts";
 import type { Batch } from "../../columns/column.ts";
 import type { WrittenFile } from "../../engine/write/data-layout.ts";
 import type { Staging } from "../../engine/write/staging.ts";
@@ -12,9 +12,9 @@ import { describeFields, describeFile, filesByPath, type ReadSet, readSetOf } fr
 import { rereading } from "../write/retry.ts";
 import { type Transaction, transact, type WriteTarget } from "../write/transaction.ts";
 import { checkWriteOptions, type WriteResult } from "../write/write-options.ts";
+import { hilbertOrder, MOST_CLUSTER_COLUMNS } from "./hilbert-order.ts";
 import type { CompactOptions } from "./maintenance-options.ts";
 import { compactableFiles, type Packing, packFiles, sizeOfFiles } from "./pack-files.ts";
-import { sortRows } from "./sort-rows.ts";
 
 /** A bin whose files other commits keep changing is given up after so many rewrites. */
 const MOST_REWRITES = 3;
@@ -32,24 +32,36 @@ export function describeSource(fields: readonly Field[], files: readonly Planned
   return [describeFields(fields), ...files.map(describeFile).sort()].join("\n");
 }
 
-export function packingOf(writer: TableWriter, { targetSize, sortBy }: CompactOptions): Packing {
+export function packingOf(writer: TableWriter, { targetSize, sortBy, clusterBy }: CompactOptions): Packing {
   const { targetFileBytes, specId } = writer.layout(true);
-  return { targetBytes: targetSize ?? targetFileBytes, specId, isSorted: sortBy !== undefined };
+  return { targetBytes: targetSize ?? targetFileBytes, specId, isSorted: (sortBy ?? clusterBy) !== undefined };
 }
 
-export function rewriteRows(
+function clusterPaths(text: string, fields: readonly Field[]): FieldPath[] {
+  const keys = parseOrdering(text, { fields, hidden: [] });
+  if (keys.length > MOST_CLUSTER_COLUMNS || keys.some(({ descending, nullsFirst }) => descending || nullsFirst))
+    throw invalidArgument(`clusterBy is up to ${MOST_CLUSTER_COLUMNS} columns, without an order`);
+  return keys.map(({ path }) => path);
+}
+
+/** `read` gives the rows of `files`, with the fields that it is asked for. */
+export async function rewriteRows(
   transaction: Transaction,
   writer: TableWriter,
-  rows: AsyncIterable<Batch>,
+  files: readonly Pick<PlannedFile, "rowCount" | "size">[],
+  read: (fields: readonly Field[]) => AsyncIterable<Batch>,
   options: CompactOptions,
   staging: Staging,
 ): Promise<WrittenFile[]> {
-  const layout = { ...writer.layout(true), targetFileBytes: packingOf(writer, options).targetBytes };
-  const keys =
-    options.sortBy === undefined ? undefined : parseOrdering(options.sortBy, { fields: layout.fields, hidden: [] });
-  return transaction.write(keys ? sortRows(transaction, layout.fields, keys, rows) : rows, layout, staging, {
-    ownsBatches: !keys,
-  });
+  const [own, { sortBy, clusterBy }] = [writer.layout(true), options];
+  const { fields } = own;
+  const paths = clusterBy === undefined ? (own.clusterBy ?? []) : clusterPaths(clusterBy, fields);
+  const rows = files.reduce((count, { rowCount, size }) => count + (rowCount ?? size), 0);
+  let { order } = own;
+  if (sortBy !== undefined) order = { keys: parseOrdering(sortBy, { fields, hidden: [] }) };
+  else if (paths.length > 0) order = await hilbertOrder(fields, paths, rows, read);
+  const layout = { ...own, order, targetFileBytes: packingOf(writer, options).targetBytes };
+  return transaction.write(read(fields), layout, staging, { ownsBatches: true });
 }
 
 async function rewrite(
@@ -61,11 +73,11 @@ async function rewrite(
   const { transaction, writer, fields } = readSet;
   // A scan of its own, so that the deletes that it loads are freed with it.
   const run = transaction.scan(writer.snapshot, EVERY_ROW);
-  async function* rows(): AsyncGenerator<Batch> {
-    for await (const { batch } of run.read(fields, [files.map((file) => ({ ...file, filter: true }))], {})) yield batch;
+  async function* read(wanted: readonly Field[]): AsyncGenerator<Batch> {
+    for await (const { batch } of run.read(wanted, [files.map((file) => ({ ...file, filter: true }))], {})) yield batch;
   }
   const staging = transaction.staging.part();
-  const added = await staging.unlessFailing(() => rewriteRows(transaction, writer, rows(), options, staging));
+  const added = await staging.unlessFailing(() => rewriteRows(transaction, writer, files, read, options, staging));
   transaction.endScan(run);
   return {
     paths: [...new Set(files.map(({ file }) => file))],
@@ -94,16 +106,19 @@ async function estimate(first: ReadSet, options: CompactOptions): Promise<WriteR
 
 /** A bin is committed only if its files still have the deletes that it was made with, so that no delete is undone. */
 export function compact(target: WriteTarget, options: CompactOptions): Promise<WriteResult> {
-  checkWriteOptions(options, ["where", "sortBy", "targetSize"]);
+  checkWriteOptions(options, ["where", "sortBy", "clusterBy", "targetSize"]);
   checkWholeNumber("the target size in bytes", options.targetSize, 1);
   if (!["string", "undefined"].includes(typeof options.sortBy))
     throw invalidArgument("sortBy is text, such as a, b DESC");
+  if (options.clusterBy !== undefined && (typeof options.clusterBy !== "string" || options.sortBy !== undefined))
+    throw invalidArgument("clusterBy is text, such as a, b, and does not go with sortBy");
   return transact(target, "compact", options, async (transaction) => {
     const plan = async (): Promise<ReadSet> => planCompaction(transaction, await transaction.begin(), options);
     let rewrites: Rewrite[] = [];
     const first = await rereading(async () => {
       const planned = await plan();
       if (options.sortBy !== undefined) parseOrdering(options.sortBy, { ...planned.writer.snapshot.scope, hidden: [] });
+      if (options.clusterBy !== undefined) clusterPaths(options.clusterBy, planned.writer.snapshot.scope.fields);
       // After a reread, what was rewritten before is checked with the rest at the commit.
       const done = new Set(rewrites.flatMap(({ paths }) => paths));
       const files = options.dryRun ? [] : planned.files.filter(({ file }) => !done.has(file));

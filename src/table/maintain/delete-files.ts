@@ -6,7 +6,9 @@ import { prefetch } from "../../base/prefetch.ts";
 import { remember } from "../../base/remember.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
 import { baseName, decodePercent, isInside, joinPath } from "../../storage/location.ts";
+import { adoptionTest } from "../foreign/adopted-files.ts";
 import type { OpenContext } from "../format.ts";
+import { RETIRED_AT, refuseMirror } from "../mirror/mirror-properties.ts";
 import { checkWholeNumber, invalidArgument } from "../scan-options.ts";
 import { NO_MARK } from "../write/change.ts";
 import { LEDGER_FILE, LOADED_FILES, LoadedFiles } from "../write/loaded-files.ts";
@@ -20,6 +22,7 @@ import {
   type ExpireResult,
   parseOlderThan,
 } from "./maintenance-options.ts";
+import { withMirror } from "./mirror-keeper.ts";
 import { type FolderFile, listTableFolder, TABLE_FILE } from "./table-folder.ts";
 import type { Expiry, TableKeeper } from "./table-keeper.ts";
 
@@ -35,23 +38,46 @@ function contextOf({ context, source }: WriteTarget, { signal, onWarning }: Clea
   };
 }
 
-async function openKeeper({ source, location }: WriteTarget, context: OpenContext): Promise<TableKeeper> {
+async function openKeeper(target: WriteTarget, context: OpenContext, hasBoth = false): Promise<TableKeeper> {
+  const { source, location } = target;
   if (!source.snapshot.keeper)
     throw unsupported("only Iceberg and Delta tables have files to expire or clean", location);
   const newest = await source.snapshot.refresh(context);
+  refuseMirror(newest, location);
   const collects = newest.properties.get("gc.enabled") ?? "true";
   if (collects.trim().toLowerCase() !== "true")
     throw unsupported(
       `the table's property gc.enabled is ${collects}, so other tables may share its files, and none is deleted`,
       location,
     );
-  return newest.keeper!(context);
+  const keeper = await newest.keeper!(context);
+  if (!hasBoth) return keeper;
+  const mirror = await (await target.mirroring!())
+    .open(context)
+    .catch((error: unknown) =>
+      hasCode(error, "unsupported", "not-a-table", "corrupt-file") ? undefined : Promise.reject(error),
+    );
+  if (!mirror)
+    throw unsupported(
+      "this folder holds both an Iceberg and a Delta table, which share files, so none is deleted",
+      keeper.root,
+    );
+  return withMirror(keeper, await mirror.keeper!({ ...context, state: {} }), mirror.properties.has(RETIRED_AT), () =>
+    openKeeper(target, context, true),
+  );
 }
 
-async function listFiles(keeper: TableKeeper, { source }: WriteTarget, store: CheckedStorage): Promise<FolderFile[]> {
-  const listing = await listTableFolder(store, keeper.root, source.snapshot.format);
-  keeper.checkFolder?.(listing.map(({ path }) => path));
-  return listing;
+/** The folder's files, less any that may be the user's, and the way to a keeper of all that uses them. */
+async function listFiles(
+  keeper: TableKeeper,
+  target: WriteTarget,
+  context: OpenContext,
+): Promise<{ listing: FolderFile[]; open(): Promise<TableKeeper> }> {
+  const { files, hasBoth } = await listTableFolder(context.store, keeper.root);
+  const [open, paths] = [() => openKeeper(target, context, hasBoth), files.map(({ path }) => path)];
+  (hasBoth ? await rereading(open) : keeper).checkFolder?.(paths);
+  const isAdopted = adoptionTest((path) => paths.includes(path));
+  return { listing: files.filter(({ path }) => !isAdopted(path)), open };
 }
 
 interface Deletion {
@@ -114,10 +140,10 @@ export async function expire(target: WriteTarget, options: ExpireOptions): Promi
   const { store, warn } = context;
   const first = await rereading(() => openKeeper(target, context));
   const { root } = first;
-  let listing = await listFiles(first, target, store);
+  let { listing, open } = await listFiles(first, target, context);
   const commit = async (tries: number): Promise<Expiry> => {
     try {
-      return await rereading(async () => (await openKeeper(target, context)).expire(retention, dryRun === true));
+      return await rereading(async () => (await open()).expire(retention, dryRun === true));
     } catch (error) {
       // Repeating it does no harm. If it had landed, its files are left for `clean`.
       if (tries >= RETRIES || !hasCode(error, "conflict", "commit-unknown")) throw error;
@@ -133,7 +159,8 @@ export async function expire(target: WriteTarget, options: ExpireOptions): Promi
     return expiry;
   });
   // Versions that were committed since the listing must not be left behind in front of a gap.
-  if (findListed(listing, root, history).length < history.length) listing = await listFiles(first, target, store);
+  if (findListed(listing, root, history).length < history.length)
+    ({ listing } = await listFiles(first, target, context));
   const dropped = await deleteFiles(store, root, listing, findListed(listing, root, history), {
     dryRun,
     isOrdered: true,
@@ -172,10 +199,10 @@ export async function clean(target: WriteTarget, options: CleanOptions): Promise
     throw invalidArgument(
       `a file younger than ${safeAge / 3_600_000} hours may belong to a write under way; if nothing is writing, force it (--force)`,
     );
-  const listing = await listFiles(first, target, context.store);
+  const { listing, open } = await listFiles(first, target, context);
   // The state is read after the listing, so that it covers every listed file that has been committed.
   const { keeper, inUse } = await rereading(async () => {
-    const newest = { keeper: await openKeeper(target, context), inUse: new Set<string>() };
+    const newest = { keeper: await open(), inUse: new Set<string>() };
     for await (const files of newest.keeper.filesInUse(before))
       for (const file of files) newest.inUse.add(fileKey(file));
     return newest;

@@ -10,6 +10,8 @@ export interface CompactOptions extends WriteOptions {
   where?: string | Sql | undefined;
   /** Such as `country, total DESC`. With it, every file is rewritten, and each partition is sorted as a whole. */
   sortBy?: string | undefined;
+  /** Such as `customer_id, ordered_at`. Likewise, but along a Hilbert curve, so that a filter on any of them skips files. */
+  clusterBy?: string | undefined;
   /** In bytes. By default, the table's target file size. */
   targetSize?: number | undefined;
 }

@@ -24,20 +24,6 @@ function ownerOf(path: string): [TableFormat, string] | undefined {
   return undefined;
 }
 
-function checkOwner(root: string, format: TableFormat, path: string): void {
-  const [other, folder] = ownerOf(path) ?? [format, "."];
-  if (folder !== ".")
-    throw unsupported(
-      "another table lies inside this one's folder, so no file is deleted; move it out first",
-      joinPath(root, folder),
-    );
-  if (other !== format)
-    throw unsupported(
-      "this folder holds both an Iceberg and a Delta table, which share files, so none is deleted",
-      root,
-    );
-}
-
 /** The files under a folder, the nearest first, in the folders that it `enters`. Links are not followed. */
 export async function* walkFolder(
   store: CheckedStorage,
@@ -63,14 +49,23 @@ export async function* walkFolder(
   }
 }
 
-/** Every file under a table's folder, which must hold no other table. */
-export async function listTableFolder(store: CheckedStorage, root: string, format: TableFormat): Promise<FolderFile[]> {
+/** Every file under a table's folder, which must hold no other table, and whether both formats have metadata there. */
+export async function listTableFolder(
+  store: CheckedStorage,
+  root: string,
+): Promise<{ files: FolderFile[]; hasBoth: boolean }> {
   if (parentOf(root) === root)
     throw new LakeError("unsupported", "a table at the root of a file system is not maintained", { file: root });
-  const files: FolderFile[] = [];
+  const [files, formats]: [FolderFile[], Set<TableFormat>] = [[], new Set()];
   for await (const file of walkFolder(store, root)) {
-    checkOwner(root, format, file.path);
+    const [format, folder = "."] = ownerOf(file.path) ?? [];
+    if (folder !== ".")
+      throw unsupported(
+        "another table lies inside this one's folder, so no file is deleted; move it out first",
+        joinPath(root, folder),
+      );
+    if (format) formats.add(format);
     files.push(file);
   }
-  return files;
+  return { files, hasBoth: formats.size > 1 };
 }

@@ -1,3 +1,4 @@
+import { MIRROR_PREFIX, otherFormat, SYNC_TO } from "../mirror/mirror-properties.ts";
 import { invalidArgument } from "../scan-options.ts";
 import { alterFields } from "./alter-fields.ts";
 import {
@@ -29,6 +30,14 @@ export function alter(
   return truncate(target, guarded);
 }
 
+function checkOwnProperty(alteration: TableAlteration, format: string): void {
+  const { setProperty, unsetProperty = "", to } = alteration as Partial<Record<string, string>>;
+  if ((setProperty ?? unsetProperty).startsWith(MIRROR_PREFIX))
+    throw invalidArgument(`the properties under ${MIRROR_PREFIX} are kept by sync`);
+  if (setProperty === SYNC_TO && to !== otherFormat(format))
+    throw invalidArgument(`${SYNC_TO} of this table can only be ${otherFormat(format)}`);
+}
+
 function alterMetadata(
   target: WriteTarget,
   alterations: readonly (ColumnAlteration | TableAlteration)[],
@@ -44,6 +53,7 @@ function alterMetadata(
           writer = writer.withFields(fields);
           reversals.unshift(undo);
         } else {
+          checkOwnProperty(alteration, writer.snapshot.format);
           const altered = writer.alter(alteration);
           writer = altered.writer;
           reversals.unshift(altered.undo);

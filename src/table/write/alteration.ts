@@ -21,6 +21,8 @@ export type StateName = bigint | number | string;
 export type TableAlteration =
   /** For files written from now on, such as `day(ts), bucket(16, id)`. Empty text means none. */
   | { partitionBy: string }
+  /** Iceberg's order of the rows in each new file, such as `country, day(ts) DESC`. Empty text means none. */
+  | { sortBy: string }
   | { setProperty: string; to: string }
   | { unsetProperty: string }
   | { formatVersion: number }
@@ -52,6 +54,7 @@ const SHAPES: readonly Readonly<Record<string, readonly string[]>>[] = [
   { widenColumn: TEXT, to: TEXT },
   { makeOptional: TEXT },
   { partitionBy: TEXT },
+  { sortBy: TEXT },
   { setProperty: TEXT, to: TEXT },
   { unsetProperty: TEXT },
   { formatVersion: ["number"] },

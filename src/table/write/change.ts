@@ -8,11 +8,21 @@ import type { RoaringBitmap } from "../../files/codecs/roaring.ts";
 import type { PlannedFile } from "../plannable.ts";
 
 /**
- * `insert` is an append that has read the table. `compact` moves rows between files and changes none. A `transaction` is
+ * `insert` is an append that has read the table. `compact` moves rows between files and changes none, and `sync` is a mirror's. A `transaction` is
  * committed as whichever of the others describes what it did.
  */
 export type Operation =
-  "append" | "insert" | "overwrite" | "delete" | "update" | "upsert" | "merge" | "alter" | "compact" | "transaction";
+  | "append"
+  | "insert"
+  | "overwrite"
+  | "delete"
+  | "update"
+  | "upsert"
+  | "merge"
+  | "alter"
+  | "compact"
+  | "sync"
+  | "transaction";
 
 const REPLACING: readonly Operation[] = ["overwrite", "update", "upsert", "merge"];
 

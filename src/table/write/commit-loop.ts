@@ -64,7 +64,7 @@ function rollbackTo(snapshot: Snapshot): Alteration[] {
 }
 
 /** A warning may come once the commit has landed, when an error from its handler would pass for a failed commit. */
-function tell({ warn }: OpenContext, message: string): void {
+export function tell({ warn }: OpenContext, message: string): void {
   try {
     warn(message);
   } catch {}

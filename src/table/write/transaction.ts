@@ -1,4 +1,4 @@
-import { abortError, LakeError, unsupported } from "../../base/lake-error.ts";
+import { abortError, LakeError, messageOf, unsupported } from "../../base/lake-error.ts";
 import { onAbort } from "../../base/on-abort.ts";
 import { startTrace, type TraceEvent, traceUnder } from "../../base/trace.ts";
 import type { Batch } from "../../columns/column.ts";
@@ -9,13 +9,17 @@ import { writeFiles } from "../../engine/write/data-writer.ts";
 import { Staging } from "../../engine/write/staging.ts";
 import type { BoundFilter } from "../../expr/parse-filter.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
+import type { Finding } from "../check/finding.ts";
 import type { OpenContext, Snapshot, Source, TableWriter } from "../format.ts";
+import { refuseMirror, SYNC_TO } from "../mirror/mirror-properties.ts";
 import type { Plannable } from "../plannable.ts";
 import { PlannedScan } from "../planned-scan.ts";
+import type { ScanOptions } from "../scan-options.ts";
 import { invalidArgument } from "../scan-options.ts";
 import { NO_MARK, type Operation } from "./change.ts";
-import { CommitLoop, type Propose, unchanged } from "./commit-loop.ts";
+import { CommitLoop, type Propose, tell, unchanged } from "./commit-loop.ts";
 import { rereading } from "./retry.ts";
+import { sortRows } from "./sort-rows.ts";
 import type { WriteOptions, WriteResult } from "./write-options.ts";
 
 /** One commit with all its attempts, on the tracing channel `lakekit.commit`. */
@@ -49,6 +53,18 @@ class AlreadyWritten extends LakeError {
 
 type MarksFor = (writer: TableWriter) => Promise<ReadonlyMap<string, bigint>>;
 
+/** What a table does with the other format's metadata in its folder. */
+export interface Mirroring {
+  sync(options: Pick<WriteOptions, "threads" | "memory" | "onWarning"> & { to: string }): Promise<unknown>;
+  /** The table's mirror, or the source that it has replaced. */
+  open(context: OpenContext): Promise<Snapshot | undefined>;
+  compare(
+    context: OpenContext,
+    options: ScanOptions,
+    checkState: (mirror: Snapshot) => Promise<readonly Finding[]>,
+  ): Promise<Finding[]>;
+}
+
 /** A table's handle, as a write sees it. */
 export interface WriteTarget {
   readonly location: string;
@@ -56,6 +72,8 @@ export interface WriteTarget {
   readonly source: Source;
   readonly enclosing?: Enclosing | undefined;
   moveTo(snapshot: Snapshot): void;
+  /** Absent on the handle of a mirror. */
+  mirroring?(): Promise<Mirroring>;
   /** Runs after the handle's earlier commits and refreshes, so that none moves it back. */
   inTurn<T>(work: () => Promise<T>): Promise<T>;
 }
@@ -106,7 +124,10 @@ export class Transaction {
     if (!source.snapshot.writer)
       throw unsupported("this cannot be written to; copy it into an Iceberg or Delta table", location);
     const writer = await rereading(async () => (await source.snapshot.refresh(this.context)).writer!(this.context));
-    writer.check(this.operation);
+    if (this.operation !== "sync") {
+      refuseMirror(writer.snapshot, location);
+      writer.check(this.operation);
+    }
     this.#writer = writer;
     return writer;
   }
@@ -148,19 +169,23 @@ export class Transaction {
   }
 
   /** `share` is how much of the memory it may use. */
-  write(
+  async write(
     batches: AsyncIterable<Batch> | Iterable<Batch>,
     layout: DataLayout,
     staging = this.staging,
     { share = 1, ownsBatches = false } = {},
   ): Promise<WrittenFile[]> {
-    const { threads, memory } = this.resources;
-    return writeFiles(this.#counting(batches), layout, staging, {
-      threads,
-      memory: memory * share,
-      ownsBatches,
-      signal: this.signal,
+    const [{ signal, context, target }, rows] = [this, this.#counting(batches)];
+    const resources = { threads: this.resources.threads, memory: this.resources.memory * share };
+    // A dry run could not read back what it spills.
+    const order = staging.isDryRun ? undefined : layout.order;
+    if (!order) return writeFiles(rows, layout, staging, { ...resources, ownsBatches, signal });
+    const site = { resources, signal, store: context.store, location: target.location, staging: this.staging.part() };
+    const files = await writeFiles(sortRows(site, layout.fields, order, rows, ownsBatches), layout, staging, {
+      ...resources,
+      signal,
     });
+    return files.map((file) => ({ ...file, orderId: order.id }));
   }
 
   async *#counting(batches: AsyncIterable<Batch> | Iterable<Batch>): AsyncGenerator<Batch> {
@@ -184,6 +209,7 @@ export class Transaction {
         const result = await new CommitLoop(this, propose).run(isFresh ? this.#writer! : await this.begin());
         if (trace) trace.event.result = { ...result };
         target.enclosing?.count(result);
+        if (result.committed && !target.enclosing) await this.#bringMirrorAlong();
         return target.enclosing ? { ...result, committed: false, undo: [] } : result;
       } catch (error) {
         if (trace) trace.event.error = error;
@@ -193,6 +219,23 @@ export class Transaction {
         trace?.end();
       }
     });
+  }
+
+  /** The commit stands whatever happens here, and the next sync makes up for this one. */
+  async #bringMirrorAlong(): Promise<void> {
+    const { target, context, resources } = this;
+    try {
+      const { properties } = target.source.snapshot;
+      if (!properties.has(SYNC_TO) || this.operation === "sync" || (context.state.ref ?? "main") !== "main") return;
+      await (await target.mirroring?.())?.sync({
+        to: properties.get(SYNC_TO)!,
+        threads: resources.threads,
+        memory: resources.memory,
+        onWarning: context.warn,
+      });
+    } catch (error) {
+      tell(context, `the commit succeeded, but the mirror is now behind: ${messageOf(error)}`);
+    }
   }
 
   /** Removes the files that were not committed. */

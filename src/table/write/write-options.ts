@@ -123,3 +123,6 @@ export function checkWriteOptions(
   if (missing)
     throw invalidArgument(`the option ${missing} is needed${missing === "where" ? '; "TRUE" means every row' : ""}`);
 }
+
+/** Files, folders or globs, in the table's own kind of store. */
+export type FilePaths = string | URL | readonly (string | URL)[];

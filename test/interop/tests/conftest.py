@@ -11,7 +11,7 @@ from pyspark.sql import SparkSession
 
 from interop.engines.spark_session import spark_session
 
-pytest.register_assert_rewrite("interop.oracle.known_rows", "interop.oracle.spark_rows")
+pytest.register_assert_rewrite("interop.oracle.known_rows", "interop.oracle.mirrors", "interop.oracle.spark_rows")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

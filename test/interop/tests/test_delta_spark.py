@@ -4,8 +4,10 @@ import os
 
 import pytest
 
+from interop import lakekit_command as lakekit
 from interop.generators.delta_histories import HISTORIES
 from interop.generators.spark_table import SparkTable
+from interop.oracle.mirrors import check_mirror
 from interop.oracle.spark_rows import check_filters, check_state
 
 # Spark takes half a minute over each.
@@ -32,3 +34,11 @@ def test_time_travel(table, random):
     by_version, by_time = random.choices(history.collect()[1:], k=2)
     check_state(table, f"VERSION AS OF {by_version.version}", "--version", by_version.version)
     check_state(table, f"TIMESTAMP AS OF '{by_time.time}'", "--as-of", by_time.time)
+
+
+def test_mirror(table, random, tmp_path):
+    if "type_widening" in table.path.name:
+        with pytest.raises(AssertionError, match="column small was widened from integer to double"):
+            lakekit.run("sync", table.path, "--to", "iceberg")
+        return
+    check_mirror(table.spark, random, table.path, "delta", tmp_path / "copy")

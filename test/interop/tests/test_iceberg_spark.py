@@ -1,5 +1,6 @@
 """Iceberg tables that Spark wrote must read as Spark reads them."""
 
+import os
 from functools import cache
 
 import pytest
@@ -8,9 +9,11 @@ from interop import lakekit_command as lakekit
 from interop.generators.iceberg_histories import HISTORIES
 from interop.generators.spark_table import SparkTable
 from interop.oracle.filters import leaves, random_test
+from interop.oracle.mirrors import check_mirror
 from interop.oracle.same_rows import assert_same_rows
 from interop.oracle.spark_rows import check_filters, check_state
 
+MIRRORED = ["schema_evolution", "vectors_after_upgrade", "equality_deletes"]
 every_table = pytest.mark.parametrize("name", HISTORIES)
 
 
@@ -74,3 +77,8 @@ def test_row_lineage(made, name):
     expected = table.spark.sql(f"SELECT {columns} FROM {table.name}").toArrow()
     assert expected["_row_id"].null_count == 0
     assert_same_rows(lakekit.scan(table.path, "--select", columns), expected, order_by="id")
+
+
+@pytest.mark.parametrize("name", HISTORIES if os.environ.get("LAKEKIT_SOAK") else MIRRORED)
+def test_mirror(made, random, tmp_path, name):
+    check_mirror(made(name).spark, random, made(name).path, "iceberg", tmp_path / "copy", name == "schema_evolution")

@@ -28,7 +28,7 @@ GENERATED = {
     "long": ["floor(x)", "ceil(x)"],
     "timestamp": ["date_trunc('HOUR', at)", "DATE_TRUNC('week', born)"],
     "double": ["n / 4", "abs(x) * n"],
-    "decimal(12,1)": ["round(price * n, 1)"],
+    "decimal(17,1)": ["round(price * n, 1)"],
     "string": [
         "date_format(at, 'yyyy-MM-dd-HH')",
         "SUBSTRING(word, 0, 2)",

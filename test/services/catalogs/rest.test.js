@@ -160,7 +160,7 @@ describe("credentials", () => {
     );
   });
 
-  test("requests are signed as AWS signs them, and type: glue finds Glue's REST endpoint", async () => {
+  test("requests are signed as AWS signs them, and a catalog that Glue federates is reached at its REST endpoint", async () => {
     const credentials = { accessKeyId: "glue-id", secretAccessKey: "glue-secret", sessionToken: "glue-session" };
     const gate = sigV4Gate({ credentials, region: "eu-north-1", service: "glue" });
     const proxy = await inFrontOf(rest.uri, async (seen) => {
@@ -171,7 +171,7 @@ describe("credentials", () => {
     const glue = {
       endpoint: proxy.endpoint,
       region: "eu-north-1",
-      id: "012345678901",
+      id: "012345678901:federated",
       "access-key-id": "glue-id",
       "session-token": "glue-session",
     };
@@ -185,7 +185,7 @@ describe("credentials", () => {
     const { body } = proxy.requests.findLast(({ method, url }) => method === "POST" && url.endsWith("/tables"));
     expect(JSON.parse(body).location).toBe(table.location);
     expect(await namesIn((await openCatalog(catalog)).tables("glued"))).toEqual(["glued.a b+é"]);
-    expect(proxy.requests[0].url).toBe("/v1/config?warehouse=012345678901");
+    expect(proxy.requests[0].url).toBe("/v1/config?warehouse=012345678901%3Afederated");
     const wrong = openCatalog({ type: "glue", glue: { ...glue, "secret-access-key": "wrong" } });
     await expect(wrong).rejects.toMatchObject({ code: "unauthorized" });
   });

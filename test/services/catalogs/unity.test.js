@@ -1,7 +1,7 @@
 // Maven does not have Unity Catalog's server, so this stands in for it, answering as its OpenAPI documents say.
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
-import { openCatalog, openTable } from "../../../src/api/index.ts";
+import { createTable, openCatalog, openTable } from "../../../src/api/index.ts";
 import { openStorage } from "../../../src/storage/open-storage.ts";
 import { DeltaTable, deltaField, lines, logName, metaData, protocol } from "../../support/delta.js";
 import { collect, idsOf } from "../../support/stores.js";
@@ -45,7 +45,7 @@ async function startUnity(milliseconds = 60_000) {
     table("plain"),
     table("view", { table_type: "VIEW", data_source_format: undefined }),
   ];
-  const unity = { keys, tables, staged: [2] };
+  const unity = { keys, tables, staged: [2], operations: [] };
   const server = await inFrontOf(minio.endpoint, async ({ url, headers, body }) => {
     if (headers.authorization !== `Bearer ${TOKEN}`) return json({ error_code: "UNAUTHENTICATED" }, 401);
     const { pathname, searchParams } = new URL(url.slice(API.length), "http://unity");
@@ -55,7 +55,8 @@ async function startUnity(milliseconds = 60_000) {
       const at = Number(searchParams.get("page_token"));
       return json({ tables: tables.slice(at, at + 3), next_page_token: at === 0 ? "3" : null });
     }
-    if (pathname === "/temporary-table-credentials" && JSON.parse(body).operation === "READ") {
+    if (pathname === "/temporary-table-credentials") {
+      unity.operations.push(JSON.parse(body).operation);
       const { id, secret, token, expires } = await keys.issue();
       const aws_temp_credentials = { access_key_id: id, secret_access_key: secret, session_token: token };
       return json({ aws_temp_credentials, expiration_time: expires });
@@ -119,15 +120,28 @@ test("by path such a table is refused, with the way out", async () => {
   expect([status, stderr]).toEqual([1, expect.stringMatching(/catalogManaged.*catalog\.schema\.table.*--catalog/)]);
 });
 
-test("what only the catalog's own engine can read is refused by name, and so is a change", async () => {
+test("what only the catalog's own engine can read is refused by name, and so is a change to a managed table", async () => {
   const { catalog } = await startUnity();
   await expect(openTable("main.sales.masked", { catalog })).rejects.toThrow("column mask");
   await expect(openTable("main.sales.view", { catalog })).rejects.toThrow("its type is VIEW");
   await expect(openTable("main.sales.absent", { catalog })).rejects.toMatchObject({ code: "not-found" });
   await expect(openTable("sales.plain", { catalog })).rejects.toThrow("catalog.schema.table");
-  await expect((await openCatalog(catalog)).dropTable("main.sales.plain")).rejects.toThrow("only reads");
-  const table = await openTable("main.sales.plain", { catalog });
+  await expect((await openCatalog(catalog)).dropTable("main.sales.plain")).rejects.toThrow("cannot drop");
+  const table = await openTable("main.sales.managed", { catalog });
   await expect(table.append([{ id: 1 }])).rejects.toThrow("can only be read");
+});
+
+test("an external table takes writes, with credentials that only the first write asks for", async () => {
+  const { catalog, tables, operations } = await startUnity();
+  tables[2].storage_location = "s3://lake/written";
+  await createTable("s3://lake/written", { tableFormat: "delta", schema: "id int", storageOptions: minio.properties });
+  const table = await openTable("main.sales.plain", { catalog });
+  expect(operations).toEqual(["READ"]);
+  await Promise.all([table.append([{ id: 1 }]), table.append([{ id: 1 }])]);
+  expect([operations, await idsOf(table)]).toEqual([
+    ["READ", "READ_WRITE"],
+    [1, 1],
+  ]);
 });
 
 test("tables are listed over pages, with Databricks' variables, whose token no other host gets", async () => {

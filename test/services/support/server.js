@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, rmSync, statSync } from "node:fs";
-import { createServer } from "node:net";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { cache, installOnce } from "../../../scripts/toolchain.js";
@@ -42,9 +42,24 @@ export async function freePort() {
   return port;
 }
 
-/** Starts a program, waits until the URL `ready` answers below 500, and gives the function that ends it. */
-export async function startServer(command, args, { env = {}, cwd, ready }) {
-  const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+async function isReady(ready) {
+  if (typeof ready === "function") return ready();
+  if (typeof ready === "number") {
+    const socket = connect(ready, "127.0.0.1");
+    return once(socket, "connect").finally(() => socket.destroy());
+  }
+  const reply = await fetch(ready);
+  await reply.arrayBuffer();
+  return reply.status < 500;
+}
+
+/** Starts a program, waits until `ready`, which is a URL that must answer below 500, a port or a function, and gives the function that ends it. */
+export async function startServer(command, args, { env = {}, ready, ...options }) {
+  const child = spawn(command, args, {
+    ...options,
+    env: { ...process.env, ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
   let log = "";
   let running = true;
   const note = (text) => {
@@ -57,14 +72,12 @@ export async function startServer(command, args, { env = {}, cwd, ready }) {
     running = false;
     process.off("exit", kill);
   });
-  const stop = () => {
-    kill();
+  const stop = (signal) => {
+    child.kill(typeof signal === "string" ? signal : "SIGKILL");
     return ended;
   };
   for (const deadline = Date.now() + START_MS; running && Date.now() < deadline; await sleep(50)) {
-    const reply = await fetch(ready).catch(() => undefined);
-    await reply?.arrayBuffer();
-    if (reply?.status < 500) return stop;
+    if (await isReady(ready).catch(() => false)) return stop;
   }
   await stop();
   throw new Error(`${command} did not start:\n${log}`);

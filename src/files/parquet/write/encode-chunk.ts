@@ -7,6 +7,8 @@ import { withArenaSteps } from "../../../columns/kernels/instances.ts";
 import { convertValues, dataSizeOf } from "../../../columns/values.ts";
 import { PhysicalType } from "../../reader/physical-type.ts";
 import { type ColumnMetaData, Encoding, type PageLocation, PageType } from "../format.ts";
+import type { BloomSettings } from "./bloom-writer.ts";
+import { BloomWriter } from "./bloom-writer.ts";
 import { type Bounds, findBounds, mergeBounds } from "./bounds.ts";
 import { chunkStatistics, encodeColumnIndex } from "./chunk-statistics.ts";
 import { bitWidth, Dictionary } from "./dictionary.ts";
@@ -20,6 +22,7 @@ export interface ChunkSettings extends PageCompression {
   readonly pageRows: number;
   readonly pageBytes: number;
   readonly dictionaryBytes: number;
+  readonly bloomFilters?: ReadonlyMap<number, BloomSettings> | undefined;
 }
 
 /** A column chunk as plain data. Its offsets count from its own start, since its place in the file is not known yet. */
@@ -28,6 +31,7 @@ export interface EncodedChunk {
   readonly metaData: ColumnMetaData;
   readonly pages: readonly PageLocation[];
   readonly columnIndex: Uint8Array | undefined;
+  readonly bloomFilter: Uint8Array | undefined;
   readonly bounds: Bounds;
 }
 
@@ -39,6 +43,7 @@ class ChunkEncoder {
   readonly #arena: Arena;
   readonly #buffer: PageBuffer;
   readonly #dictionary: Dictionary | undefined;
+  readonly #bloom: BloomWriter | undefined;
   readonly #dataPages: PageWriter;
   readonly #pages: (PageLocation & { readonly bounds: Bounds })[] = [];
   #codedPages = 0;
@@ -51,6 +56,8 @@ class ChunkEncoder {
     this.#arena = arena;
     this.#buffer = new PageBuffer(leaf, arena, settings.pageRows, settings.pageBytes);
     this.#dataPages = new PageWriter(settings, arena);
+    const bloom = leaf.physical === PhysicalType.BOOLEAN ? undefined : settings.bloomFilters?.get(leaf.key);
+    this.#bloom = bloom && new BloomWriter(bloom, arena);
     const isPlain =
       leaf.physical === PhysicalType.BOOLEAN || leaf.type.kind === "null" || settings.dictionaryBytes === 0;
     this.#dictionary = isPlain ? undefined : new Dictionary(arena, leaf.width, settings.dictionaryBytes);
@@ -75,6 +82,7 @@ class ChunkEncoder {
     const { levels, repetitions, definitions } = this.#buffer;
     const values = convertValues(this.#buffer.values.values, toPhysical(leaf), arena);
     const indexes = dictionary?.index(values);
+    this.#bloom?.add(values);
     const coded = indexes ? { indexes, entries: dictionary!.entries.values } : undefined;
     const bounds = findBounds(leaf, levels, values, coded, arena);
 
@@ -145,6 +153,7 @@ class ChunkEncoder {
       bytes,
       metaData,
       pages: pages.map(({ offset, size, firstRow }) => ({ offset: dataPageOffset + offset, size, firstRow })),
+      bloomFilter: this.#bloom?.finish(),
       columnIndex: encodeColumnIndex(leaf, pageBounds),
       bounds,
     };

@@ -15,12 +15,13 @@ interface RowGroup {
   readonly columns: ColumnChunk[];
 }
 
-/** Gives column chunks their places in a file, and writes what follows the last: the page index and the footer. */
+/** Gives column chunks their places in a file, and writes what follows the last: bloom filters, the page index and the footer. */
 export class FileLayout {
   rows = 0;
   /** Where the next row group starts. */
   offset = MAGIC.length;
   readonly rowGroups: RowGroup[] = [];
+  readonly #bloomFilters = new ByteWriter();
   readonly #columnIndexes = new ByteWriter();
   readonly #offsetIndexes = new ByteWriter();
 
@@ -30,7 +31,7 @@ export class FileLayout {
   }
 
   /** The offsets of its indexes count from the first of their kind, until the footer is written. */
-  #place({ metaData, pages, columnIndex }: EncodedChunk): ColumnChunk {
+  #place({ metaData, pages, columnIndex, bloomFilter }: EncodedChunk): ColumnChunk {
     const start = this.offset;
     this.offset += metaData.totalCompressedSize;
     const [columnIndexOffset, offsetIndexOffset] = [this.#columnIndexes.length, this.#offsetIndexes.length];
@@ -38,6 +39,8 @@ export class FileLayout {
     offsetIndex.write(this.#offsetIndexes, {
       pageLocations: pages.map((page) => ({ ...page, offset: start + page.offset })),
     });
+    const bloomFilterOffset = this.#bloomFilters.length;
+    if (bloomFilter) this.#bloomFilters.bytes(bloomFilter);
     const { dataPageOffset } = metaData;
     return {
       fileOffset: 0,
@@ -45,6 +48,8 @@ export class FileLayout {
         ...metaData,
         dataPageOffset: start + dataPageOffset,
         dictionaryPageOffset: dataPageOffset ? start : undefined,
+        bloomFilterOffset,
+        bloomFilterLength: bloomFilter?.length,
       },
       offsetIndexOffset,
       offsetIndexLength: this.#offsetIndexes.length - offsetIndexOffset,
@@ -55,6 +60,8 @@ export class FileLayout {
 
   tail({ elements, leaves }: FileSchema, metadata: ReadonlyMap<string, string> | undefined): Uint8Array {
     const tail = new ByteWriter();
+    tail.bytes(this.#bloomFilters.written);
+    const columnIndexes = this.offset + tail.length;
     tail.bytes(this.#columnIndexes.written);
     const offsetIndexes = this.offset + tail.length;
     tail.bytes(this.#offsetIndexes.written);
@@ -68,8 +75,12 @@ export class FileLayout {
       rowGroups: this.rowGroups.map(({ rows, offset, columns }) => ({
         columns: columns.map((column) => () => ({
           ...column,
+          metaData: {
+            ...column.metaData!,
+            bloomFilterOffset: column.metaData!.bloomFilterLength && this.offset + column.metaData!.bloomFilterOffset!,
+          },
           offsetIndexOffset: offsetIndexes + column.offsetIndexOffset!,
-          columnIndexOffset: column.columnIndexLength && this.offset + column.columnIndexOffset!,
+          columnIndexOffset: column.columnIndexLength && columnIndexes + column.columnIndexOffset!,
         })),
         totalByteSize: total(columns, "totalUncompressedSize"),
         numRows: rows,

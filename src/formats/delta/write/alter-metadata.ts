@@ -38,9 +38,12 @@ function redefine(
     asInteger(Number(properties.get(MAX_COLUMN_ID) ?? 0), MAX_COLUMN_ID),
   );
   // A new name follows from the id, so that files written before a commit is retried still match it.
-  const map: Mapper = ({ name }, isNew) => ({
+  const map: Mapper = ({ name, physicalName }, isNew) => ({
     id: ++lastId,
-    physicalName: isNew ? `col-${String(action.id).slice(0, 24)}${lastId.toString(16).padStart(12, "0")}` : name,
+    physicalName:
+      isNew && physicalName === undefined
+        ? `col-${String(action.id).slice(0, 24)}${lastId.toString(16).padStart(12, "0")}`
+        : name,
   });
   const isSame = fields === before.fields && isMapped === (before.mode !== "none");
   const schemaString = isSame

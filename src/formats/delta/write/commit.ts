@@ -3,7 +3,13 @@ import { stringifyJson } from "../../../base/json.ts";
 import { messageOf } from "../../../base/lake-error.ts";
 import { asInteger, type Properties } from "../../../base/shape.ts";
 import type { CheckedStorage } from "../../../storage/checked-storage.ts";
-import { holdsCommit, putCommit, unknownOutcome } from "../../../storage/commit-file.ts";
+import {
+  holdsCommit,
+  mayBeOverwritten,
+  outlastSpark,
+  putCommit,
+  unknownOutcome,
+} from "../../../storage/commit-file.ts";
 import { joinPath } from "../../../storage/location.ts";
 import type { FileStatus } from "../../../storage/storage.ts";
 import type { Attempt, Landing, OpenContext } from "../../../table/format.ts";
@@ -14,6 +20,7 @@ import { commitsOf, type Log } from "../log.ts";
 import { listLog } from "../log-listing.ts";
 import { advanceState, type LogState } from "../log-state.ts";
 import { padVersion } from "../probe-log.ts";
+import { lastSparkCommit, noteOwnCommit } from "./spark-beside.ts";
 import { TIMESTAMPS_FROM_TIME, TIMESTAMPS_FROM_VERSION } from "./table-properties.ts";
 import { logFileOf, writeCheckpoint } from "./write-checkpoint.ts";
 
@@ -77,12 +84,15 @@ export class Commit implements Attempt {
     const lost = conflict(`another commit took version ${this.#version}`, this.#file);
     this.#anchorStatus = this.#anchor === undefined ? undefined : await store.find(this.#anchor);
     if (this.#anchor !== undefined && !this.#anchorStatus) throw lost;
+    const sparkTime = mayBeOverwritten(this.#file) ? await lastSparkCommit(this.#log, this.#base.version, store) : 0;
     const isOurs = await putCommit(store, this.#file, this.#bytes);
+    if (isOurs) await outlastSpark(store, this.#file, this.#bytes, sparkTime);
     // An abort must not hide the outcome.
     await this.#checkNeverFreed(store.uncancelled()).catch((cause: unknown) =>
       Promise.reject(unknownOutcome(this.#file, cause)),
     );
     if (!isOurs) throw lost;
+    noteOwnCommit(this.#log, this.#version);
     await checkpointIfDue(landing.log, landing.after, context);
     return landing;
   }

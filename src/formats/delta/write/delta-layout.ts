@@ -10,6 +10,7 @@ import { isText } from "../../../rows/in/exact-scalar.ts";
 import { joinPath } from "../../../storage/location.ts";
 import { withChildren } from "../../../table/write/new-fields.ts";
 import type { Definition } from "../definition.ts";
+import { withPartIds } from "../part-ids.ts";
 import { hasSpellings, SPELLING, spelledAs, spellValue } from "../partition-spelling.ts";
 import { rowChecker, rulesOf } from "./row-rules.ts";
 import { targetFileBytesOf } from "./table-properties.ts";
@@ -100,16 +101,20 @@ export function deltaLayout(definition: Definition, folder: string, extra: reado
   return {
     definition,
     fields: [...definition.fields, ...extra],
-    stored: [...withoutVoid([...data, ...left], "the table"), ...extra.filter((field) => field !== SPELLING)],
+    stored: [
+      ...withoutVoid(withPartIds([...data, ...left], definition.spellings), "the table"),
+      ...extra.filter((field) => field !== SPELLING),
+    ],
     partitionBy: [...partitionFields, ...extra.filter((field) => field === SPELLING)].map((field) => ({
       source: [field],
       type: field.type as PrimitiveType,
+      isIdentity: true,
       transform: (column) => column,
     })),
     parquet: { codec },
     targetFileBytes: targetFileBytesOf(properties) ?? TARGET_FILE_BYTES,
     rowGroupBytes: ROW_GROUP_BYTES,
-    check: rowChecker(definition.fields, rulesOf(definition)),
+    check: rulesOf(definition).length > 0 ? rowChecker(definition.fields, rulesOf(definition)) : undefined,
     newFile(partition) {
       const folders = Object.entries(partitionValuesOf(definition, partition)).map(
         ([name, text]) => `${escapeName(name)}=${text === null ? "__HIVE_DEFAULT_PARTITION__" : escapeName(text)}`,

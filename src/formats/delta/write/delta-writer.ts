@@ -2,6 +2,7 @@
 // that lakekit cannot keep is refused.
 
 import type { Field } from "../../../base/field.ts";
+import { walkFields } from "../../../base/field.ts";
 import { LakeError, unsupported } from "../../../base/lake-error.ts";
 import type { DataLayout } from "../../../engine/write/data-layout.ts";
 import type { Staging } from "../../../engine/write/staging.ts";
@@ -13,6 +14,7 @@ import type { Alteration, StateName, TableAlteration } from "../../../table/writ
 import { addsRows, type Change, type Operation, removesRows, type TypeRules } from "../../../table/write/change.ts";
 import { describeFields } from "../../../table/write/read-set.ts";
 import { type Definition, definitionOf } from "../definition.ts";
+import { physicalPath } from "../file-stats.ts";
 import type { Log } from "../log.ts";
 import type { LogState } from "../log-state.ts";
 import { withFields, withProperty } from "./alter-metadata.ts";
@@ -93,7 +95,14 @@ class DeltaWriter implements TableWriter {
 
   layout(withLineage: boolean): DataLayout {
     const { root } = this.#pending.log;
-    return withLineage ? rewritingLayout(this.#definition, root) : deltaLayout(this.#definition, root, []);
+    const layout = withLineage ? rewritingLayout(this.#definition, root) : deltaLayout(this.#definition, root, []);
+    const paths = new Map(Array.from(walkFields(layout.fields), (path) => [physicalPath(path).join("\0"), path]));
+    return {
+      ...layout,
+      clusterBy: this.#pending.ledger.clustering.flatMap((names) =>
+        [paths.get(names.join("\0"))].filter((path) => path !== undefined),
+      ),
+    };
   }
 
   takes(layout: DataLayout): boolean {
@@ -102,6 +111,10 @@ class DeltaWriter implements TableWriter {
 
   withLastNumbers(numbers: ReadonlyMap<number, bigint>): TableWriter {
     return this.#with(withHighWaterMarks(this.#pending.state, this.#definition, numbers));
+  }
+
+  static withState(writer: TableWriter, state: LogState): TableWriter {
+    return (writer as DeltaWriter).#with(state);
   }
 
   #with(state: LogState): TableWriter {
@@ -121,6 +134,8 @@ class DeltaWriter implements TableWriter {
     if ("unsetProperty" in alteration) return this.#setProperty(alteration.unsetProperty, undefined);
     if ("partitionBy" in alteration)
       throw unsupported("a Delta table's partitioning cannot be changed; copy it into a new table instead");
+    if ("sortBy" in alteration)
+      throw unsupported("a Delta table has no sort order; `compact` sorts or clusters its files");
     if ("formatVersion" in alteration)
       throw unsupported("a Delta table has no format version; its protocol follows the properties that are set");
     throw unsupported("Delta tables have no branches or tags");
@@ -162,6 +177,8 @@ class DeltaWriter implements TableWriter {
     return prepareCommit(this.#pending, change, staging, work, lost);
   }
 }
+
+export const { withState } = DeltaWriter;
 
 export function checkNewest({ state }: OpenContext, root: string): void {
   if (state.version !== undefined || state.asOf !== undefined)

@@ -10,7 +10,8 @@ import type { RoaringBitmap } from "../../../files/codecs/roaring.ts";
 import { encodeZ85 } from "../../../files/codecs/z85.ts";
 import { FRAME_BYTES, frameVector } from "../../../files/puffin/deletion-vector.ts";
 import type { CheckedStorage } from "../../../storage/checked-storage.ts";
-import { joinPath } from "../../../storage/location.ts";
+import { canonical, isInside, joinPath, schemeOf, withoutFileScheme } from "../../../storage/location.ts";
+import { MIRROR_OF } from "../../../table/mirror/mirror-properties.ts";
 import type { AddFile } from "../actions.ts";
 import { type Definition, isOn } from "../definition.ts";
 import { parseStats, rowCountOf } from "../file-stats.ts";
@@ -19,6 +20,7 @@ import { domainLine, type Ledger, ROW_TRACKING_DOMAIN } from "./ledger.ts";
 import { plain, statsCandidates, statsColumns, statsText, statsTextOf } from "./stats-text.ts";
 import { supports } from "./writer-features.ts";
 
+const MIRROR_VECTORS = "_lakekit";
 const VECTOR_FILE_VERSION = 1;
 const VECTOR_FILE_BYTES = 64 * MIB;
 
@@ -66,9 +68,15 @@ export class FileActions {
   }
 
   #place({ file, layout, partition, bytes }: WrittenFile): Properties {
-    const names = file.slice(joinPath(this.#root, "").length).split("/");
+    // A file from elsewhere is named by its whole URI.
+    const [, start = "", rest = file] = isInside(this.#root, file)
+      ? [file, "", canonical(file).slice(joinPath(canonical(this.#root), "").length)]
+      : /^([^/]+:\/\/[^/]*)(.*)$/s.exec(
+          schemeOf(withoutFileScheme(file)) ? file : `file://${withoutFileScheme(file).replace(/^(?!\/)/, "/")}`,
+        )!;
+    const names = rest.split("/");
     return {
-      path: names.map((name) => encodeURIComponent(name).replaceAll("%3D", "=")).join("/"),
+      path: start + names.map((name) => encodeURIComponent(name).replaceAll("%3D", "=")).join("/"),
       partitionValues: partitionValuesOf((layout as DeltaLayout).definition, partition),
       size: bytes,
     };
@@ -80,18 +88,20 @@ export class FileActions {
     return { baseRowId: this.#lastRowId - BigInt(rows) + 1n, defaultRowCommitVersion: this.#version };
   }
 
-  addWritten(files: readonly WrittenFile[], dataChange: boolean): void {
+  /** `vectors` has the `deletionVector` of those that come with one. */
+  addWritten(files: readonly WrittenFile[], dataChange: boolean, vectors?: ReadonlyMap<WrittenFile, Properties>): void {
     const columns = new Map<unknown, FieldPath[]>();
     const hasVectors = supports(this.#definition.protocol, "deletionVectors");
     for (const file of files) {
       const { definition } = file.layout as DeltaLayout;
       if (!columns.has(definition)) columns.set(definition, statsColumns(definition, this.#ledger.clustering));
-      const stats = statsText(file, columns.get(definition)!, hasVectors);
+      const stats = statsText(file, columns.get(definition)!, hasVectors ? !file.deleted : undefined);
       const add = {
         ...this.#place(file),
         modificationTime: Date.now(),
         dataChange,
         stats,
+        ...(vectors?.has(file) && { deletionVector: vectors.get(file) }),
         ...this.#freshRows(file.rows),
       };
       this.#lines.push({ add });
@@ -138,9 +148,12 @@ export class FileActions {
 /** Gives the `deletionVector` of each. */
 export async function writeVectors(
   root: string,
+  { properties }: Definition,
   vectors: readonly RoaringBitmap[],
   staging: Staging,
 ): Promise<Properties[]> {
+  // The source's cleaners pass over a hidden folder.
+  const prefix = properties.has(MIRROR_OF) ? MIRROR_VECTORS : "";
   const descriptors: Properties[] = [];
   while (descriptors.length < vectors.length) {
     const id = crypto.randomUUID();
@@ -154,13 +167,13 @@ export async function writeVectors(
       parts.push(frameVector(positions));
       descriptors.push({
         storageType: "u",
-        pathOrInlineDv: encodeZ85(parseUuid(id)!),
+        pathOrInlineDv: prefix + encodeZ85(parseUuid(id)!),
         offset,
         sizeInBytes: parts.at(-1)!.length - FRAME_BYTES,
         cardinality: positions.cardinality,
       });
     }
-    await staging.writeAll(joinPath(root, `deletion_vector_${id}.bin`), concatBytes(parts));
+    await staging.writeAll(joinPath(root, `${prefix && `${prefix}/`}deletion_vector_${id}.bin`), concatBytes(parts));
   }
   return descriptors;
 }

@@ -3,7 +3,7 @@ import type { Properties } from "../../../base/shape.ts";
 import type { WrittenFile } from "../../../engine/write/data-layout.ts";
 import type { Staging } from "../../../engine/write/staging.ts";
 import { EVERY_ROW } from "../../../expr/parse-filter.ts";
-import { joinPath } from "../../../storage/location.ts";
+import { canonical, joinPath } from "../../../storage/location.ts";
 import type { Attempt } from "../../../table/format.ts";
 import { CHANGE_TYPE, type CommitWork } from "../../../table/format.ts";
 import type { PlannedFile } from "../../../table/plannable.ts";
@@ -43,6 +43,7 @@ const OPERATIONS: Record<Exclude<Operation, "alter" | "transaction">, readonly [
   upsert: ["MERGE"],
   merge: ["MERGE"],
   compact: ["OPTIMIZE"],
+  sync: ["SYNC"],
 };
 
 /** A version, and what is to be committed on it besides files. */
@@ -104,6 +105,8 @@ async function checkNewConditions(
 interface Staged {
   /** One for each of the deletes. Without them, the files are `rewritten`. */
   readonly vectors?: readonly Properties[];
+  /** Of added files that come with deleted rows. */
+  readonly arriving?: ReadonlyMap<WrittenFile, Properties>;
   readonly rewritten?: readonly WrittenFile[];
   readonly changeData?: readonly WrittenFile[];
 }
@@ -117,6 +120,12 @@ async function stageFiles(
   staging: Staging,
   work: CommitWork,
 ): Promise<Staged> {
+  if (change.operation === "sync") {
+    const thinned = change.added.filter(({ deleted }) => deleted);
+    const positions = [...thinned.map(({ deleted }) => deleted!), ...change.deletes.map((one) => one.positions)];
+    const all = await writeVectors(log.root, definition, positions, staging);
+    return { vectors: all.slice(thinned.length), arriving: new Map(thinned.map((file, at) => [file, all[at]!])) };
+  }
   if (change.operation === "compact" || !needsChangeData(change)) return {};
   const run = work.scan(log.snapshotOf(state), EVERY_ROW);
   const whole = rewritingLayout(definition, log.root);
@@ -124,6 +133,7 @@ async function stageFiles(
     ? {
         vectors: await writeVectors(
           log.root,
+          definition,
           change.deletes.map(({ positions }) => positions),
           staging,
         ),
@@ -131,7 +141,7 @@ async function stageFiles(
     : { rewritten: await work.write(survivingRows(run, whole.fields, change), whole, staging) };
   if (!isActive(definition, "changeDataFeed")) return staged;
   const extra = [...spellingFields(definition), CHANGE_TYPE];
-  const layout = { ...deltaLayout(definition, joinPath(log.root, CHANGE_FOLDER), extra), check() {} };
+  const layout = { ...deltaLayout(definition, joinPath(log.root, CHANGE_FOLDER), extra), check: undefined };
   const rows = changedRows(run, layout.fields.slice(0, -1), change, staging.isDryRun ? [] : change.added);
   return { ...staged, changeData: await work.write(rows, layout, staging) };
 }
@@ -148,11 +158,14 @@ function checkAdded({ operation, added }: Change, definition: Definition, root: 
 async function noteFiles(
   actions: FileActions,
   change: Change,
-  { vectors, rewritten = [], changeData = [] }: Staged,
+  { vectors, arriving, rewritten = [], changeData = [] }: Staged,
 ): Promise<void> {
   const dataChange = change.operation !== "compact";
-  for (const file of change.removed) actions.remove(originOf(file), dataChange);
-  actions.addWritten([...change.added, ...rewritten], dataChange);
+  // One commit may not both remove and add a file with the same vector, or with none. The later `add` replaces the earlier.
+  const again = new Set(change.added.flatMap(({ file, deleted }) => (deleted ? [] : canonical(file))));
+  for (const file of change.removed)
+    if (file.positionDeletes || !again.has(canonical(file.file))) actions.remove(originOf(file), dataChange);
+  actions.addWritten([...change.added, ...rewritten], dataChange, arriving);
   for (const [at, { file }] of change.deletes.entries()) {
     actions.remove(originOf(file), true);
     if (vectors) await actions.addAgain(originOf(file), true, vectors[at]);

@@ -10,12 +10,12 @@ import { describeFields } from "../../../table/write/read-set.ts";
 import { ID, PHYSICAL_NAME, PRIMITIVES, type Spelling } from "../schema.ts";
 import { literalOf } from "../spark-sql.ts";
 
-const TYPE_CHANGES = "delta.typeChanges";
+export const TYPE_CHANGES = "delta.typeChanges";
 
 /** Gives a column that has none its id and physical name, if the table maps columns. */
 export type Mapper = (field: Field, isNew: boolean) => { id: number; physicalName: string } | undefined;
 
-function spellPrimitive(type: PrimitiveType): string {
+export function spellPrimitive(type: PrimitiveType): string {
   if (type.kind === "decimal") return `decimal(${type.precision},${type.scale})`;
   if (type.kind === "geometry") return type.edges ? `geography(${type.crs}, ${type.edges})` : `geometry(${type.crs})`;
   return [...PRIMITIVES].find(([, known]) => typeName(known) === typeName(type))![0];

@@ -92,15 +92,19 @@ export function plain(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, plain(item)]));
 }
 
-export function statsText({ rows, leaves }: FileSummary, columns: readonly FieldPath[], hasVectors: boolean): string {
-  const stats = new StatsBuilder(rows, hasVectors || undefined);
+export function statsText(
+  { rows, leaves }: FileSummary,
+  columns: readonly FieldPath[],
+  tightBounds: boolean | undefined,
+): string {
+  const stats = new StatsBuilder(rows, tightBounds);
   for (const path of columns) {
     const { key, type } = leafOf(path);
     const leaf = leaves.get(key);
     if (!leaf || isNested(type)) continue;
     stats.set("nullCount", path, leaf.nulls);
     // Engines disagree on where NaN sorts.
-    if (!hasBounds(path) || leaf.min === undefined || leaf.nans) continue;
+    if (!hasBounds(path) || leaf.min === undefined || (type.kind === "float" && leaf.nans !== 0)) continue;
     const [min, max] = [loosen(leaf.min, type, false), loosen(leaf.max!, type, true)].map((bound, at) =>
       bound === undefined ? undefined : spellBound(bound, type, at === 1),
     );

@@ -1,6 +1,7 @@
 import { isVariant } from "../../../base/data-type.ts";
 import { unsupported } from "../../../base/lake-error.ts";
 import type { Properties } from "../../../base/shape.ts";
+import { MIRROR_OF } from "../../../table/mirror/mirror-properties.ts";
 import { type Definition, isOn } from "../definition.ts";
 import { type Protocol, READER_FEATURES } from "../features.ts";
 import type { Spelling } from "../schema.ts";
@@ -27,6 +28,9 @@ const on = (name: string) => (usage: Usage) => isOn(usage.properties, name);
 const anyField = (test: (spelling: Spelling) => boolean) => (usage: Usage) => [...usage.spellings.values()].some(test);
 const marked = (key: string) => anyField(({ metadata }) => key in metadata);
 const NO_CONVERSION = "lakekit does not keep its Iceberg metadata in step";
+
+/** No other engine knows it, so none writes to a mirror, or vacuums the files of its source. */
+export const MIRROR_FEATURE = "lakekitMirror";
 
 /** Every writer feature that is known. One that is not listed is refused by name. */
 export const WRITER_FEATURES: readonly WriterFeature[] = [
@@ -63,6 +67,7 @@ export const WRITER_FEATURES: readonly WriterFeature[] = [
     isUsed: anyField(({ field }) => field.type.kind === "geometry"),
   },
   { name: "checkpointProtection" },
+  { name: MIRROR_FEATURE, isUsed: ({ properties }) => properties.has(MIRROR_OF) },
   { name: "materializePartitionColumns", isUsed: on("delta.enableMaterializePartitionColumnsFeature") },
   {
     name: "collations",

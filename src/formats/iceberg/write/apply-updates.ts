@@ -121,6 +121,18 @@ class Builder {
       case "set-default-spec":
         json["default-spec-id"] = this.#lastAdded.get("spec-id");
         return;
+      case "add-sort-order": {
+        const order = update["sort-order"] as Properties;
+        const twin = this.#list("sort-orders").find(
+          ({ fields }) => stringifyJson(fields) === stringifyJson(order.fields),
+        );
+        if (!twin) json["sort-orders"] = [...this.#list("sort-orders"), order];
+        this.#lastAdded.set("order-id", Number((twin ?? order)["order-id"]));
+        return;
+      }
+      case "set-default-sort-order":
+        json["default-sort-order-id"] = this.#lastAdded.get("order-id");
+        return;
       case "remove-partition-specs":
         json["partition-specs"] = this.#list("partition-specs").filter(
           (spec) => !(update["spec-ids"] as unknown[]).includes(spec["spec-id"]),

@@ -33,7 +33,7 @@ export function commitOf(
       ref,
       "snapshot-id": base.refs.get(ref)?.snapshotId ?? null,
     })),
-    (guarded.length > 0 || has("add-schema", "add-spec", "add-snapshot")) && {
+    (guarded.length > 0 || has("add-schema", "add-spec", "add-sort-order", "add-snapshot")) && {
       type: "assert-current-schema-id",
       "current-schema-id": base.currentSchemaId,
     },
@@ -44,6 +44,10 @@ export function commitOf(
     has("add-schema", "add-spec", "remove-partition-specs") && {
       type: "assert-default-spec-id",
       "default-spec-id": base.defaultSpecId,
+    },
+    has("add-sort-order") && {
+      type: "assert-default-sort-order-id",
+      "default-sort-order-id": base.json["default-sort-order-id"] ?? 0,
     },
     has("add-spec") && {
       type: "assert-last-assigned-partition-id",

@@ -42,7 +42,7 @@ export function defineTable(definition: TableDefinition): NewTable {
   };
 }
 
-function draftOf(location: string, table: NewTable): { source: MetadataSource; draft: TableMetadata } {
+export function draftMetadata(location: string, table: NewTable): TableMetadata {
   const ids = Array.from(walkFields(parseSchema(table.schema)), (path) => leafOf(path).key);
   const { "format-version": version, ...properties } = table.properties;
   const json = {
@@ -60,8 +60,11 @@ function draftOf(location: string, table: NewTable): { source: MetadataSource; d
     "current-snapshot-id": version === "2" ? -1 : undefined,
     "next-row-id": version === "2" ? undefined : 0,
   };
-  const folder = joinPath(location, "metadata");
-  const draft = { ...parseMetadata(json, joinPath(folder, "v0.metadata.json")), isDraft: true };
+  return { ...parseMetadata(json, joinPath(location, "metadata/v0.metadata.json")), isDraft: true };
+}
+
+function draftOf(location: string, table: NewTable): { source: MetadataSource; draft: TableMetadata } {
+  const [folder, draft] = [joinPath(location, "metadata"), draftMetadata(location, table)];
   const stored = folderSource(location);
   let isMade = false;
   const source: MetadataSource = {

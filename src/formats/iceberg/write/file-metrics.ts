@@ -63,7 +63,7 @@ export function fileDescriber(
   properties: ReadonlyMap<string, string>,
 ): (file: WrittenFile) => DataFile {
   const measured = measuredFields(fields, properties);
-  return ({ file, partition, rows, bytes, rowGroupOffsets, leaves }) => {
+  return ({ file, partition, rows, bytes, rowGroupOffsets, leaves, orderId }) => {
     const present = measured.flatMap((field) => {
       const leaf = leaves.get(field.key);
       return leaf ? [{ key: field.key, ...leaf, bounds: boundsOf(leaf, field) }] : [];
@@ -83,7 +83,8 @@ export function fileDescriber(
       nan_value_counts: metric((leaf) => leaf.nans),
       lower_bounds: metric((leaf) => leaf.bounds[0]),
       upper_bounds: metric((leaf) => leaf.bounds[1]),
-      split_offsets: rowGroupOffsets,
+      sort_order_id: orderId,
+      split_offsets: rowGroupOffsets.length > 0 ? rowGroupOffsets : undefined,
     };
   };
 }

@@ -112,6 +112,11 @@ async function checkUnused(
 
 export async function openKeeper(table: OpenedTable, context: OpenContext): Promise<TableKeeper> {
   const { metadata } = table;
+  if (/^s3a?:\/\/[^/]*--table-s3(\/|$)/.test(metadata.location))
+    throw unsupported(
+      "S3 Tables lets no client list or delete its files; it expires and cleans its tables itself, by their maintenance configuration",
+      metadata.location,
+    );
   await checkWritable(table, context);
 
   const version = pathVersionOf(metadata.file);

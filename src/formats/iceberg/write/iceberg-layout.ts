@@ -1,14 +1,24 @@
 import { INT, type PrimitiveType } from "../../../base/data-type.ts";
-import { type Field, leafOf } from "../../../base/field.ts";
+import { type Field, leafOf, walkFields } from "../../../base/field.ts";
 import { unsupported } from "../../../base/lake-error.ts";
 import type { DataLayout, Partition, PartitionColumn } from "../../../engine/write/data-layout.ts";
 import type { ParquetOptions } from "../../../engine/write/parquet-file.ts";
+import type { BloomSettings } from "../../../files/parquet/write/bloom-writer.ts";
 import { joinPath } from "../../../storage/location.ts";
 import { namedChildrenOf, withChildren } from "../../../table/write/new-fields.ts";
 import type { TableMetadata } from "../metadata.ts";
 import type { FindField } from "../partitioning.ts";
 import { type BoundPartitionField, bindSpec } from "./bind-spec.ts";
-import { choiceProperty, dataFolderOf, numberProperty } from "./table-properties.ts";
+import { dottedName } from "./encode-spec.ts";
+import { sortOrderOf } from "./sort-order.ts";
+import {
+  BLOOM_ENABLED,
+  BLOOM_SHARE,
+  choiceProperty,
+  dataFolderOf,
+  numberProperty,
+  parseShare,
+} from "./table-properties.ts";
 import { transformColumn } from "./transform-column.ts";
 
 const LONGEST_PART = 48;
@@ -42,6 +52,22 @@ export function parquetOptionsOf({ properties }: TableMetadata): ParquetOptions 
   };
 }
 
+function bloomFiltersOf({ properties }: TableMetadata, fields: readonly Field[]): Map<number, BloomSettings> {
+  const mostBytes = numberProperty(properties, "write.parquet.bloom-filter-max-bytes");
+  return new Map(
+    [...walkFields(fields)].flatMap((path) => {
+      const [enabled, share] = [BLOOM_ENABLED, BLOOM_SHARE].map((prefix) => prefix + dottedName(path));
+      if (properties.get(enabled!)?.trim().toLowerCase() !== "true") return [];
+      return [
+        [
+          leafOf(path).key,
+          { mostBytes, falsePositives: parseShare(share!, properties.get(share!) ?? "0.01") },
+        ] as const,
+      ];
+    }),
+  );
+}
+
 export function icebergLayout(metadata: TableMetadata, fields: readonly Field[], findField: FindField): DataLayout {
   const { properties, defaultSpecId: specId, specs } = metadata;
   const spec = bindSpec(specs.get(specId) ?? [], findField);
@@ -58,6 +84,8 @@ export function icebergLayout(metadata: TableMetadata, fields: readonly Field[],
     return {
       source: source!,
       type,
+      isIdentity: transform === "identity",
+      isHash: transform.startsWith("bucket"),
       transform: (column) => transformColumn(transform, leafOf(source!).type as PrimitiveType, column),
     };
   });
@@ -66,7 +94,8 @@ export function icebergLayout(metadata: TableMetadata, fields: readonly Field[],
     stored: storedOf(fields),
     specId,
     partitionBy,
-    parquet: parquetOptionsOf(metadata),
+    order: sortOrderOf(metadata, fields),
+    parquet: { ...parquetOptionsOf(metadata), bloomFilters: bloomFiltersOf(metadata, fields) },
     targetFileBytes: numberProperty(properties, "write.target-file-size-bytes"),
     rowGroupBytes: numberProperty(properties, "write.parquet.row-group-size-bytes"),
     newFile: (partition) =>

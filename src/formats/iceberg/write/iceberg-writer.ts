@@ -7,6 +7,7 @@ import { asArray } from "../../../base/shape.ts";
 import type { DataLayout } from "../../../engine/write/data-layout.ts";
 import type { Staging } from "../../../engine/write/staging.ts";
 import { refuseUnreadable } from "../../../expr/resolve-column.ts";
+import type { FileNode } from "../../../files/reader/file-node.ts";
 import type { CheckedStorage } from "../../../storage/checked-storage.ts";
 import { withoutTrailingSlash } from "../../../storage/location.ts";
 import type { Attempt, CommitWork, OpenContext, Snapshot, TableWriter } from "../../../table/format.ts";
@@ -24,6 +25,7 @@ import { checkWritable, commitOf } from "./commit-updates.ts";
 import { IcebergAttempt } from "./iceberg-attempt.ts";
 import { icebergLayout } from "./iceberg-layout.ts";
 import { icebergTypes } from "./iceberg-types.ts";
+import { adoptionUpdates } from "./name-mapping.ts";
 import { schemaUpdates } from "./schema-updates.ts";
 import { isAtState } from "./state-name.ts";
 import { choiceProperty, numberProperty } from "./table-properties.ts";
@@ -97,6 +99,7 @@ class IcebergWriter implements TableWriter {
   isCopyOnWrite(operation: Operation): boolean {
     const { formatVersion, properties } = this.#metadata;
     const property = MODE_PROPERTIES[operation] ?? "write.delete.mode";
+    if (formatVersion === 2 && this.#table.source.refusesPositionDeletes) return true;
     return formatVersion === 1 || choiceProperty(properties, property) === "copy-on-write";
   }
 
@@ -111,8 +114,11 @@ class IcebergWriter implements TableWriter {
   }
 
   withFields(fields: readonly Field[]): TableWriter {
-    const updates = schemaUpdates(this.#metadata, fields);
-    return updates.length === 0 ? this : new IcebergWriter(this.#table, [...this.#updates, ...updates], this.#firstId);
+    return withUpdates(this, schemaUpdates(this.#metadata, fields));
+  }
+
+  withNamesOf(nodes: readonly FileNode[]): TableWriter {
+    return withUpdates(this, adoptionUpdates(this.#metadata, this.snapshot.scope.fields, nodes));
   }
 
   alter(alteration: TableAlteration, followsRows = false): { writer: TableWriter; undo: Alteration | undefined } {
@@ -129,6 +135,11 @@ class IcebergWriter implements TableWriter {
   async appendedSince(earlier: Snapshot, store: CheckedStorage): Promise<Plannable | undefined> {
     const manifests = await appendedManifests(this.#metadata, earlier.snapshotId, this.snapshot.snapshotId, store);
     return manifests && this.#table.snapshotOf(this.#metadata, manifests);
+  }
+
+  static withUpdates(writer: TableWriter, updates: readonly Update[]): TableWriter {
+    const own = writer as IcebergWriter;
+    return updates.length === 0 ? own : new IcebergWriter(own.#table, [...own.#updates, ...updates], own.#firstId);
   }
 
   #parent(): SnapshotEntry | undefined {
@@ -176,6 +187,8 @@ class IcebergWriter implements TableWriter {
     return made ? this.#attempt(change, made) : undefined;
   }
 }
+
+export const { withUpdates } = IcebergWriter;
 
 export async function openWriter(table: OpenedTable, context: OpenContext): Promise<TableWriter> {
   await checkWritable(table, context);

@@ -9,16 +9,12 @@ import { LAST_ADDED, type Update } from "./apply-updates.ts";
 import { encodeSchema, numberFields } from "./encode-schema.ts";
 import { dottedName } from "./encode-spec.ts";
 import { nameMappingUpdates } from "./name-mapping.ts";
-import { METRICS_COLUMN } from "./table-properties.ts";
+import { BLOOM_ENABLED, BLOOM_SHARE, METRICS_COLUMN } from "./table-properties.ts";
 
 type Paths = ReadonlyMap<number, FieldPath>;
 
 /** Properties that end in a column's name. */
-const COLUMN_PROPERTIES = [
-  METRICS_COLUMN,
-  "write.parquet.bloom-filter-enabled.column.",
-  "write.parquet.stats-enabled.column.",
-];
+const COLUMN_PROPERTIES = [METRICS_COLUMN, BLOOM_ENABLED, BLOOM_SHARE, "write.parquet.stats-enabled.column."];
 export const METADATA_COLUMNS = ["_file", "_pos", "_deleted", "_spec_id", "_partition", ROW_ID.name, LAST_UPDATED.name];
 
 export function checkColumnNames(fields: readonly Field[], known: readonly Field[]): void {

@@ -13,6 +13,7 @@ const NUMBERS = {
   "write.parquet.page-row-limit": undefined,
   "write.parquet.dict-size-bytes": undefined,
   "write.parquet.compression-level": undefined,
+  "write.parquet.bloom-filter-max-bytes": MIB,
   "write.metadata.previous-versions-max": 100,
   "write.metadata.metrics.max-inferred-column-defaults": 100,
   "commit.retry.num-retries": undefined,
@@ -39,6 +40,10 @@ const CHOICES = {
 const [DATA_PATH, METADATA_PATH] = ["write.data.path", "write.metadata.path"];
 export const METRICS_DEFAULT = "write.metadata.metrics.default";
 export const METRICS_COLUMN = "write.metadata.metrics.column.";
+export const [BLOOM_ENABLED, BLOOM_SHARE] = [
+  "write.parquet.bloom-filter-enabled.column.",
+  "write.parquet.bloom-filter-fpp.column.",
+];
 /** Other engines take these for the table's state, not for properties. */
 const RESERVED = [
   "format-version",
@@ -85,6 +90,11 @@ export function parseMetricsMode(name: string, text: string): number | undefined
   throw wrong(name, text, "none, counts, truncate(N) or full");
 }
 
+export function parseShare(name: string, text: string): number {
+  if (Number(text) > 0 && Number(text) < 1) return Number(text);
+  throw wrong(name, text, "a number between 0 and 1");
+}
+
 /** Refuses a value that would make every later write fail. */
 export function checkProperty(name: string, value: string): void {
   if (name === "" || RESERVED.includes(name) || name.startsWith("current-snapshot-"))
@@ -96,6 +106,7 @@ export function checkProperty(name: string, value: string): void {
   if (Object.hasOwn(NUMBERS, name)) numberProperty(alone, name as keyof typeof NUMBERS);
   if (Object.hasOwn(CHOICES, name)) choiceProperty(alone, name as keyof typeof CHOICES);
   if (name === METRICS_DEFAULT || name.startsWith(METRICS_COLUMN)) parseMetricsMode(name, value);
+  if (name.startsWith(BLOOM_SHARE)) parseShare(name, value);
   if (name === DATA_PATH || name === METADATA_PATH) folderProperty({ properties: alone, location: "" }, name);
 }
 

@@ -10,6 +10,7 @@ import { jobMarksOf, markProperties, markPropertiesOf, marksAfterMove } from "..
 import type { TableMetadata } from "../metadata.ts";
 import { LAST_ADDED, lastPartitionId, type Update } from "./apply-updates.ts";
 import { parseSpec, specFieldsJson } from "./encode-spec.ts";
+import { describeSortOrder, sortOrderUpdates } from "./sort-order.ts";
 import { checkProperty } from "./table-properties.ts";
 
 export interface TableUpdates {
@@ -128,6 +129,13 @@ export function tableUpdates(
   head: () => bigint,
 ): TableUpdates {
   if ("partitionBy" in alteration) return partitionUpdates(metadata, snapshot, alteration.partitionBy);
+  if ("sortBy" in alteration) {
+    const { fields } = snapshot.scope;
+    return {
+      updates: sortOrderUpdates(metadata, fields, alteration.sortBy),
+      undo: { sortBy: describeSortOrder(metadata, fields) },
+    };
+  }
   if ("setProperty" in alteration) return propertyUpdates(metadata, alteration.setProperty, alteration.to);
   if ("unsetProperty" in alteration) return propertyUpdates(metadata, alteration.unsetProperty, undefined);
   if ("formatVersion" in alteration) return upgrade(metadata, alteration.formatVersion);

@@ -29,7 +29,9 @@ export function newSnapshotId(): bigint {
   return (crypto.getRandomValues(new BigUint64Array(1))[0]! >> 1n) | 1n;
 }
 
-function addedEntries({ added }: Change, { properties }: TableMetadata): Entry[] {
+function addedEntries({ added, operation }: Change, metadata: TableMetadata): Entry[] {
+  // A mirror gets every bound that its source has, whatever its properties tell other engines.
+  const properties = operation === "sync" ? new Map<string, string>() : metadata.properties;
   const describers = new Map<DataLayout, ReturnType<typeof fileDescriber>>();
   return added.map((file) => {
     const { layout } = file;
@@ -120,7 +122,11 @@ export async function writeManifests(
   const isCompaction = change.operation === "compact";
   const deletes = await removeRows(manifests, change, metadata, sequenceNumber, staging);
   if (isCompaction) manifests.remove(await deadDeletes(manifests, metadata));
-  manifests.add([...addedEntries(change, metadata), ...deletes]);
+  const added = addedEntries(change, metadata);
+  const thinned = change.added.flatMap(({ deleted: positions }, at) =>
+    positions ? [{ entry: added[at]!, positions }] : [],
+  );
+  manifests.add([...added, ...deletes, ...(await writeDeletes(metadata, thinned, staging))]);
   return {
     ...(await manifests.write(metadata.properties, isCompaction)),
     id,

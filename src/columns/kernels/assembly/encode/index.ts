@@ -1,4 +1,6 @@
 // Kernels that encode Parquet pages.
+
+export { addToBloom, hashForBloom } from "./bloom";
 export { boundBytes, boundFloats, boundIntegers, markIndexes } from "./bounds";
 export { indexBytes, indexNumbers } from "./dictionary";
 export { writeIndexes, writeLevels } from "./hybrid";
