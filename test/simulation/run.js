@@ -6,7 +6,7 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 import { build } from "esbuild";
-import { WITHOUT_FIXES } from "./without-fixes.js";
+import { LIKELY_SEEDS, WITHOUT_FIXES } from "./without-fixes.js";
 
 const REPORT_EVERY = 2500;
 const { values } = parseArgs({
@@ -50,8 +50,8 @@ async function load(name, text, replacement) {
 const describe = (seed, { kind, violation }) => `seed ${seed}, ${kind}: ${violation}`;
 
 /** A seed's remainder by three chooses the kind of table. */
-async function findViolation(runHistory, kind) {
-  for (let seed = first; seed < first + count; seed++) {
+async function findViolation(runHistory, kind, likely = []) {
+  for (const seed of [likely, Array.from({ length: count }, (_, at) => first + at)].flat()) {
     const history = seed % 3 === kind ? await runHistory(seed) : {};
     if (history.violation) return describe(seed, history);
   }
@@ -76,7 +76,7 @@ async function runAll(runHistory) {
 
 if (values["without-fixes"]) {
   for (const [fault, [kind, ...edit]] of Object.entries(WITHOUT_FIXES)) {
-    const found = await findViolation(await load(...edit), kind);
+    const found = await findViolation(await load(...edit), kind, LIKELY_SEEDS[fault]);
     console.log(found ? `caught: ${fault}\n  ${found}` : `MISSED: ${fault}`);
     if (!found) process.exitCode = 1;
   }

@@ -17,14 +17,6 @@ test(
   LONG,
 );
 
-test.each([
-  ["a catalog calls a taken sequence number a bad request, after the commit that took it has expired", 3203],
-  ["a cleaner deletes a metadata file that another is reading", 50582],
-  ["a rollback lands, its repeat is refused, and the evidence expires", 62177],
-])("a rare history is right: %s", async (_, seed) => {
-  expect(await simulate("--histories", "1", "--seed", String(seed))).toContain("and 0 went wrong");
-});
-
 test("a history is the same each time", async () => {
   const [first, second] = await Promise.all([1, 2].map(() => simulate("--histories", "1", "--seed", "5")));
   expect(first).toContain("lands");

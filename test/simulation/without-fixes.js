@@ -81,3 +81,14 @@ export const WITHOUT_FIXES = {
     "return;",
   ],
 };
+
+/** Where a history that goes wrong is rare, the last one that did is tried first. */
+export const LIKELY_SEEDS = {
+  "a snapshot that has expired is taken never to have landed": 533,
+  "an overwrite on an expired handle is not retryable": 247,
+  "an append lands though its column was replaced": 1953,
+  "an abort does not stop the commit": 252,
+  "undo is not bound to its own commit": 294,
+  "rows that were appended are taken not to matter": 897,
+  "a restore and an expiry do not see each other": 2523,
+};

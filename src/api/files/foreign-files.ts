@@ -84,8 +84,10 @@ export async function defineForeign(
     let lastId = ids.reduce((a, b) => Math.max(a, b), 0);
     const asStored = (fresh: Field, stored: Field): Field => {
       const id = keepsIds ? (stored.id ?? ++lastId) : undefined;
+      // A later file may have nulls where the first have none.
       const own = {
         ...fresh,
+        nullable: fresh.nullable || fresh.name !== "key",
         ...(id !== undefined && { key: id, id }),
         ...(format === "delta" && { physicalName: fresh.name }),
       };

@@ -1,4 +1,4 @@
-"""Spark and DuckDB read a table in one format, and must find the rows that Spark finds in the table that it came from."""
+"""Spark and DuckDB read a table in one format, and must find the rows of the table that it came from."""
 
 import shutil
 from pathlib import Path

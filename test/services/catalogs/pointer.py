@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import boto3
 import pyarrow as pa
@@ -24,7 +25,7 @@ class Engines:
 
     def attempt(self, *args: object, stdin: str = "") -> subprocess.CompletedProcess:
         command = [os.environ["LAKEKIT_NODE"], "bin/lakekit.js", *map(str, args)]
-        return subprocess.run(command, input=stdin, capture_output=True, text=True)
+        return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120)
 
     def run(self, *args: object, stdin: str = "", flag: str = "--catalog") -> str:
         done = self.attempt(*args, *([flag, self.name] if flag else []), stdin=stdin)
@@ -35,11 +36,13 @@ class Engines:
         self.run("append", table, "-", "--input-format", "jsonl", stdin=json.dumps({"id": number}))
 
     def append_by_pyiceberg(self, table: str, number: int) -> None:
-        while True:
+        for tries_left in reversed(range(30)):
             try:
-                return self.catalog.load_table(table).append(pa.Table.from_pylist([{"id": number}], SCHEMA))
+                # Its client of Hive cannot be shared between threads.
+                return load_catalog(self.name).load_table(table).append(pa.Table.from_pylist([{"id": number}], SCHEMA))
             except CommitFailedException:
-                continue
+                if not tries_left:
+                    raise
 
     def assert_ids(self, table: str, expected: list[int]) -> None:
         assert sorted(json.loads(line)["id"] for line in self.run("scan", table).splitlines()) == expected
@@ -82,14 +85,14 @@ def test_a_table_of_pyicebergs_is_changed_renamed_dropped_and_registered(both: E
 
 def test_namespaces_have_properties(both: Engines) -> None:
     both.run("namespace", "team", "--create", "--set-property", "owner=data", "--set-property", "tier=1")
-    both.run("namespace", "team", "--set-property", "comment=ours", "--unset-property", "tier")
+    both.run("namespace", "team", "--set-property", "region=eu", "--unset-property", "tier")
     properties = both.catalog.load_namespace_properties("team")
-    assert (properties["owner"], "tier" in properties, "ours" in properties.values()) == ("data", False, True)
+    assert (properties["owner"], "tier" in properties, properties["region"]) == ("data", False, "eu")
     both.run("namespace", "team", "--drop")
     assert ("team",) not in both.catalog.list_namespaces()
 
 
-def test_a_mirror_is_kept_current(both: Engines, tmp_path) -> None:
+def test_a_mirror_is_kept_current(both: Engines, tmp_path: Path) -> None:
     both.run("create", tmp_path / "t", "--schema", "id long", "--table-format", "delta", flag="")
     for number in range(2):
         both.run("sql", f"INSERT INTO read('{tmp_path}/t') VALUES ({number})", flag="")
@@ -98,7 +101,7 @@ def test_a_mirror_is_kept_current(both: Engines, tmp_path) -> None:
     assert "is a mirror" in both.attempt("compact", "mirrors.t", "--catalog", both.name).stderr
 
 
-def test_glue_names_delta_tables(tmp_path) -> None:
+def test_glue_names_delta_tables(tmp_path: Path) -> None:
     both = Engines("glue")
     both.run("create", tmp_path / "t", "--schema", "id long", "--table-format", "delta", flag="")
     both.catalog.create_namespace("deltas")

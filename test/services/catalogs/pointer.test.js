@@ -16,12 +16,18 @@ test("PyIceberg and lakekit share SQL, Hive and Glue catalogs", { timeout: 900_0
       return server;
     }),
   );
-  const keys = { "access-key-id": "test", "secret-access-key": "test" };
+  const keys = { "glue.access-key-id": "test", "glue.secret-access-key": "test" };
   const catalogs = {
     sqlite: { type: "sql", uri: `sqlite:///${home}/catalog.db` },
     postgres: { type: "sql", uri: postgres.uri },
-    hive: { uri: hive.uri, "hive.hive2-compatible": true, "lock-check-min-wait-time": 0.02, "lock-check-retries": 12 },
-    glue: { type: "glue", glue: { endpoint: glue.endpoint, region: "us-east-1", ...keys } },
+    hive: {
+      uri: hive.uri,
+      "hive.hive2-compatible": true,
+      "lock-check-min-wait-time": 0.02,
+      "lock-check-max-wait-time": 0.1,
+      "lock-check-retries": 600,
+    },
+    glue: { type: "glue", "glue.endpoint": glue.endpoint, "glue.region": "us-east-1", ...keys },
   };
   for (const [name, catalog] of Object.entries(catalogs)) catalog.warehouse = `file://${home}/${name}`;
   writeFileSync(join(home, ".pyiceberg.yaml"), stringify({ catalog: catalogs }));
@@ -33,7 +39,19 @@ test("PyIceberg and lakekit share SQL, Hive and Glue catalogs", { timeout: 900_0
     // It has a SQLite driver, which for Node 20 would have to be compiled.
     LAKEKIT_NODE: join(ensureLtsNode(), "node"),
   };
-  const args = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short", "test/services/catalogs/pointer.py"];
-  const { status, stdout } = await run(python, args, { env });
-  expect(status, stdout).toBe(0);
+  const args = [
+    "-m",
+    "pytest",
+    "-q",
+    "-p",
+    "no:cacheprovider",
+    "--tb=short",
+    "-o",
+    "faulthandler_timeout=300",
+    "-o",
+    "faulthandler_exit_on_timeout=true",
+    "test/services/catalogs/pointer.py",
+  ];
+  const { status, stdout, stderr } = await run(python, args, { env });
+  expect(status, stdout + stderr).toBe(0);
 });

@@ -11,8 +11,8 @@ import org.apache.thrift.transport.TServerSocket;
 /** Hive's own metastore, with the tables that its locks need. Its usual main would listen on every interface. */
 public class LoopbackMetastore {
   public static void main(String[] args) throws Exception {
-    TxnDbUtil.prepDb();
     HiveConf conf = new HiveConf();
+    TxnDbUtil.prepDb(conf);
     IHMSHandler handler = RetryingHMSHandler.getProxy(conf, new HiveMetaStore.HMSHandler("test", conf, false), false);
     TServerSocket socket = new TServerSocket(new InetSocketAddress("127.0.0.1", Integer.parseInt(args[0])));
     new TThreadPoolServer(new TThreadPoolServer.Args(socket).processor(new ThriftHiveMetastore.Processor<>(handler))).serve();
