@@ -139,6 +139,7 @@ export { BatchStream } from "../rows/out/row-stream.ts";
 export type { SplitQuery } from "../sql/split-query.ts";
 // Stores, and HTTP with its signing.
 export { CheckedStorage } from "../storage/checked-storage.ts";
+export { type AwsRole, requestRole } from "../storage/http/assume-role.ts";
 export { type AwsCredentials, awsCredentials, awsRegion, isAwsRegion } from "../storage/http/aws-credentials.ts";
 export { sha256 } from "../storage/http/digest.ts";
 export { Expiring, type Lease } from "../storage/http/expiring.ts";

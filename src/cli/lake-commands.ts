@@ -127,6 +127,7 @@ export function addLakeCommands(program: Command): void {
     .option("--drop", "remove the mirror")
     .option("--yes", "do not ask before removing it")
     .option("--dry-run", "tell what would happen, and change nothing")
+    .option("--guess-version", "for a copy of a catalog's table: take its highest metadata file")
     .option("--register <name>", "point this name in --target-catalog at an Iceberg mirror")
     .option("--target-catalog <name|url>", "as --catalog")
     .option("--target-catalog-option <key=value>", "as --catalog-option", setting);

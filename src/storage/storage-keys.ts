@@ -87,10 +87,8 @@ export function checkProperties(properties: StorageProperties, location: string)
       throw new LakeError("invalid-argument", `unknown storage option ${key}; docs/stores.md lists the options`);
     }
     if (!family || !PREFIXES[family].test(key) || /^(false)?$/i.test(String(value).trim())) continue;
-    const remedy = /role/.test(key)
-      ? "put the role in an AWS profile, and set s3.profile-name"
-      : "correct or remove it";
-    throw unsupported(`the storage option ${key} is not supported, and is not safe to pass over; ${remedy}`);
+
+    throw unsupported(`the storage option ${key} is not supported, and is not safe to pass over; correct or remove it`);
   }
 }
 

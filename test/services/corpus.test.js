@@ -1,5 +1,5 @@
 // Other engines' tables, where ../shared has them: their changes, their soundness, and writes into copies of them.
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
@@ -7,6 +7,7 @@ import { copyTable, memoryStorage, openTable } from "../../src/api/index.ts";
 import { findMetadata } from "../../src/formats/iceberg/find-metadata.ts";
 import { CheckedStorage } from "../../src/storage/checked-storage.ts";
 import { localStorage } from "../../src/storage/local-storage.ts";
+import { toFolder } from "../support/stores.js";
 import { rowsOf } from "../support/tables.js";
 
 const CORPUS = resolve("../shared/corpus");
@@ -47,6 +48,30 @@ async function writableCopy(folder, format) {
 }
 
 describe.skipIf(CASES.length === 0)("the corpus", () => {
+  test("each table is refused by name, or has a mirror with its rows", async () => {
+    let synced = 0;
+    for (const { path } of CASES.filter(
+      (one) => !isDamaged(one) && statSync(join(CORPUS, one.path)).isDirectory() && !/false/.test(one.path),
+    )) {
+      const copy = join(toFolder([]), "t");
+      cpSync(join(CORPUS, path), copy, { recursive: true });
+      const table = await openTable(copy, guessing);
+      if (!["iceberg", "delta"].includes(table.format) || !((await table.info()).storedRows <= MOST_ROWS)) continue;
+      const to = table.format === "delta" ? "iceberg" : "delta";
+      const refusal = await table.sync({ to, ...quiet }).then(
+        () => undefined,
+        (error) => error,
+      );
+      if (refusal) {
+        expect(refusal.code, `${path}: ${refusal.message}`).toMatch(/^(unsupported|already-exists|invalid-argument)$/);
+        continue;
+      }
+      expect(await sortedLines(await openTable(copy, { tableFormat: to })), path).toEqual(await sortedLines(table));
+      synced++;
+    }
+    expect(synced).toBeGreaterThan(80);
+  });
+
   test("check finds every damaged case, and no error in a sound one", async () => {
     const failing = [];
     for (const { path } of CASES) {

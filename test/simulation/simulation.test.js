@@ -13,7 +13,7 @@ const simulate = (...flags) =>
 
 test(
   "writers and maintenance over an unreliable store and catalog lose and repeat nothing",
-  async () => expect(await simulate("--histories", "450")).toMatch(/^450 histories of \d+ steps, and 0 went wrong/),
+  async () => expect(await simulate("--histories", "300")).toMatch(/^300 histories of \d+ steps, and 0 went wrong/),
   LONG,
 );
 

@@ -14,7 +14,7 @@ import type { ArrivingFile, Direction } from "../../table/mirror/direction.ts";
 import { stateOf } from "../../table/mirror/direction.ts";
 import { MIRROR_OF, MIRROR_PREFIX, MIRRORED_STATE } from "../../table/mirror/mirror-properties.ts";
 import { NO_MARK } from "../../table/write/change.ts";
-import { NEW_KEY } from "../../table/write/new-fields.ts";
+import { NEW_KEY, namedChildrenOf, withChildren } from "../../table/write/new-fields.ts";
 import type { Definition } from "../delta/definition.ts";
 import { definitionOf } from "../delta/definition.ts";
 import type { OpenedLog } from "../delta/log.ts";
@@ -44,10 +44,20 @@ function rootOf(source: Snapshot): string {
   return inCatalog ? withoutFileScheme(withoutTrailingSlash(location)) : parentOf(parentOf(file));
 }
 
+/** Most writers spell a name in a file as Avro would allow it. */
+function withStoredName(field: Field): Field {
+  const physicalName = field.name
+    .replace(/[^\p{L}\p{Nd}_]/gu, (mark) => `_x${mark.charCodeAt(0).toString(16).toUpperCase()}`)
+    .replace(/^(?=\d)/, "_");
+  return withChildren({ ...field, physicalName }, namedChildrenOf(field).map(withStoredName));
+}
+
 function writtenFields(source: Snapshot): readonly Field[] {
   const { schemas, snapshots } = icebergOf(source).metadata;
-  const schema = schemas.get(snapshots.get(source.snapshotId!)?.schemaId ?? -1);
-  return schema ? parseSchema(schema) : [];
+  const head = snapshots.get(source.snapshotId!);
+  const schema = schemas.get(head?.schemaId ?? -1);
+  const fields = schema ? parseSchema(schema) : source.scope.fields;
+  return own(head?.summary, "engine-name") === "lakekit" ? fields : fields.map(withStoredName);
 }
 
 /** A name that has stood for two columns, or a column that has had two names, is found in the files by its id alone. */

@@ -1,55 +1,47 @@
 // STS's AssumeRole, for a role that the settings name.
 
 import { encodeUtf8 } from "../../base/bytes.ts";
-import { LakeError } from "../../base/lake-error.ts";
-import { parseEndpoint } from "../settings.ts";
-import { parseXml, textOf } from "../xml.ts";
-import { awsEndpoint, awsHost } from "./aws-profile.ts";
+import { describeXmlError, parseXml, textOf } from "../xml.ts";
 import type { Lease } from "./expiring.ts";
-import { isOk } from "./message.ts";
+import { httpError } from "./http-error.ts";
+import { formatQuery, isOk } from "./message.ts";
 import { send } from "./send.ts";
 import type { Signing } from "./sign-v4.ts";
 import { signV4 } from "./sign-v4.ts";
 
 export interface AwsRole {
   readonly arn: string;
-  readonly sessionName: string | undefined;
-  readonly externalId: string | undefined;
+  readonly sessionName?: string | undefined;
+  readonly externalId?: string | undefined;
 }
 
-export async function assumeRole(
+export async function requestRole(
+  url: URL,
   role: AwsRole,
   signing: Omit<Signing, "service">,
-  profile: string | undefined,
 ): Promise<Lease<Signing["credentials"]>> {
-  const url = new URL(
-    parseEndpoint((await awsEndpoint("sts", profile)) ?? awsHost("sts", signing.region), "the STS endpoint"),
-  );
-  const fields = {
+  const form = formatQuery({
     Action: "AssumeRole",
     Version: "2011-06-15",
     RoleArn: role.arn,
     RoleSessionName: role.sessionName ?? "lakekit",
-    ...(role.externalId && { ExternalId: role.externalId }),
-  };
+    ExternalId: role.externalId,
+  });
   const request = {
     method: "POST",
     url,
     headers: { "content-type": "application/x-www-form-urlencoded" },
-    body: encodeUtf8(String(new URLSearchParams(fields))),
+    body: encodeUtf8(form.slice(1)),
   };
-  const response = await send(request, { authorize: (unsigned) => signV4(unsigned, { ...signing, service: "sts" }) });
-  const xml = parseXml(response.body);
-  const [accessKeyId, secretAccessKey, sessionToken, expires] = [
+  const reply = await send(await signV4(request, { ...signing, service: "sts" }), { attempts: 3 });
+  const xml = parseXml(reply.body);
+  const [accessKeyId, secretAccessKey, sessionToken, expiry = ""] = [
     "AccessKeyId",
     "SecretAccessKey",
     "SessionToken",
     "Expiration",
   ].map((name) => textOf(xml, name));
-  if (!isOk(response) || !accessKeyId || !secretAccessKey)
-    throw new LakeError(
-      "unauthorized",
-      `the role ${role.arn} cannot be assumed (${textOf(xml, "Code") ?? response.status})`,
-    );
-  return { value: { accessKeyId, secretAccessKey, sessionToken }, expires: Date.parse(expires ?? "") || undefined };
+  if (!isOk(reply) || !accessKeyId || !secretAccessKey || !Date.parse(expiry))
+    throw httpError(reply, { detail: describeXmlError(xml), remedy: `check who may assume ${role.arn}` });
+  return { value: { accessKeyId, secretAccessKey, sessionToken }, expires: Date.parse(expiry) };
 }

@@ -1,9 +1,10 @@
 import { platform } from "#platform";
 import { LakeError } from "../../base/lake-error.ts";
 import type { Settings } from "../settings.ts";
+import { parseEndpoint } from "../settings.ts";
 import type { AwsRole } from "./assume-role.ts";
-import { assumeRole } from "./assume-role.ts";
-import { readAwsProfile } from "./aws-profile.ts";
+import { requestRole } from "./assume-role.ts";
+import { awsEndpoint, awsHost, readAwsProfile } from "./aws-profile.ts";
 import { Expiring, type Lease } from "./expiring.ts";
 import type { AwsCredentials } from "./sign-v4.ts";
 import { vendorCredentials } from "./vendor-credentials.ts";
@@ -80,9 +81,12 @@ async function findCredentials(settings: AwsSettings): Promise<Lease<AwsCredenti
 export function awsCredentials(settings: AwsSettings): Expiring<AwsCredentials> {
   return new Expiring(async () => {
     const [found, { role, profile }] = [await findCredentials(settings), settings];
-    return role
-      ? assumeRole(role, { credentials: found.value, region: (await awsRegion(settings)) ?? "us-east-1" }, profile)
-      : found;
+    if (!role) return found;
+    const region = (await awsRegion(settings)) ?? "us-east-1";
+    const url = new URL(
+      parseEndpoint((await awsEndpoint("sts", profile)) ?? awsHost("sts", region), "the STS endpoint"),
+    );
+    return requestRole(url, role, { credentials: found.value, region });
   });
 }
 

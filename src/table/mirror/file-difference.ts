@@ -2,14 +2,14 @@
 
 import { isNested } from "../../base/data-type.ts";
 import type { Field, FieldPath } from "../../base/field.ts";
-import { isSingular, leafOf, walkFields } from "../../base/field.ts";
+import { isSingular, leafOf, pathName, walkFields } from "../../base/field.ts";
 import { unlessMissing, unsupported } from "../../base/lake-error.ts";
 import { prefetch } from "../../base/prefetch.ts";
 import { openParquet } from "../../engine/scan/read-file.ts";
 import { EVERY_ROW } from "../../expr/parse-filter.ts";
 import type { RoaringBitmap } from "../../files/codecs/roaring.ts";
 import { canonical } from "../../storage/location.ts";
-import type { Snapshot } from "../format.ts";
+import type { Snapshot, TableWriter } from "../format.ts";
 import { hasDeletes } from "../maintain/pack-files.ts";
 import type { Plannable, PlannedFile } from "../plannable.ts";
 import type { PlannedScan } from "../planned-scan.ts";
@@ -72,6 +72,25 @@ async function arrivals(
   for await (const file of prefetch(files, FOOTERS_AHEAD, arrive))
     if (file.deleted?.cardinality !== file.rows) arriving.push(file);
   return arriving;
+}
+
+/** A file need not hold a column that its partition gives, so where the mirror has no such partition, the footer must show it. */
+export async function withPartitionFooters(
+  { transaction, source }: Sides,
+  writer: TableWriter,
+  files: readonly ArrivingFile[],
+): Promise<ArrivingFile[]> {
+  const names = writer.layout(false).partitionBy.map((column) => pathName(column.source));
+  const others = measuredPaths(source.scope.fields).flatMap((path) =>
+    names.includes(pathName(path)) ? [] : leafOf(path).key,
+  );
+  const complete = async (file: ArrivingFile): Promise<ArrivingFile> =>
+    file.footer || !others.some((key) => file.task.constants.has(key))
+      ? file
+      : { ...file, footer: await openParquet(transaction.context.store, file.task.file) };
+  const all: ArrivingFile[] = [];
+  for await (const file of prefetch(files, FOOTERS_AHEAD, complete)) all.push(file);
+  return all;
 }
 
 /** `shown` is the source's state that the mirror has. Without it, all the mirror's files are replaced. */

@@ -13,7 +13,7 @@ import type { WriteOptions, WriteResult } from "../write/write-options.ts";
 import type { Direction } from "./direction.ts";
 import { needsRebuild, stateOf } from "./direction.ts";
 import type { Sides } from "./file-difference.ts";
-import { fileDifference } from "./file-difference.ts";
+import { fileDifference, withPartitionFooters } from "./file-difference.ts";
 import { FORMAT_NAMES, MIRROR_OF, RETIRED_AT, refuseMirror } from "./mirror-properties.ts";
 import { mirroredFiles } from "./mirrored-files.ts";
 
@@ -119,7 +119,7 @@ async function propose(
   if (writer === base && shown && shown.state === stateOf(source)) return { writer };
   return {
     writer,
-    added: mirroredFiles(source, writer, arriving),
+    added: mirroredFiles(source, writer, await withPartitionFooters(sides, writer, arriving)),
     removed,
     deletes,
     marks: direction.marksFor(base, stateOf(source)),

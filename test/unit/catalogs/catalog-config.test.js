@@ -65,13 +65,19 @@ test("a damaged file is named with its line, and not quoted", async () => {
 });
 
 test.each([
-  [{ uri: "thrift://localhost:9083" }, "Hive catalogs are"],
-  [{ "catalog-impl": "org.apache.iceberg.hive.HiveCatalog" }, "Hive catalogs are"],
-  [{ uri: "sqlite:///catalog.db" }, "SQL catalogs are"],
-  [{ type: "sql", uri: "postgresql+psycopg2://me:secret@localhost/db" }, "SQL catalogs are"],
+  [{ uri: "thrift://127.0.0.1:1", "hive.kerberos-authentication": true }, "needs Kerberos is"],
   [{ type: "dynamodb" }, "the catalog type dynamodb is"],
 ])("%j is refused by name", async (properties, text) => {
   await expect(openCatalog(properties)).rejects.toThrow(`${text} not supported`);
+});
+
+test("a SQL catalog's password reaches no error", async () => {
+  const failures = ["mysql", "postgresql+psycopg2"].map((kind) =>
+    openTable("a.b", { catalog: `${kind}://me:secret@127.0.0.1:1/db` }).catch((error) => error),
+  );
+  const [other, unreached] = await Promise.all(failures);
+  expect([other.code, unreached.code]).toEqual(["unsupported", "io"]);
+  expect(other.stack + unreached.stack).not.toContain("secret");
 });
 
 test("names with dots and quotes go there and back", () => {

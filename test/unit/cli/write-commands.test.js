@@ -138,7 +138,7 @@ test.each(["iceberg", "delta"])("%s: a job that is run again writes once", (form
 
   const job = `lakekit sql --table t=t "UPDATE t SET id = id * 10 WHERE id > 2" --txn-app-id tens --txn-version 1`;
   expect(said(job)).toMatch("2 rows updated");
-  expect(said(job)).toMatch(/already/);
+  expect(said(job)).toMatch("Already applied");
   expect(rows()).toBe("id,note\n1,a\n2,b\n30,c\n40,\n");
   expect(said("lakekit info t --format table")).toMatch(/tens.*1/);
   expect(run("lakekit delete t --where TRUE --txn-app-id tens")).toMatchObject({ status: 2 });

@@ -184,7 +184,7 @@ describe("a folder", () => {
   });
 
   test.each([
-    ["other files", [["notes.txt", "hello"]], /not a table/],
+    ["other files", [["notes.md", "hello"]], /not a table/],
     [
       "a table below it",
       [

@@ -190,7 +190,7 @@ test("a moved table and a catalog's are refused with the way out, but another na
   const { folder, metadataFile } = await onDisk({}, numbered(0, 1));
   const append = async (location) => (await openTable(location, { onWarning() {} })).append([{ id: 1 }]);
   cpSync(folder, `${folder}-copy`, { recursive: true });
-  await expect(append(`${folder}-copy`)).rejects.toThrow(/copied or moved.*lakekit copy/);
+  await expect(append(`${folder}-copy`)).rejects.toThrow(/copied or moved.*lakekit relocate/);
   await expect(append(metadataFile())).rejects.toThrow("open its folder");
   symlinkSync(folder, `${folder}-link`);
   await append(`${folder}-link`);

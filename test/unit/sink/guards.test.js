@@ -31,7 +31,7 @@ test.each([
   [COMMON, "iceberg.catalog.encryption.kms-impl", "x", /would not be encrypted/],
   [COMMON, "iceberg.hadoop.fs.s3a.server-side-encryption-algorithm", "SSE-KMS", /would not be encrypted/],
   [COMMON, "iceberg.hadoop.fs.s3a.acl.default", "BucketOwnerFullControl", /access rights/],
-  [COMMON, "iceberg.catalog.client.assume-role.arn", "x", /another identity/],
+  [COMMON, "iceberg.hadoop.fs.s3a.assumed.role.arn", "x", /another identity/],
   [COMMON, "iceberg.catalog.io-impl", "com.example.SealedFileIO", /one of Iceberg's own classes/],
   [COMMON, "value.converter.rule.executors.x.class", "x", /a rule may change/],
   [COMMON, "producer.override.bootstrap.servers", "127.0.0.1:2", /dead letters/],

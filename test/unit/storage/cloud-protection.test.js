@@ -70,7 +70,7 @@ describe("S3", () => {
     [{ ...OWN_KEY, "s3.sse.md5": "AAAA" }, "s3.sse.md5"],
     [{ "s3.acl": "secret" }, "s3.acl"],
     [{ "s3.sse.typ": "kms" }, "s3.sse.typ"],
-    [{ "s3.role-arn": "arn" }, "profile"],
+    [{ "s3.role_arn": "arn" }, "s3.role_arn"],
     [{ "client.credentials-provider": "Mine" }, "client.credentials-provider"],
     [{ "s3.delete.tags.gone": "yes" }, "s3.delete.tags.gone"],
   ])("%o is refused before any request, wherever it is given", async (options, text) => {
