@@ -1,8 +1,7 @@
-import { platform } from "#platform";
 import { LakeError } from "../base/lake-error.ts";
 import { checkInputOptions, checkSource, type InputOptions, type InputSource } from "../rows/in/input-options.ts";
 import { FileInput, type FileSet } from "../rows/in/part.ts";
-import { checkStorageOptions } from "../storage/storage-keys.ts";
+import { checkProperties } from "../storage/storage-keys.ts";
 
 /**
  * The rows of Parquet, Arrow IPC, CSV or JSON Lines files, for a method that writes. A path may also be a folder or a glob.
@@ -16,7 +15,7 @@ export function readInput(sources: InputSource | readonly InputSource[], given: 
   checkInputOptions(options);
   all.forEach(checkSource);
   if (all.length === 0) throw new LakeError("invalid-argument", "at least one input file is needed");
-  checkStorageOptions(options, platform.warn);
+  checkProperties(options.storageOptions ?? {}, "");
   let loading: Promise<FileSet> | undefined;
   const load = (): Promise<FileSet> => {
     loading ??= import("./files/file-set.ts").then(({ fileSetOf }) => fileSetOf(all, options));

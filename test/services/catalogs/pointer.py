@@ -39,7 +39,8 @@ class Engines:
         for tries_left in reversed(range(30)):
             try:
                 # Its client of Hive cannot be shared between threads.
-                return load_catalog(self.name).load_table(table).append(pa.Table.from_pylist([{"id": number}], SCHEMA))
+                load_catalog(self.name).load_table(table).append(pa.Table.from_pylist([{"id": number}], SCHEMA))
+                break
             except CommitFailedException:
                 if not tries_left:
                     raise
