@@ -7,6 +7,7 @@ import type { TableMetadata } from "../formats/iceberg/metadata.ts";
 import { isAtState } from "../formats/iceberg/write/state-name.ts";
 import { CheckedStorage } from "../storage/checked-storage.ts";
 import { canonical, isInside, joinPath } from "../storage/location.ts";
+import { unlessDenied } from "../storage/probe.ts";
 import { ADOPTION_NOTICES, adoptionTest } from "../table/foreign/adopted-files.ts";
 import { NO_MARK } from "../table/write/change.ts";
 import { LOADED_FILES, LoadedFiles, ledgerFile } from "../table/write/loaded-files.ts";
@@ -65,13 +66,13 @@ export async function dropTable(
   }
   const store = new CheckedStorage(storage);
   // Either the mirror or its source would be left without its files.
-  if ((await store.list(joinPath(location, LOG_FOLDER))).length > 0)
+  if (store.canList && (await unlessDenied(store.list(joinPath(location, LOG_FOLDER))))?.length)
     throw unsupported(
       "a Delta table shares this table's folder, so it is not purged; remove a mirror first, with `sync --drop`",
       location,
     );
   const files = [...new Set([...(await referencedFiles(metadata, store)), ...otherFiles])];
-  const notices = await Promise.all(ADOPTION_NOTICES.map((path) => store.find(joinPath(location, path))));
+  const notices = await Promise.all(ADOPTION_NOTICES.map((path) => unlessDenied(store.find(joinPath(location, path)))));
   const isAdopted = adoptionTest((path) => Boolean(notices[ADOPTION_NOTICES.indexOf(path)]));
   const inside = files.filter(
     (file) => isInside(location, file) && !isAdopted(canonical(file).slice(joinPath(canonical(location), "").length)),

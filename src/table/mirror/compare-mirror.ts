@@ -2,6 +2,7 @@
 
 import { compareBytes } from "../../base/bytes.ts";
 import { pathName, walkFields } from "../../base/field.ts";
+import { hasCode } from "../../base/lake-error.ts";
 import { EVERY_ROW } from "../../expr/parse-filter.ts";
 import type { RoaringBitmap } from "../../files/codecs/roaring.ts";
 import { encodeVector } from "../../files/puffin/deletion-vector.ts";
@@ -55,12 +56,14 @@ export async function compareMirror(
   const found = (kind: FindingKind, message: string): Finding[] => [
     finding(kind, joinPath(root, direction.folder), message),
   ];
-  // Metadata that cannot be opened is not known to be a mirror's.
+  // Metadata that cannot be listed or opened is not known to be a mirror's.
   const mirror = await openMirror(target.source.snapshot, direction, {
     ...context,
     guessVersion: true,
     warn() {},
-  }).catch((error: unknown) => void findingOf(error, root, "damaged-metadata"));
+  }).catch((error: unknown) =>
+    hasCode(error, "unauthorized", "not-a-table") ? undefined : void findingOf(error, root, "damaged-metadata"),
+  );
   if (!mirror) return [];
   const retiredAt = mirror.properties.get(RETIRED_AT);
   if (retiredAt !== undefined)

@@ -120,6 +120,15 @@ test("a REST catalog keeps namespaces' properties, a sort order, and a mirror's 
   expect(await idsOf(await openTable("team.mirror", { catalog }))).toEqual([0, 1, 2, 3]);
 });
 
+test("in Databricks' catalog, a version 2 table gets no position deletes", async () => {
+  const route = "/api/2.1/unity-catalog/iceberg-rest";
+  const proxy = await inFrontOf(rest.uri, (seen) => {
+    seen.url = seen.url.slice(route.length);
+  });
+  const table = await make("bricks.t", { catalog: { ...rest.properties, uri: proxy.endpoint + route } });
+  expect(await table.delete({ where: "id = 0" })).toMatchObject({ filesAdded: 1, filesRemoved: 1 });
+});
+
 test("a commit that Spark writes over on S3 is made again", async () => {
   const [storageOptions, store] = [minio.properties, openStorage("s3://lake", minio)];
   const table = await make("s3://lake/beside", { tableFormat: "delta", storageOptions });

@@ -152,3 +152,14 @@ test("a branch is published only while the table has not moved on", () => {
   expect(run("lakekit alter t --fast-forward a").status).toBe(1);
   expect(said("lakekit count t")).toBe("3\n");
 });
+
+test("sync --follow keeps a mirror current until it is stopped", () => {
+  const { said } = shellIn([["a.csv", "id\n1\n"]]);
+  said("lakekit create t --from a.csv");
+  const until = (lines) => `until [ "$(wc -l < log)" -ge ${lines} ] || ! kill -0 $!; do sleep 0.1; done`;
+  const log = said(
+    `: > log; ${COMMAND} sync t --to delta --follow >> log & ${until(1)}; lakekit append t a.csv > /dev/null; ${until(2)}; kill $!; wait $!; cat log`,
+  );
+  expect(log).toMatch(/^(The Delta mirror now shows snapshot \d+ \(1 data file added.*\n){2}$/);
+  expect(said("lakekit count t --table-format delta")).toBe("2\n");
+});

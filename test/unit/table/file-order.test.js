@@ -2,8 +2,9 @@ import { tableFromArrays } from "apache-arrow";
 import { expect, test } from "vitest";
 import { query } from "../../../src/api/index.ts";
 import { hilbertIndex } from "../../../src/table/maintain/hilbert-order.ts";
+import { lines, logName } from "../../support/delta.js";
 import { range } from "../../support/stores.js";
-import { inMemory, rowsOf } from "../../support/tables.js";
+import { inMemory, PLACE, rowsOf } from "../../support/tables.js";
 
 const storedIds = async (table) => (await rowsOf(table.scan())).map(({ id }) => id);
 
@@ -83,3 +84,16 @@ test.each(["iceberg", "delta"])(
       expect((await table.scan({ where }).explain()).filesOpened).toBeLessThan(filesAdded / 2.5);
   },
 );
+
+test("compaction follows a Delta table's clustering columns", async () => {
+  const { table, storage } = await inMemory({ tableFormat: "delta" }, [{ id: 5 }, { id: 1 }], [{ id: 3 }]);
+  const domainMetadata = {
+    domain: "delta.clustering",
+    configuration: '{"clusteringColumns":[["id"]]}',
+    removed: false,
+  };
+  const protocol = { minReaderVersion: 1, minWriterVersion: 7, writerFeatures: ["domainMetadata", "clustering"] };
+  await storage.putIfAbsent(`${PLACE}/${logName(3)}`, lines([{ protocol }, { domainMetadata }]), {});
+  await table.compact();
+  expect(await storedIds(table)).toEqual([1, 3, 5]);
+});

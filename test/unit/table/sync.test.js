@@ -205,6 +205,12 @@ test("an empty string, which a Delta partition cannot hold, leaves the mirror un
   await same("note = ''");
 });
 
+test("a promoted Delta table cannot be restored to being a mirror", async () => {
+  const { open, sync } = await mirrored({}, numbered(0, 2));
+  await sync({ promote: true });
+  await expect((await open()).alter({ rollback: 0 })).rejects.toThrow("still a mirror");
+});
+
 test("a name that is dropped and used again is another column", async () => {
   const { table, sync, same } = await mirrored({}, numbered(0, 2));
   await sync();

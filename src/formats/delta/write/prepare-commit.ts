@@ -1,4 +1,4 @@
-import { LakeError } from "../../../base/lake-error.ts";
+import { LakeError, unsupported } from "../../../base/lake-error.ts";
 import type { Properties } from "../../../base/shape.ts";
 import type { WrittenFile } from "../../../engine/write/data-layout.ts";
 import type { Staging } from "../../../engine/write/staging.ts";
@@ -6,6 +6,7 @@ import { EVERY_ROW } from "../../../expr/parse-filter.ts";
 import { canonical, joinPath } from "../../../storage/location.ts";
 import type { Attempt } from "../../../table/format.ts";
 import { CHANGE_TYPE, type CommitWork } from "../../../table/format.ts";
+import { MIRROR_OF } from "../../../table/mirror/mirror-properties.ts";
 import type { PlannedFile } from "../../../table/plannable.ts";
 import { invalidArgument } from "../../../table/scan-options.ts";
 import { addsRows, type Change, NO_MARK, type Operation } from "../../../table/write/change.ts";
@@ -207,6 +208,8 @@ export async function prepareCommit(
 
   let [staged, undone]: [Staged, [string, bigint][]] = [{}, []];
   if (earlier) {
+    if (definition.properties.has(MIRROR_OF))
+      throw unsupported(`at version ${restored} the table was still a mirror, so it cannot go back there`, log.root);
     checkWritable(definition, log.root);
     checkNoSymlinks(definition, log.root);
     await restoreFiles(actions, store, log.root, base, earlier);

@@ -2,7 +2,7 @@
 
 import { concatBytes } from "../../../base/bytes.ts";
 import { LakeError } from "../../../base/lake-error.ts";
-import { MIB } from "../../../base/limits.ts";
+import { KIB, MIB } from "../../../base/limits.ts";
 import { pause } from "../../../base/pause.ts";
 import { atLine } from "../locate.ts";
 
@@ -11,6 +11,7 @@ export const BLOCK_BYTES = 4 * MIB;
 export const STEP_BYTES = MIB;
 /** With a block behind it, this still fits the length of a cell. */
 const RECORD_BYTES = 128 * MIB;
+const FIRST_BYTES = 32 * KIB;
 const [LF, CR] = [10, 13];
 
 export interface Block {
@@ -41,14 +42,23 @@ export async function* blocksOf(
   spare: ArrayBuffer[],
   size = BLOCK_BYTES,
 ): AsyncGenerator<Block> {
-  const fresh = (): Uint8Array<ArrayBuffer> => new Uint8Array(spare.pop() ?? new ArrayBuffer(size));
-  let bytes = fresh();
+  const fresh = (): Uint8Array<ArrayBuffer> => {
+    const used = spare.pop();
+    return new Uint8Array(used && used.byteLength >= size ? used : new ArrayBuffer(size));
+  };
+  // A folder may have very many small files, and a whole block for each would keep the collector busy.
+  let bytes = new Uint8Array(Math.min(size, FIRST_BYTES));
   let filled = 0;
   for await (const chunk of chunks) {
     let at = Math.min(skip, chunk.length);
     skip -= at;
     while (at < chunk.length) {
       const piece = chunk.subarray(at, at + size - filled);
+      if (filled + piece.length > bytes.length) {
+        const start = bytes.subarray(0, filled);
+        bytes = fresh();
+        bytes.set(start);
+      }
       bytes.set(piece, filled);
       at += piece.length;
       filled += piece.length;
