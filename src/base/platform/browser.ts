@@ -56,6 +56,7 @@ export const platform: Platform = {
   loadTransport: async () => (await import("./fetch-transport.ts")).fetchTransport,
   connect: () => Promise.reject(unsupported("a browser cannot open a socket")),
   loadPackage: async () => undefined,
+  loadSqlite: async () => undefined,
 
   async startThread(script) {
     const url = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));

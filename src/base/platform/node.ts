@@ -110,6 +110,8 @@ export const platform: Platform = {
     }
   },
 
+  loadSqlite: () => platform.loadPackage("node:sqlite"),
+
   async startThread(script) {
     const { Worker } = builtIn("worker_threads");
     // The parent's loaders and flags are for the parent's code.

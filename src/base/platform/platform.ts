@@ -138,6 +138,8 @@ export interface Platform {
   connect(host: string, port: number, silence: number): Promise<Socket>;
   /** An optional package, or `undefined` if it is not installed. */
   loadPackage(name: string): Promise<unknown>;
+  /** Node's own SQLite driver, which it has from version 22.13 on. */
+  loadSqlite(): Promise<unknown>;
   /** Starts a thread that runs `script`. Throws where threads are forbidden. */
   startThread(script: string): Promise<Thread>;
   /** Inside such a thread, the way back. */

@@ -39,10 +39,7 @@ async function loadDriver<T>(name: string, database: string): Promise<T> {
 }
 
 async function sqlite(file: string): Promise<SqlDriver> {
-  // Node has a driver of its own from version 22.13 on.
-  const own = (await platform.loadPackage("node:sqlite")) as
-    | { DatabaseSync: new (file: string) => SqliteDatabase }
-    | undefined;
+  const own = (await platform.loadSqlite()) as { DatabaseSync: new (file: string) => SqliteDatabase } | undefined;
   const Database =
     own?.DatabaseSync ?? (await loadDriver<NonNullable<typeof own>["DatabaseSync"]>("better-sqlite3", "SQLite"));
   // Both drivers block while they wait for a lock, so the waiting is done here.

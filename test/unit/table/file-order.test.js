@@ -93,7 +93,7 @@ test("compaction follows a Delta table's clustering columns", async () => {
     removed: false,
   };
   const protocol = { minReaderVersion: 1, minWriterVersion: 7, writerFeatures: ["domainMetadata", "clustering"] };
-  await storage.putIfAbsent(`${PLACE}/${logName(3)}`, lines([{ protocol }, { domainMetadata }]), {});
+  await storage.putIfAbsent(`${PLACE}/${logName(3)}`, Buffer.from(lines([{ protocol }, { domainMetadata }])), {});
   await table.compact();
   expect(await storedIds(table)).toEqual([1, 3, 5]);
 });
