@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { extname, resolve } from "node:path";
+import { gzipSync } from "node:zlib";
 import { build, transform } from "esbuild";
 import { buildKernels } from "./build-kernels.js";
 import { describeBundled } from "./describe-bundled.js";
@@ -166,18 +167,22 @@ async function buildCommand() {
   for (const { path, text } of outputFiles) writeFileSync(path, (await transform(text, options)).code);
 }
 
+/** The page's script has a grid, an editor and charts in it, so it is kept as it is served: compressed. */
 async function buildViewer() {
-  const minified = async (name) =>
-    (await bundle(`src/ui/page/${name}`, { write: false, minify: true, format: "iife" })).outputFiles[0].text;
-  const files = {
-    "/": { type: "text/html; charset=utf-8", body: readFileSync("src/ui/page/index.html", "utf8") },
-    "/page.js": { type: "text/javascript", body: await minified("page.ts") },
-    "/page.css": { type: "text/css", body: await minified("page.css") },
+  const asset = async (type, name) => {
+    const { outputFiles } = await bundle(`src/ui/page/${name}`, { write: false, minify: true, format: "iife" });
+    return { type, gzipped: gzipSync(outputFiles[0].contents, { level: 9 }).toString("base64") };
   };
-  const type = "Readonly<Record<string, { type: string; body: string }>>";
+  const assets = {
+    "/page.js": await asset("text/javascript", "page.tsx"),
+    "/page.css": await asset("text/css", "page.css"),
+  };
   writeFileSync(
     "src/generated/viewer-files.ts",
-    `// Made by scripts/build.js.\nexport const VIEWER_FILES: ${type} = ${JSON.stringify(files)};\n`,
+    `// Made by scripts/build.js.
+export const VIEWER_HTML: string = ${JSON.stringify(readFileSync("src/ui/page/index.html", "utf8"))};
+export const VIEWER_ASSETS: Readonly<Record<string, { type: string; gzipped: string }>> = ${JSON.stringify(assets)};
+`,
   );
 }
 

@@ -45,7 +45,7 @@ function inspect(path) {
     .map((specifier) =>
       specifier === "#platform" ? posix.relative(posix.dirname(path), "base/platform/node.ts") : specifier,
     )
-    .filter((specifier) => specifier.endsWith(".ts"))
+    .filter((specifier) => /\.tsx?$/.test(specifier))
     .map((specifier) => posix.join(posix.dirname(path), specifier))
     .filter((target) => !target.startsWith("generated/"));
   const usesNode = specifiers.some((name) => name.startsWith("node:")) || /\b(Buffer[.(]|process\.[a-z])/.test(code);
@@ -68,7 +68,7 @@ function* circlesFrom(path, files, done, trail = []) {
 
 const paths = readdirSync("src", { recursive: true })
   .map((path) => path.replaceAll("\\", "/"))
-  .filter((path) => path.endsWith(".ts") && !path.startsWith("generated/"));
+  .filter((path) => /\.tsx?$/.test(path) && !path.startsWith("generated/"));
 const [files, done] = [new Map(paths.map((path) => [path, inspect(path)])), new Set()];
 const faults = paths.flatMap((path) => [
   ...files.get(path).faults.map((fault) => `src/${path} ${fault}`),

@@ -47,11 +47,13 @@ export {
   type Field,
   type FieldPath,
   findByName,
+  isSingular,
   leafOf,
   pathName,
   pathsByKey,
   walkFields,
 } from "../base/field.ts";
+export { firstIndex } from "../base/first-index.ts";
 export { formatFloat } from "../base/float.ts";
 export { JsonNumber, parseJson, stringifyJson } from "../base/json.ts";
 export { JsonCursor } from "../base/json-cursor.ts";
@@ -94,7 +96,10 @@ export {
   parseTimestamp,
   toEpochDay,
 } from "../base/temporal.ts";
+// Catalogs.
+export { OpenCatalog } from "../catalogs/catalog.ts";
 export { flattenSettings, isCatalogKey } from "../catalogs/settings.ts";
+export { formatName, parseName } from "../catalogs/table-name.ts";
 // Columns and rows.
 export { type Batch, byteSizeOf, isValid } from "../columns/column.ts";
 export { valueReader } from "../columns/read-value.ts";
@@ -110,6 +115,7 @@ export { Staging } from "../engine/write/staging.ts";
 export { combine, EQUAL, GREATER, LESS, predicatesOf } from "../expr/filter.ts";
 export type { BoundFilter } from "../expr/parse-filter.ts";
 export { parseFilter } from "../expr/parse-filter.ts";
+export { sqlName } from "../expr/parse-term.ts";
 export type { Scope } from "../expr/resolve-column.ts";
 export { parseOrdering, selectFields } from "../expr/select-fields.ts";
 export type { Piece } from "../expr/sql.ts";
@@ -124,6 +130,7 @@ export { BLOCK_BYTES, BLOCK_VALUES } from "../files/codecs/roaring.ts";
 export { encodeRoaring } from "../files/codecs/roaring-encoder.ts";
 export { TimeZone } from "../files/codecs/time-zone.ts";
 export { encodeVariant } from "../files/codecs/variant-encoder.ts";
+export { plainReader } from "../files/text/cell-text.ts";
 // What each format allows.
 export { CHANGE_COLUMNS } from "../formats/delta/write/alter-metadata.ts";
 export { BrokenRule } from "../formats/delta/write/row-rules.ts";
@@ -168,8 +175,10 @@ export {
 } from "../storage/storage-keys.ts";
 export { describeXmlError, parseXml, textOf } from "../storage/xml.ts";
 // Planning, writing and maintaining a table.
+export { livePositions, onlyPositions } from "../table/changes/changed-tasks.ts";
+export { countChanges } from "../table/changes/count-changes.ts";
 export { countRows, isCertain } from "../table/count-rows.ts";
-export type { Snapshot, Source, TableWriter } from "../table/format.ts";
+export type { Snapshot, Source, StateChoice, TableWriter } from "../table/format.ts";
 export { describeSource, packingOf, planCompaction, rewriteRows } from "../table/maintain/compact.ts";
 export { parseOlderThan } from "../table/maintain/maintenance-options.ts";
 export { packFiles } from "../table/maintain/pack-files.ts";
@@ -178,13 +187,13 @@ export { PlannedScan, POSITION, scopeOf } from "../table/planned-scan.ts";
 export { checkScanOptions, checkWholeNumber, invalidArgument } from "../table/scan-options.ts";
 export type { Operation, RowDeletes, TypeRules, Updates } from "../table/write/change.ts";
 export type { Proposal } from "../table/write/commit-loop.ts";
-export { headOfBits, positionReader, withoutPositions } from "../table/write/file-tasks.ts";
+export { countFileRows, headOfBits, positionReader, withoutPositions } from "../table/write/file-tasks.ts";
 export { KeyedRows } from "../table/write/keyed-rows.ts";
 export { checkNames, NEW_KEY, withChildren } from "../table/write/new-fields.ts";
 export { parseKey } from "../table/write/parse-key.ts";
 export { describeFields, filesByPath } from "../table/write/read-set.ts";
 export { Transaction, transact, type WriteTarget } from "../table/write/transaction.ts";
-// Catalogs, and tables that do not exist yet.
+// Open tables, and those that do not exist yet.
 export { defineCopy } from "./new-table/copy.ts";
 export { create, draftTable } from "./new-table/create.ts";
 export { checkNoDataFiles } from "./new-table/vacancy.ts";

@@ -29,6 +29,7 @@ export interface LakeErrorOptions {
   file?: string | undefined;
   cause?: unknown;
   retryable?: boolean | undefined;
+  position?: number | undefined;
 }
 
 /** The one error class that lakekit throws. */
@@ -41,6 +42,8 @@ export class LakeError extends Error {
   readonly file: string | undefined;
   /** Whether the same call may succeed later. */
   readonly retryable: boolean;
+  /** For a fault in a filter or query: its index in the text, where a value of an `sql` template counts as one character. */
+  readonly position: number | undefined;
 
   constructor(code: LakeErrorCode, reason: string, options: LakeErrorOptions = {}) {
     const file = options.file && withoutSecrets(options.file);
@@ -49,6 +52,7 @@ export class LakeError extends Error {
     this.reason = reason;
     this.file = file;
     this.retryable = options.retryable ?? false;
+    this.position = options.position;
   }
 }
 
@@ -86,7 +90,8 @@ export function inFile(error: unknown, file: string): LakeError {
     });
   }
   if (error.file !== undefined || ["aborted", "closed", "invalid-value"].includes(error.code)) return error;
-  return new LakeError(error.code, error.reason, { file, cause: error.cause, retryable: error.retryable });
+  const { code, reason, cause, retryable, position } = error;
+  return new LakeError(code, reason, { file, cause, retryable, position });
 }
 
 /** For what another library's decoder threw: damage if it threw on purpose, and unchanged if its code slipped. */

@@ -80,6 +80,13 @@ export class OpenCatalog implements Catalog {
     return listing(fields, () => this.#tableRows(root));
   }
 
+  /** What lies directly in a namespace, by the last level of its name. No table lies at the top. */
+  async children(parent: Name, signal: AbortSignal): Promise<Record<"namespaces" | "tables", string[]>> {
+    const list = (what: "namespaces" | "tables"): Promise<string[]> => this.#list(what, parent, parent, signal);
+    const [namespaces, tables] = await Promise.all([list("namespaces"), parent.length > 0 ? list("tables") : []]);
+    return { namespaces, tables };
+  }
+
   get #namespace(): NamespaceStore {
     if (!this.#backend.namespace) throw unsupported(`lakekit does not manage namespaces in ${this.#backend.kind}`);
     return this.#backend.namespace;
@@ -206,9 +213,14 @@ export class OpenCatalog implements Catalog {
   }
 
   /** Below the namespace that was asked for, one that has just gone or is closed to this user is passed over. */
-  async #list(what: "namespaces" | "tables", namespace: Name, root: Name): Promise<string[]> {
+  async #list(
+    what: "namespaces" | "tables",
+    namespace: Name,
+    root: Name,
+    signal = this.#access.signal,
+  ): Promise<string[]> {
     try {
-      return [...new Set(await this.#backend[what](namespace, this.#access))].sort();
+      return [...new Set(await this.#backend[what](namespace, { ...this.#access, signal }))].sort();
     } catch (error) {
       if (namespace === root || !(error instanceof LakeError)) throw error;
       if (error.code === "unauthorized")

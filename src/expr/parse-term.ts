@@ -54,6 +54,11 @@ export function isName({ kind, text }: Token): boolean {
   return kind === "name" || (kind === "word" && !RESERVED.test(text));
 }
 
+/** A name as a query must spell it. */
+export function sqlName(name: string): string {
+  return /^[A-Za-z_]\w*$/.test(name) && !RESERVED.test(name) ? name : `"${name.replaceAll('"', '""')}"`;
+}
+
 export interface Grammar {
   /** Reads a query, where there may be subqueries. */
   readonly query?: () => Query;

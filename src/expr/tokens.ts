@@ -167,9 +167,15 @@ export class Tokens {
     const lines = this.#source.slice(0, at).split("\n");
     const place =
       lines.length > 1 ? `line ${lines.length}, position ${lines.at(-1)!.length + 1}` : `position ${at + 1}`;
-    const message = `in the ${this.#subject} at ${place}: ${reason}\n  ${line}\n  ${" ".repeat(at - start)}^`;
-    return new LakeError(code ?? fallback, message);
+    const message = `in the ${this.#subject} at ${place}: ${reason}\n  ${line}\n  ${blanksUnder(line.slice(0, at - start))}^`;
+    return new LakeError(code ?? fallback, message, { position: at });
   }
+}
+
+/** As wide as the text is in a terminal, where an accent takes no cell, and an emoji or an East Asian character two. */
+function blanksUnder(text: string): string {
+  const wide = /[\p{Emoji_Presentation}\p{Ideographic}\u3000-\u30ff\uac00-\ud7a3\uff01-\uff60]/gu;
+  return text.replace(/\p{M}/gu, "").replace(wide, "  ").replace(/./gsu, " ");
 }
 
 function describeStray(character: string): string {

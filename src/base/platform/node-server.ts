@@ -1,8 +1,14 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { pipeline } from "node:stream/promises";
+
+/** An address may hold a whole query. */
+const MOST_HEADER_BYTES = 2 ** 20;
 
 export interface PageRequest {
+  /** The server's own. */
+  readonly port: number;
   readonly method: string;
   readonly path: string;
   readonly query: URLSearchParams;
@@ -14,7 +20,8 @@ export interface PageRequest {
 export interface Page {
   readonly status: number;
   readonly type: string;
-  readonly body: string;
+  /** A stream that fails breaks the connection, so that a client never takes a part for the whole. */
+  readonly body: string | Uint8Array | AsyncIterable<Uint8Array>;
   readonly headers?: Readonly<Record<string, string>>;
 }
 
@@ -36,14 +43,26 @@ export async function servePages(
   port: number,
   page: (request: PageRequest) => Promise<Page>,
 ): Promise<{ port: number; close(): void }> {
-  const server = createServer(({ method = "", url = "", headers }, response) => {
-    const [path = "", ...query] = url.split("?");
-    const gone = new AbortController();
+  const server = createServer({ maxHeaderSize: MOST_HEADER_BYTES }, async (request, response) => {
+    const { method = "", url = "", headers, socket } = request;
+    const [path = "", ...rest] = url.split("?");
+    const [query, gone] = [new URLSearchParams(rest.join("?")), new AbortController()];
     response.on("close", () => response.writableEnded || gone.abort());
-    page({ method, path, query: new URLSearchParams(query.join("?")), headers, signal: gone.signal }).then(
-      ({ status, type, body, headers }) => response.writeHead(status, { "content-type": type, ...headers }).end(body),
-      () => response.writeHead(500).end(),
-    );
+    try {
+      const { status, type, body, ...more } = await page({
+        port: socket.localPort!,
+        method,
+        path,
+        query,
+        headers,
+        signal: gone.signal,
+      });
+      response.writeHead(status, { "content-type": type, ...more.headers });
+      if (typeof body === "string" || body instanceof Uint8Array) response.end(body);
+      else await pipeline(body, response);
+    } catch {
+      if (!response.headersSent) response.writeHead(500).end();
+    }
   });
   await new Promise<void>((done, fail) => server.on("error", fail).listen(port, host, done));
   return { port: (server.address() as AddressInfo).port, close: () => server.close().closeAllConnections() };

@@ -44,6 +44,15 @@ export function jsonReader(type: DataType, column: Column): Reader<string> {
   return orNull(column, presentJsonReader(type, column), "null");
 }
 
+function presentTextReader(type: DataType, column: Column): Reader<string> {
+  return isNested(type) ? presentJsonReader(type, column) : textReader(type, column);
+}
+
+/** What a cell of CSV holds, without its quotes. */
+export function plainReader(type: DataType, column: Column): Reader<string | null> {
+  return orNull(column, presentTextReader(type, column), null);
+}
+
 /** The empty string is quoted, to tell it from null. */
 export function csvCell(text: string, escapeFormulas: boolean): string {
   const safe = escapeFormulas && FORMULA.test(text) ? `'${text}` : text;
@@ -51,7 +60,7 @@ export function csvCell(text: string, escapeFormulas: boolean): string {
 }
 
 export function csvReader(type: DataType, column: Column, escapeFormulas: boolean): Reader<string> {
-  const read = isNested(type) ? presentJsonReader(type, column) : textReader(type, column);
+  const read = presentTextReader(type, column);
   const isText = isNested(type) || column.offsets !== undefined;
   return orNull(column, isText ? (index) => csvCell(read(index), escapeFormulas) : read, "");
 }

@@ -2,25 +2,30 @@ import { remember } from "../../base/remember.ts";
 import { encodeRoaring } from "../../files/codecs/roaring-encoder.ts";
 import type { CommitFiles } from "../format.ts";
 import type { PlannedFile } from "../plannable.ts";
-import { type PlannedScan, POSITION } from "../planned-scan.ts";
+import { type PlannedScan, POSITION, withPositions } from "../planned-scan.ts";
 import { countFileRows, headOfBits, positionReader, withoutPositions } from "../write/file-tasks.ts";
 import { describeFile } from "../write/read-set.ts";
 import { Bits } from "./bits.ts";
 
-async function livePositions(run: PlannedScan, file: PlannedFile): Promise<Uint8Array> {
+/** A bit for the position of each row that a scan of the file gives. */
+export async function livePositions(run: PlannedScan, file: PlannedFile): Promise<Uint8Array> {
   const live = new Bits();
-  const task = { ...file, sequences: new Map([[POSITION.key, { first: 0n, step: 1n, stored: false }]]) };
-  for await (const { batch } of run.read([POSITION], [[task]], {})) {
+  for await (const { batch } of run.read([POSITION], [[withPositions(file)]], {})) {
     const positionOf = positionReader(batch.columns[0]!);
     for (let row = 0; row < batch.rows; row++) live.add(positionOf(row));
   }
   return live.bytes;
 }
 
-/** A task for the rows that are in `live` and not in `other`, if there are any. */
-function onlyIn(file: PlannedFile, rows: number, live: Uint8Array, other: Uint8Array): PlannedFile[] {
+/** A task for the rows whose positions are in `wanted` and not in `other`, if there are any. */
+export function onlyPositions(
+  file: PlannedFile,
+  rows: number,
+  wanted: Uint8Array,
+  other: Uint8Array = new Uint8Array(),
+): PlannedFile[] {
   const skipped = headOfBits(
-    new Uint8Array(Math.ceil(rows / 8)).map((_, at) => ~(live[at] ?? 0) | (other[at] ?? 0)),
+    new Uint8Array(Math.ceil(rows / 8)).map((_, at) => ~(wanted[at] ?? 0) | (other[at] ?? 0)),
     rows,
   );
   const positions = encodeRoaring(skipped);
@@ -44,8 +49,8 @@ export async function changedTasks(
       await livePositions(run, after),
       await countFileRows(run, after),
     ];
-    deleted.push(...onlyIn(before, rows, was, is));
-    inserted.push(...onlyIn(after, rows, is, was));
+    deleted.push(...onlyPositions(before, rows, was, is));
+    inserted.push(...onlyPositions(after, rows, is, was));
   }
   return [[...unpaired.values(), deleted].flat(), inserted];
 }

@@ -21,5 +21,5 @@ export async function launchChromium() {
     join(await npmInstall("playwright", PLAYWRIGHT, "--ignore-scripts"), "package.json"),
   )("playwright-core");
   const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  return chromium.launch({ executablePath, args: [...QUIET, LOOPBACK_ONLY] });
+  return chromium.launch({ executablePath, args: [...QUIET, LOOPBACK_ONLY], ignoreDefaultArgs: ["--hide-scrollbars"] });
 }

@@ -1,0 +1,14 @@
+import { withoutSecrets } from "../api/extension.ts";
+import type { Answers } from "./answers.ts";
+import { checkNotExpired } from "./expiry.ts";
+import type { View } from "./lake.ts";
+
+const SHOWN_FINDINGS = 200;
+
+export async function health(view: View, deep: boolean, signal: AbortSignal): Promise<Answers["check"]> {
+  const { findings, files, soundState } = await view.table.check({ deep, signal });
+  const damaged = findings.filter(({ severity }) => severity === "error").map(({ file }) => file);
+  if (damaged.length > 0) await checkNotExpired(view, damaged, signal);
+  const shown = findings.slice(0, SHOWN_FINDINGS).map((found) => ({ ...found, file: withoutSecrets(found.file) }));
+  return { findings: shown, more: findings.length - shown.length, files, soundState: soundState?.toString() ?? null };
+}

@@ -1,0 +1,19 @@
+export function formatCount(count: number, noun = ""): string {
+  return `${count.toLocaleString("en")}${noun && ` ${noun}${count === 1 ? "" : "s"}`}`;
+}
+
+export function formatSize(bytes: number): string {
+  const power = Math.min(5, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;
+}
+
+export function isNumberType(type: string): boolean {
+  return /^(byte|short|int|long|float|double|decimal|unsigned)/.test(type);
+}
+
+/** A value on one line, with a sign for each control character. */
+export function oneLine(text: string): string {
+  return text.replace(/\p{Cc}/gu, (control) =>
+    control === "\n" ? "↵" : control < " " ? String.fromCharCode(0x2400 + control.charCodeAt(0)) : "␡",
+  );
+}
