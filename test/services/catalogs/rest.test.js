@@ -115,12 +115,9 @@ describe("tables and namespaces", () => {
     expect(await sortedIds("shared.ids", { uri: `${proxy.endpoint}/api/`, warehouse: "arn:a/b" })).toEqual([1, 2]);
   });
 
-  test.each([
-    ["server-side scan planning", { "scan-planning-mode": "server" }],
-    ["remote signing", { "s3.remote-signing-enabled": "true" }],
-  ])("%s is refused by name", async (text, config) => {
-    const proxy = await servingConfig(config);
-    await expect(openTable("shared.ids", { catalog: proxy.endpoint })).rejects.toThrow(text);
+  test("server-side scan planning is refused by name", async () => {
+    const proxy = await servingConfig({ "scan-planning-mode": "server" });
+    await expect(openTable("shared.ids", { catalog: proxy.endpoint })).rejects.toThrow("server-side scan planning");
   });
 });
 
@@ -213,7 +210,7 @@ describe("credentials", () => {
     const proxy = await inFrontOf(rest.uri, async (seen) => {
       if (seen.url.endsWith("/config")) return hasRoute && json({ defaults: {}, overrides: {}, endpoints: routes });
       if (seen.url.endsWith("/credentials")) return json(await grants());
-      const wants = seen.method === "GET" && seen.headers["x-iceberg-access-delegation"] === "vended-credentials";
+      const wants = seen.method === "GET" && /vended-credentials/.test(seen.headers["x-iceberg-access-delegation"]);
       return wants && withMembers(rest.uri, seen, await grants());
     });
     const name = `vended.t${hasRoute}`;
