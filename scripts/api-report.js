@@ -1,70 +1,23 @@
-// Lists all that users may rely on, and compares that with api-report.txt. `--write` accepts the difference.
-import { execFileSync } from "node:child_process";
+// Lists all that users may rely on in api-report.txt, and makes the manual's reference of the library. It fails if either
+// differs from the file that is there. `--write` accepts the difference.
+import { execFileSync, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { posix } from "node:path";
+import { publicDeclarations, withoutComments } from "./declarations.js";
+import { libraryReference } from "./library-reference.js";
+import { PAGES } from "./manual-pages.js";
 
-const REPORT = "api-report.txt";
 const read = (file) => readFileSync(file, "utf8");
-
-/** A declaration file's own declarations, and where the names that it imports or passes on come from. */
-function parseModule(file) {
-  const statements = read(file)
-    .replace(/^\s*\/\*\*[\s\S]*?\*\/\n/gm, "")
-    .split(/^(?=[a-z])/m);
-  const [declared, linked, exported] = [new Map(), new Map(), []];
-  for (const statement of statements) {
-    const [, verb, names, from] = /^(import|export) (?:type )?\{([^}]*)\}(?: from "([^"]+)")?/.exec(statement) ?? [];
-    const [, name] =
-      /^(?:export )?(?:declare )?(?:abstract )?(?:interface|type|class|function|const|enum) (\w+)/.exec(statement) ??
-      [];
-    if (name)
-      declared.set(
-        name,
-        statement
-          .replace(/^(export )?(declare )?/, "")
-          .replace(/^\s*#private;\n/m, "")
-          .trimEnd(),
-      );
-    if (name && statement.startsWith("export")) exported.push(name);
-    for (const item of names?.split(",").filter((text) => text.trim()) ?? []) {
-      const [theirs, ours = theirs] = item
-        .trim()
-        .replace(/^type /, "")
-        .split(" as ");
-      if (from?.startsWith("."))
-        linked.set(ours, [posix.join(posix.dirname(file), from.replace(/\.ts$/, ".d.ts")), theirs]);
-      if (verb === "export") exported.push(ours);
-    }
-  }
-  return { declared, linked, exported };
-}
-
-/** Adds a declaration, and all that it mentions. */
-function collect(file, name, found) {
-  const { declared, linked } = parseModule(file);
-  if (linked.has(name)) return collect(...linked.get(name), found);
-  const text = declared.get(name);
-  if (!text || found.has(text)) return;
-  found.add(text);
-  for (const mentioned of new Set(text.replace(/"[^"]*"/g, "").match(/\b[A-Z]\w*/g))) collect(file, mentioned, found);
-}
+const entries = publicDeclarations();
 
 function library() {
-  const seen = new Set();
-  return Object.entries(JSON.parse(read("package.json")).exports).flatMap(([entry, { types }]) => {
-    if (!types) return [];
-    const before = seen.size;
-    const names = parseModule(types).exported.sort();
-    for (const name of names) collect(types, name, seen);
-    return [
-      `# ${posix.join("lakekit", entry)}`,
-      "",
-      ...names.map((name) => `export ${name}`),
-      "",
-      ...[...seen].slice(before).sort(),
-      "",
-    ];
-  });
+  return entries.flatMap(({ entry, exported, declarations }) => [
+    `# ${entry}`,
+    "",
+    ...exported.map((name) => `export ${name}`),
+    "",
+    ...declarations.map(({ text }) => withoutComments(text)).sort(),
+    "",
+  ]);
 }
 
 function commands() {
@@ -91,40 +44,33 @@ function keys() {
     (name) => name.endsWith(".ts") && !name.startsWith("generated"),
   );
   const code = sources.map((name) => read(`src/${name}`)).join("\n");
-  return readdirSync("docs")
-    .filter((name) => name.endsWith(".md") && name !== "architecture.md")
-    .sort()
-    .flatMap((page) => {
-      const named = Array.from(read(`docs/${page}`).matchAll(/`([A-Za-z][\w.-]*)(?:=[^`]*)?`/g), ([, key]) => key);
-      const isKey = (key) =>
-        /^[A-Z]+_[A-Z_]+$/.test(key) ? code.includes(key) : /[.-]/.test(key) && code.includes(`"${key}"`);
-      return [...new Set(named.filter(isKey))].sort().map((key) => `${page.slice(0, -3)}: ${key}`);
-    });
+  const manual = PAGES.filter((page) => !page.endsWith("architecture.md"))
+    .map(read)
+    .join("\n");
+  const named = Array.from(manual.matchAll(/`([A-Za-z][\w.-]*)(?:=[^`]*)?`/g), ([, key]) => key);
+  const isKey = (key) =>
+    /^[A-Z]+_[A-Z_]+$/.test(key) ? code.includes(key) : /[.-]/.test(key) && code.includes(`"${key}"`);
+  return [...new Set(named)].filter(isKey).sort();
 }
 
-/** An editor shows an export's comment, so each must have one. */
-function checkComment(file, name) {
-  const { linked } = parseModule(file);
-  if (linked.has(name)) return checkComment(...linked.get(name));
-  if (!new RegExp(`\\*/\\nexport (declare )?\\w+ ${name}\\b`).test(read(file)))
-    throw new Error(`${name}, in ${file}, is exported without a doc comment`);
+// An editor shows an export's comment, and so does the reference, so each must have one.
+for (const { exported, declarations } of entries) {
+  const bare = declarations.find(({ name, comment }) => exported.includes(name) && !comment);
+  if (bare) throw new Error(`${bare.name}, in ${bare.file}, is exported without a doc comment`);
 }
 
-for (const { types } of Object.values(JSON.parse(read("package.json")).exports))
-  for (const name of types ? parseModule(types).exported : []) checkComment(types, name);
-
-const report = [...library(), "# Commands", "", ...commands(), "", "# Keys", "", ...keys(), ""].join("\n");
-if (process.argv.includes("--write")) writeFileSync(REPORT, report);
-if (report !== read(REPORT)) {
-  try {
-    execFileSync("git", ["diff", "--no-index", "--", REPORT, "-"], {
-      input: report,
-      stdio: ["pipe", "inherit", "inherit"],
-    });
-  } catch {
-    console.error(
-      `The public interface has changed. Nothing released may go; if all is an addition, run "npm run api -- --write".`,
-    );
-  }
+const made = {
+  "api-report.txt": [...library(), "# Commands", "", ...commands(), "", "# Keys", "", ...keys(), ""].join("\n"),
+  "docs/reference/library.md": libraryReference(entries),
+};
+for (const [file, input] of Object.entries(made)) {
+  if (process.argv.includes("--write")) writeFileSync(file, input);
+  if (input === read(file)) continue;
+  spawnSync("git", ["diff", "--no-index", "--", file, "-"], { input, stdio: ["pipe", "inherit", "inherit"] });
   process.exitCode = 1;
-} else console.log(`The public interface is as ${REPORT} lists it`);
+}
+console.log(
+  process.exitCode
+    ? 'The public interface has changed. Nothing released may go; if all is an addition, run "npm run api -- --write".'
+    : `The public interface is as ${Object.keys(made).join(" and ")} have it`,
+);

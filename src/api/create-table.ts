@@ -1,3 +1,4 @@
+import { platform } from "#platform";
 import type { Row } from "../rows/out/object-reader.ts";
 import type { CopyOptions, CreateOptions } from "./new-table/create-options.ts";
 import type { Table } from "./table.ts";
@@ -12,6 +13,7 @@ export async function createTable<R extends object = Row>(
   location: string | URL,
   options: CreateOptions,
 ): Promise<Table<R>> {
+  platform.checkRuntime();
   const { create } = await import("./new-table/create.ts");
   return (await create(location, { ...options })).table as Table as Table<R>;
 }

@@ -20,6 +20,7 @@ export async function openCatalog(
   catalog?: string | URL | CatalogProperties,
   options: CatalogOptions = {},
 ): Promise<Catalog> {
+  platform.checkRuntime();
   checkOptionNames(options, ["properties", "storage", "storageOptions", "signal", "onWarning"]);
   return (await import("../catalogs/connect-catalog.ts")).resolveCatalog(catalog, options);
 }

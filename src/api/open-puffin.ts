@@ -1,3 +1,4 @@
+import { platform } from "#platform";
 import { concatBytes, hasMagic } from "../base/bytes.ts";
 import { INT, LONG, STRING } from "../base/data-type.ts";
 import { field, listOf, mapOf } from "../base/field.ts";
@@ -116,6 +117,7 @@ export async function openPuffin(
   source: string | URL | Uint8Array | AsyncIterable<Uint8Array>,
   options: PuffinOptions = {},
 ): Promise<PuffinFile> {
+  platform.checkRuntime();
   checkOptionNames(options, ["storage", "storageOptions", "signal"]);
   const input = await inputOf(source, options);
   checkMagic(await input.read(0, Math.min(input.size, PUFFIN_MAGIC.length)), input.name);

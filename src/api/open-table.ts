@@ -50,6 +50,7 @@ export interface OpenOptions {
   storageOptions?: StorageProperties | undefined;
   /** Cancels the opening only. A scan takes a signal of its own. */
   signal?: AbortSignal | undefined;
+  /** Gets each note of the table and of its scans and writes. Without it, a note is a process warning. */
   onWarning?: ((message: string) => void) | undefined;
 }
 
@@ -155,6 +156,7 @@ async function openPlainFiles(
 }
 
 export async function openAt(location: string | URL, options: OpenOptions): Promise<OpenTable | PlainFiles> {
+  platform.checkRuntime();
   checkOptionNames(options, [
     "state",
     ...Object.keys(STATE_NAMES),

@@ -68,7 +68,9 @@ const loadMaintenance = (): Promise<typeof import("../table/maintain/operations.
  * `R` is the type of its rows, which lakekit takes on trust; `rowType` gives the right one.
  */
 export interface Table<R extends object = Row> {
+  /** What was found at the location. */
   readonly format: TableFormat;
+  /** Its whole path or URL. */
   readonly location: string;
   /** The pinned state, as `openTable`, `ifState`, `rollback` and `changes` take it: whichever of the next two it has. */
   readonly state: bigint | number | undefined;

@@ -13,6 +13,7 @@ export interface CacheStats {
 
 /** A cache that every scan of the process shares. The least recently used entries go first. */
 export interface CacheControl {
+  /** How full it is, and how well it has served. */
   stats(): CacheStats;
   /** Sets the bound, evicting at once if need be. 0 keeps nothing. */
   resize(maxBytes: number): void;

@@ -35,6 +35,7 @@ export interface LakeErrorOptions {
 /** The one error class that lakekit throws. */
 export class LakeError extends Error {
   override readonly name = "LakeError";
+  /** What went wrong. The manual's page of errors has the way out of each. */
   readonly code: LakeErrorCode;
   /** The message without the file. */
   readonly reason: string;

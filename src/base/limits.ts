@@ -4,7 +4,7 @@ export const KIB = 1024;
 export const MIB = 1024 * KIB;
 export const GIB = 1024 * MIB;
 
-/** Ceilings on what is read from outside, each checked before memory is taken. docs/limits.md lists them. */
+/** Ceilings on what is read from outside, each checked before memory is taken. docs/reference/limits.md lists them. */
 export const LIMITS = {
   footerBytes: 256 * MIB,
   pageHeaderBytes: 16 * MIB,

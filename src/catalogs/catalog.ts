@@ -27,14 +27,18 @@ export interface Catalog {
   namespaces(parent?: string): RowStream;
   /** A row for each table in or under `namespace`, with its full name as `table`. */
   tables(namespace?: string): RowStream;
+  /** Throws `not-found` if there is no such namespace. */
   namespaceProperties(name: string): Promise<Record<string, string>>;
+  /** Throws `already-exists` if it is there. */
   createNamespace(name: string, properties?: Readonly<Record<string, string>>): Promise<void>;
+  /** Sets and removes properties. */
   alterNamespace(
     name: string,
     changes: { set?: Readonly<Record<string, string>> | undefined; unset?: readonly string[] | undefined },
   ): Promise<void>;
   /** Only an empty one. */
   dropNamespace(name: string): Promise<void>;
+  /** Changes the name, and moves no file. */
   renameTable(from: string, to: string, options?: Pick<DropOptions, "dryRun">): Promise<void>;
   /** Keeps the table's files unless `purge` is set. */
   dropTable(name: string, options?: DropOptions): Promise<DropResult>;

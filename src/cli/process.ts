@@ -14,6 +14,8 @@ import { basename, dirname, join } from "node:path";
 
 const STDOUT = 1;
 const STDERR = 2;
+/** After a plain `stat` of a pipe, Node's `require` stops following links, and so cannot find a package that pnpm installed. */
+const APART = { bigint: true } as const;
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export interface Sink {
@@ -31,7 +33,7 @@ export function errorCodeOf(error: unknown): string | undefined {
 /** The width of the terminal that a stream goes to, if it goes to one. */
 export function terminalWidth(stream: "stdout" | "stderr"): number | undefined {
   // Touching process.stdout loads Node's whole network stack.
-  const isDevice = fstatSync(stream === "stdout" ? STDOUT : STDERR).isCharacterDevice();
+  const isDevice = fstatSync(stream === "stdout" ? STDOUT : STDERR, APART).isCharacterDevice();
   return isDevice && process[stream].isTTY ? process[stream].columns || 80 : undefined;
 }
 
@@ -70,7 +72,7 @@ export function standardOutput(): Sink {
 
 /** Writes beside `path` and renames at the end, so that a failure or a signal leaves the old file or none. */
 export function fileOutput(path: string): Sink {
-  const existing = statSync(path, { throwIfNoEntry: false });
+  const existing = statSync(path, { ...APART, throwIfNoEntry: false });
   // A device or a pipe cannot be replaced, and a link should stay one.
   const inPlace = existing !== undefined && !existing.isFile();
   const target = existing && !inPlace ? realpathSync(path) : path;
@@ -94,7 +96,7 @@ export function fileOutput(path: string): Sink {
   };
   const descriptor = inPlace ? openSync(path, "w") : openSync(temporary, "wx");
   isOpen = true;
-  if (existing && !inPlace) fchmodSync(descriptor, existing.mode);
+  if (existing && !inPlace) fchmodSync(descriptor, Number(existing.mode));
   return {
     async write(chunk) {
       for (let done = 0; done < chunk.length; ) done += writeSync(descriptor, chunk, done);

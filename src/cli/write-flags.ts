@@ -101,6 +101,10 @@ export function describeState({ snapshotId, version }: Pick<WriteResult, "snapsh
   return snapshotId === undefined ? "no snapshot yet" : `snapshot ${snapshotId}`;
 }
 
+export function describeNewState(state: Pick<WriteResult, "state" | "snapshotId" | "version">): string {
+  return state.state === undefined ? "The table has no snapshot yet." : `The table is now at ${describeState(state)}.`;
+}
+
 /** A URL as an error names it: without its password or signature. */
 function withoutSecrets(location: string): string {
   return new LakeError("internal", "", { file: location }).file ?? location;
@@ -145,11 +149,7 @@ export function printResult(location: string, flags: WriteFlags, result: WriteRe
   const done = summary.replace(/^./, (letter) => letter.toUpperCase());
   if (!result.committed)
     return writeLines([`${done}.`, `Nothing to change; the table is still at ${describeState(result)}.`]);
-  return writeLines([
-    `${done}.`,
-    `The table is now at ${describeState(result)}.`,
-    describeUndo(location, flags, result.undo),
-  ]);
+  return writeLines([`${done}.`, describeNewState(result), describeUndo(location, flags, result.undo)]);
 }
 
 /** Runs a write on an open table, and tells what it did. */

@@ -29,6 +29,7 @@ export interface WaitOptions {
 
 /** A job that has been submitted. It goes on if this process ends. */
 export interface ClusterJob {
+  /** What `attach` takes. */
   readonly id: string;
   /** Waits for the job, also through a restart of the server. A job that was cancelled throws `aborted`. */
   result(options?: WaitOptions): Promise<JobResult>;

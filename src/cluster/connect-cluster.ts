@@ -36,9 +36,13 @@ export interface ClusterCopyOptions extends JobOptions {
 
 /** A method that gives a job resolves once that has been started. It then runs whether or not this process lives. */
 export interface Cluster {
+  /** Starts a job that counts rows. */
   count(table: string, options: JobOptions): Promise<ClusterJob>;
+  /** Starts a job that writes a table's rows as files in a folder. */
   scan(table: string, folder: string, options: ClusterScanOptions): Promise<ClusterJob>;
+  /** Starts a job that copies a table into a new one. */
   copy(source: string, target: string, options: ClusterCopyOptions): Promise<ClusterJob>;
+  /** Starts a job that compacts a table. */
   compact(table: string, options: ClusterCompactOptions): Promise<ClusterJob>;
   /**
    * A query that filters and aggregates one table. Each reading of the result starts a job for the partial aggregates,
@@ -47,6 +51,7 @@ export interface Cluster {
   query(text: string | Sql, options: ClusterQueryOptions): Promise<RowStream>;
   /** A job that was started before, by any client. */
   attach(id: string): ClusterJob;
+  /** Closes the connection. Jobs go on. */
   close(): Promise<void>;
 }
 

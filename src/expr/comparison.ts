@@ -1,4 +1,4 @@
-// Comparisons, IN and LIKE. Values compare as docs/filters.md says, whether or not a scan can do the test for us.
+// Comparisons, IN and LIKE. Values compare as docs/reference/filters.md says, whether or not a scan can do the test for us.
 
 import { encodeUtf8 } from "../base/bytes.ts";
 import { BOOLEAN, DOUBLE, isInterval, isNested, type PrimitiveType, STRING, typeName } from "../base/data-type.ts";

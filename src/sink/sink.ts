@@ -22,6 +22,7 @@ export interface SinkOptions {
   transform?: RecordFunction | undefined;
   /** A store of your own for Iceberg and Delta tables, in place of the one that their locations name. */
   storage?: Storage | undefined;
+  /** Gets each line of the log. */
   onLog?: ((entry: LogEntry) => void) | undefined;
 }
 
@@ -52,6 +53,7 @@ export interface Sink {
   readonly unsupportedKeys: readonly string[];
   /** Connects to Kafka, the registry and the target, and refuses what cannot work. It changes nothing. */
   check(): Promise<void>;
+  /** Each partition's stored offset, the group's, and the ends of its log. */
   offsets(): Promise<PartitionOffsets[]>;
   /**
    * Replaces the stored offsets and the group's: `earliest`, `latest`, `group`, a time, or a list such as

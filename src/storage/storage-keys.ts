@@ -84,7 +84,10 @@ export function checkProperties(properties: StorageProperties, location: string)
   for (const [key, value] of Object.entries(pickProperties(properties, (key) => !isStorageKey(key)))) {
     if (!asksForProtection(key)) {
       if (HARMLESS.some((pattern) => pattern.test(key))) continue;
-      throw new LakeError("invalid-argument", `unknown storage option ${key}; docs/stores.md lists the options`);
+      throw new LakeError(
+        "invalid-argument",
+        `unknown storage option ${key}; docs/reference/stores.md lists the options`,
+      );
     }
     if (!family || !PREFIXES[family].test(key) || /^(false)?$/i.test(String(value).trim())) continue;
 

@@ -8,7 +8,9 @@ import { Sql } from "../expr/sql.ts";
 export interface ScanOptions<Name extends string = string> {
   /** Columns, in this order. `s.x` gives the struct `s` holding only `x`. */
   select?: readonly Name[] | undefined;
+  /** A SQL condition. Only the rows for which it is true are given. */
   where?: string | Sql | undefined;
+  /** The most rows to give. */
   limit?: number | bigint | undefined;
   /** Such as `total DESC, id`. It needs a `limit`. */
   orderBy?: string | undefined;
@@ -24,9 +26,11 @@ export interface ScanOptions<Name extends string = string> {
   memory?: number | undefined;
   /** `false` bypasses the caches of metadata and of deletion vectors. */
   cache?: boolean | undefined;
+  /** Stops the scan, which then fails with `aborted`. */
   signal?: AbortSignal | undefined;
   /** Called as work completes, and once more at the end. */
   onProgress?: ((report: ScanReport) => void) | undefined;
+  /** Gets this scan's notes, in place of the table's handler. */
   onWarning?: ((message: string) => void) | undefined;
 }
 

@@ -14,9 +14,11 @@ export interface NewTableOptions extends Omit<WriteOptions, "ifState"> {
   formatVersion?: number | undefined;
   /** Such as `day(ts), bucket(16, id)`. Delta takes only plain columns. */
   partitionBy?: string | readonly string[] | undefined;
+  /** Table properties, such as `write.parquet.compression-codec`. */
   properties?: Readonly<Record<string, string | number | boolean>> | undefined;
   /** With one, the table is named `namespace.table`, and a missing namespace is made. */
   catalog?: CatalogChoice | undefined;
+  /** As in `openTable`. */
   storage?: Storage | undefined;
   storageOptions?: StorageProperties | undefined;
 }
@@ -37,7 +39,9 @@ export interface CreateOptions extends NewTableOptions {
 
 /** Which rows and columns `copyTable` takes, and the table that it makes of them. */
 export interface CopyOptions extends NewTableOptions {
+  /** The columns to copy; all by default. */
   select?: readonly string[] | undefined;
+  /** The rows to copy; all by default. */
   where?: string | Sql | undefined;
 }
 

@@ -1,3 +1,4 @@
+import { platform } from "#platform";
 import { checkOptionNames } from "../../base/option-names.ts";
 import { isObject } from "../../base/shape.ts";
 import type { CatalogChoice } from "../../catalogs/connect-catalog.ts";
@@ -59,6 +60,7 @@ export interface QueryParts {
 
 /** Checks a query's arguments. An open table is pinned to the state that it has now, as by a scan. */
 export function queryParts(text: string | Sql, given: QueryOptions): QueryParts {
+  platform.checkRuntime();
   checkOptionNames(given, [...ACCESS_OPTIONS, "largeLists", ...RESOURCE_OPTIONS]);
   const { tables = {}, catalog: _, allowPaths, input, storage, storageOptions, ...resources } = given;
   checkScanOptions(resources);

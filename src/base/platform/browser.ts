@@ -1,4 +1,4 @@
-import { unsupported } from "../lake-error.ts";
+import { LakeError, unsupported } from "../lake-error.ts";
 import { GIB } from "../limits.ts";
 import { freeBuffers } from "./free-buffers.ts";
 import type { Platform, Port } from "./platform.ts";
@@ -10,9 +10,27 @@ function portOf(target: Worker): Port {
   };
 }
 
+const EMPTY_MODULE = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0);
+
+/** Bundlers give this platform to edge runtimes too, which are less than a browser. */
+function checkRuntime(): void {
+  try {
+    new WebAssembly.Module(EMPTY_MODULE);
+    new MessageChannel().port1.close();
+  } catch (cause) {
+    const way =
+      "document" in globalThis || "importScripts" in globalThis
+        ? "add 'wasm-unsafe-eval' to script-src in the page's content security policy"
+        : 'run this code on Node, which in Next.js means removing `export const runtime = "edge"`';
+    const reason = "lakekit cannot run in this runtime, since it must compile WebAssembly and use message channels";
+    throw new LakeError("unsupported", `${reason}; ${way}`, { cause });
+  }
+}
+
 export const platform: Platform = {
   files: undefined,
   parcels: undefined,
+  checkRuntime,
   environment: () => ({}),
   awsProfiles: async () => ({}),
   homeFolder: async () => undefined,

@@ -79,6 +79,7 @@ export const platform: Platform = {
   // Other runtimes imitate Node's ports, and need not deliver what was posted before a transfer.
   parcels: isImitation ? undefined : parcels,
 
+  checkRuntime() {},
   environment: () => process.env,
   awsProfiles: async () => (await import("./node-aws-profiles.ts")).parseKnownFiles({ ignoreCache: true }),
   homeFolder: async () => builtIn("os").homedir(),

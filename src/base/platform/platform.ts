@@ -120,6 +120,8 @@ export interface Platform {
   readonly files: FileSystem | undefined;
   /** Usable once a thread has been started, and inside one. */
   readonly parcels: Parcels | undefined;
+  /** Throws in a runtime that lakekit cannot work in. Every way into the library asks first. */
+  checkRuntime(): void;
   /** The environment's variables; none in a browser. */
   environment(): Readonly<Record<string, string | undefined>>;
   /** The settings in AWS's `config` and `credentials` files, by profile, and by `services.NAME` for its endpoints. */

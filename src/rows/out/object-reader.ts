@@ -8,7 +8,7 @@ import { textReader } from "../../files/text/text-reader.ts";
 import { variantObjectReader } from "../../files/text/variant-reader.ts";
 import { printBatch } from "./print-batch.ts";
 
-/** One row as a plain object. docs/library.md lists what each type becomes. */
+/** One row as a plain object. docs/reference/types.md lists what each type becomes. */
 export type Row = Record<string, unknown>;
 
 /** Fewer values are formatted sooner one by one, and more would make too long a string. */

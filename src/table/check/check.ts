@@ -21,6 +21,7 @@ export interface CheckOptions extends Pick<ScanOptions, "threads" | "memory" | "
 
 /** What a check found. A sound table has no findings. */
 export interface CheckResult {
+  /** What is wrong, each with its remedy. */
   readonly findings: readonly Finding[];
   /** Live data files. */
   readonly files: number;

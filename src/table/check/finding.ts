@@ -23,6 +23,7 @@ export interface Finding {
   readonly kind: FindingKind;
   readonly file: string;
   readonly message: string;
+  /** What to do about it. */
   readonly remedy: string;
 }
 

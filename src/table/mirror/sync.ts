@@ -19,6 +19,7 @@ import { mirroredFiles } from "./mirrored-files.ts";
 
 /** Which mirror `table.sync()` writes. */
 export interface SyncOptions extends Pick<WriteOptions, "dryRun" | "threads" | "memory" | "signal" | "onWarning"> {
+  /** The mirror's format. */
   to: "iceberg" | "delta";
   /** Of an Iceberg mirror. By default it is 3 if the source has deletion vectors or a type that needs that, and else 2. */
   formatVersion?: number | undefined;

@@ -20,7 +20,9 @@ export interface WriteOptions {
   memory?: number | undefined;
   /** Nothing is committed after an abort, unless the commit was already on its way. */
   signal?: AbortSignal | undefined;
+  /** Called as rows are written. */
   onProgress?: ((progress: { readonly rowsWritten: number }) => void) | undefined;
+  /** Gets this write's notes, in place of the table's handler. */
   onWarning?: ((message: string) => void) | undefined;
 }
 

@@ -51,7 +51,9 @@ test("a scan that is left ends, and one that fails has the error", async () => {
 
 test("the manual's example makes OpenTelemetry spans", async () => {
   const { folder } = await onDisk({}, numbered(0, 5));
-  const [, example] = /^```ts\n(import[^`]*opentelemetry.*?)^```/ms.exec(readFileSync("docs/serving.md", "utf8"));
+  const [, example] = /^```ts\n(import[^`]*opentelemetry.*?)^```/ms.exec(
+    readFileSync("docs/guides/serving.md", "utf8"),
+  );
   const program = `
     import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
     import { openTable } from "./dist/index.js";

@@ -1,4 +1,4 @@
-// The support table in docs/formats.md must say what the code does.
+// The support table in docs/reference/formats.md must say what the code does.
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { createTable } from "../../../src/api/index.ts";
@@ -10,7 +10,7 @@ import { ID } from "../../support/parquet.js";
 import { openInMemory, toFolder } from "../../support/stores.js";
 
 const [section] = /## Support\n.*?\n## /s.exec(
-  readFileSync(new URL("../../../docs/formats.md", import.meta.url), "utf8"),
+  readFileSync(new URL("../../../docs/reference/formats.md", import.meta.url), "utf8"),
 );
 const ROWS = section.match(/^\| .*/gm).map((line) => line.split("|").map((cell) => cell.trim()));
 

@@ -20,5 +20,5 @@ test("the manual lists every function", async () => {
       );
     return `## ${heading}\n\n| Function | Gives | Other names |\n| --- | --- | --- |\n${rows.join("\n")}\n`;
   });
-  await expect([OPENING, ...sections].join("\n")).toMatchFileSnapshot("../../../docs/sql-functions.md");
+  await expect([OPENING, ...sections].join("\n")).toMatchFileSnapshot("../../../docs/reference/sql-functions.md");
 });
