@@ -34,6 +34,7 @@ export {
   isNested,
   isVariant,
   LONG,
+  outerTypeName,
   type PrimitiveType,
   SHORT,
   STRING,

@@ -133,6 +133,11 @@ export function familyOf(type: PrimitiveType): "integer" | "float" | "bytes" {
   }
 }
 
+/** For a listing in which a nested type's children have lines of their own. */
+export function outerTypeName(type: DataType): string {
+  return isNested(type) && !type.variant ? type.kind : typeName(type);
+}
+
 export function isSigned(type: PrimitiveType): boolean {
   return type.kind !== "integer" || type.signed;
 }

@@ -1,6 +1,6 @@
 // What can be asked of a table besides its rows.
 
-import { BOOLEAN, INT, isNested, LONG, STRING, typeName } from "../base/data-type.ts";
+import { BOOLEAN, INT, LONG, outerTypeName, STRING } from "../base/data-type.ts";
 import { type Field, field, leafOf, listOf, mapOf, pathName, walkFields } from "../base/field.ts";
 import { checkOptionNames } from "../base/option-names.ts";
 import { remember } from "../base/remember.ts";
@@ -102,7 +102,7 @@ export function listFields({ snapshot }: Source): RowStream<FieldRow> {
     const { type, nullable, id, doc } = leafOf(path);
     return [
       textCell(pathName(path)),
-      textCell(isNested(type) ? type.kind : typeName(type)),
+      textCell(outerTypeName(type)),
       integerCell(nullable),
       integerCell(id),
       textCell(doc),

@@ -54,6 +54,7 @@ type OfQuery = { readonly pin?: string | undefined; readonly sql: string };
 
 export interface Questions {
   lake: Record<string, never>;
+  functions: Record<string, never>;
   namespace: { readonly name: string };
   table: { readonly table: string };
   state: Pinned & { readonly state: string };
@@ -79,6 +80,7 @@ export interface Answers {
     /** The state that the table was opened at, if one was chosen. */
     readonly start: string;
   };
+  functions: readonly string[];
   /** Full names, each with its last level. */
   namespace: Readonly<Record<"namespaces" | "tables", readonly { readonly name: string; readonly label: string }[]>>;
   /** The table as it is now. */
@@ -94,6 +96,7 @@ export interface Answers {
   };
   state: Pinned & {
     readonly facts: readonly (readonly [string, string])[];
+    readonly files: number;
     readonly fields: readonly (FieldRow & { readonly hasProfile: boolean })[];
     readonly advice?: { readonly reason: string; readonly command: string } | undefined;
   };

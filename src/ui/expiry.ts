@@ -26,7 +26,7 @@ async function usesAny(table: OpenTable, files: readonly string[], signal: Abort
   return false;
 }
 
-/** Throws if expiry explains why these files of a state are missing. */
+/** Throws if expiry explains why a state cannot be read, or why these files of it are missing. */
 export async function checkNotExpired(view: View, missing: readonly string[], signal: AbortSignal): Promise<void> {
   const state = stateOf(view.table);
   if (state === null) return;
@@ -34,7 +34,8 @@ export async function checkNotExpired(view: View, missing: readonly string[], si
   if (stateOf(newest) === state) return;
   await openState(newest, state, signal);
   // Delta's VACUUM deletes an old version's files long before its log entry goes.
-  if (newest.format === "delta" && !(await usesAny(newest, missing, signal))) throw expired("delta", state);
+  if (newest.format === "delta" && missing.length > 0 && !(await usesAny(newest, missing, signal)))
+    throw expired("delta", state);
 }
 
 export async function mindingExpiry<T>(

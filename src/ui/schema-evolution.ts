@@ -1,10 +1,10 @@
-import { type Field, type FieldPath, isNested, leafOf, pathName, pathsByKey, typeName } from "../api/extension.ts";
+import { type Field, type FieldPath, leafOf, outerTypeName, pathName, pathsByKey, typeName } from "../api/extension.ts";
 import type { Answers } from "./answers.ts";
 
 /** With more commits than this, a stretch whose ends have one schema is taken to have had no other. */
 const STRETCHES = 64;
 
-const typeOf = ({ type }: Field): string => (isNested(type) && !type.variant ? type.kind : typeName(type));
+const typeOf = ({ type }: Field): string => outerTypeName(type);
 
 function describeChanges(earlier: readonly Field[], later: readonly Field[]): string[] {
   const [before, after] = [pathsByKey(earlier), pathsByKey(later)];

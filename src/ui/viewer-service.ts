@@ -9,7 +9,7 @@ import {
   sqlName,
   withoutSecrets,
 } from "../api/extension.ts";
-import { type FieldRow, LakeError, type RowStream } from "../api/index.ts";
+import { type FieldRow, LakeError, type RowStream, sqlFunctions } from "../api/index.ts";
 import type { Answers, HeldHead, Questions } from "./answers.ts";
 import { columnProfile, profiledPaths } from "./column-profile.ts";
 import { commitCounts, historyOf, listCommits, readChanges } from "./commits.ts";
@@ -51,7 +51,7 @@ function numberOf(what: string, text: string, most = Number.MAX_SAFE_INTEGER): n
 }
 
 async function describeState({ table, name }: View, compactCommand: ((table: string) => string) | undefined) {
-  const { formatVersion = "", partitionBy, features, wantsCompaction: reason } = await table.info();
+  const { formatVersion = "", partitionBy, features, dataFiles: files, wantsCompaction: reason } = await table.info();
   const facts = {
     [table.format === "delta" ? "protocol" : "format version"]: formatVersion,
     "partitioned by": partitionBy.join(", "),
@@ -61,6 +61,7 @@ async function describeState({ table, name }: View, compactCommand: ((table: str
   for await (const field of table.fields().rows()) fields.push({ ...field, hasProfile: profiled.has(field.column) });
   return {
     facts: Object.entries(facts).filter(([, text]) => text),
+    files,
     fields,
     advice: reason && compactCommand ? { reason, command: compactCommand(formatName(name)) } : undefined,
   };
@@ -93,6 +94,7 @@ export function viewerService(lake: Lake, compactCommand: (table: string) => str
 
   const answering: Answering = {
     lake: async () => ({ isCatalog: lake.catalog !== undefined, start: lake.start }),
+    functions: async () => (await sqlFunctions()).map(({ names }) => names[0]!),
     async namespace({ name }, { signal }) {
       if (!lake.catalog) throw invalidArgument("the viewer was not opened on a catalog");
       const parent = name ? parseName(name) : [];

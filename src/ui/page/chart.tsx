@@ -49,6 +49,7 @@ function draw(canvas: HTMLCanvasElement, { kind, points }: ChartProps): ChartJs 
     ticks: {
       color: ink,
       autoSkip: kind !== "rows",
+      autoSkipPadding: 16,
       maxRotation: kind === "bar" && points.length <= 12 ? 45 : 0,
       callback: shortened,
     },

@@ -11,9 +11,11 @@ export function isNumberType(type: string): boolean {
   return /^(byte|short|int|long|float|double|decimal|unsigned)/.test(type);
 }
 
-/** A value on one line, with a sign for each control character. */
+/** A value on one line. A control character gets a sign, and so does one that would turn the text around. */
 export function oneLine(text: string): string {
-  return text.replace(/\p{Cc}/gu, (control) =>
-    control === "\n" ? "↵" : control < " " ? String.fromCharCode(0x2400 + control.charCodeAt(0)) : "␡",
-  );
+  return text.replace(/[\p{Cc}\u202a-\u202e]/gu, (control) => {
+    const code = control.charCodeAt(0);
+    if (control === "\n") return "↵";
+    return control < " " ? String.fromCharCode(0x2400 + code) : `‹${code.toString(16)}›`;
+  });
 }

@@ -67,7 +67,8 @@ class Heading implements IHeaderComp {
 export function rowNumbers(rows: number): ColDef<Row> {
   return {
     colId: "number",
-    headerName: "",
+    headerName: "#",
+    headerClass: "ag-right-aligned-header",
     pinned: "left",
     resizable: false,
     cellClass: "number faint",

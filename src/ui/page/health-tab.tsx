@@ -9,17 +9,17 @@ type Advised = { advice: Answers["state"]["advice"] };
 
 const hasError = ({ findings }: Answers["check"]): boolean => findings.some(({ severity }) => severity === "error");
 
+type Summarised = Advised & { check: Answers["check"] | undefined };
+
+function verdictOf({ check, advice }: Summarised): [style: string, word: string] | undefined {
+  if (check?.findings.length) return hasError(check) ? ["error", "damaged"] : ["warning", "warnings"];
+  if (advice) return ["warning", "compact"];
+  return check && ["good", "sound"];
+}
+
 /** The tab's title, which tells from any other tab whether to look. */
-export function HealthBadge({ check, advice }: Advised & { check: Answers["check"] | undefined }): VNode {
-  const [style, word] = !check
-    ? []
-    : hasError(check)
-      ? ["error", "damaged"]
-      : check.findings.length > 0
-        ? ["warning", "warnings"]
-        : advice
-          ? ["warning", "compact"]
-          : ["good", "sound"];
+export function HealthBadge(props: Summarised): VNode {
+  const [style, word] = verdictOf(props) ?? [];
   return <>Health {word && <span class={`tag ${style}`}>{word}</span>}</>;
 }
 

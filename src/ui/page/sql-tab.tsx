@@ -44,7 +44,9 @@ export function SqlTab({ place, table }: SqlProps): VNode {
   );
   const asking = isPlan ? plan : result;
 
-  const run = useRef(() => {});
+  const [names, run] = [useRef<readonly string[]>([]), useRef(() => {})];
+  const functions = useAnswer("functions", {}).answer ?? [];
+  names.current = [...(table ? [table.sqlName, ...table.fields.map(({ column }) => column)] : []), ...functions];
   run.current = () => {
     const text = editor.current!.state.doc.toString();
     sessionStorage.removeItem(draftKey());
@@ -53,8 +55,7 @@ export function SqlTab({ place, table }: SqlProps): VNode {
   };
   useLayoutEffect(() => {
     editor.current = createEditor(box.current!, {
-      table: table?.sqlName,
-      columns: table?.fields.map(({ column }) => column).filter((name) => /^\w+$/.test(name)) ?? [],
+      names: () => names.current,
       run: () => run.current(),
       onChange: (text) => sessionStorage.setItem(draftKey(), text),
     });

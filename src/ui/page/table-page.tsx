@@ -12,6 +12,9 @@ import { linkTo, type Place } from "./place.ts";
 import { RowsTab } from "./rows-tab.tsx";
 import { SqlTab } from "./sql-tab.tsx";
 
+/** A check reads every file's footer. */
+const MOST_FILES_CHECKED_UNASKED = 5000;
+
 interface Shown {
   readonly place: Place;
   readonly table: Answers["table"];
@@ -39,7 +42,8 @@ function Main({ place, table, state }: Shown): VNode {
   const pin = state.answer?.pin;
   const [deepPin, checkDeeply] = useState<string>();
   const isDeep = pin !== undefined && deepPin === pin;
-  const check = useAnswer("check", pin ? { pin, deep: isDeep ? "yes" : "" } : undefined);
+  const isChecked = pin && (place.tab === "health" || state.answer!.files <= MOST_FILES_CHECKED_UNASKED);
+  const check = useAnswer("check", isChecked ? { pin, deep: isDeep ? "yes" : "" } : undefined);
   const tabs = [
     ["rows", "Rows"],
     ...(table.state === null ? [] : [["changes", "Changes"] as const]),

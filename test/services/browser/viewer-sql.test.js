@@ -30,6 +30,9 @@ test("a query on a table in a store: its result, chart, plan and downloads", asy
   const csv = (await lakekit(["sql", "--table", `orders=${location}`, "--format", "csv", REVENUE], { env })).stdout;
   const [country, revenue] = csv.split("\n")[1].split(",");
   await tab("SQL");
+  await page.getByRole("textbox", { name: "Query" }).fill("");
+  await page.keyboard.type("SELECT amou");
+  await shows(".cm-tooltip li", /^amount/);
   await run(page, REVENUE);
   await shows(".grid", `1${country}${revenue}`);
 

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { createTable, openTable } from "../../../src/api/index.ts";
+import { createTable, memoryStorage, openTable } from "../../../src/api/index.ts";
 import { toFolder } from "../../support/stores.js";
 import { EVERY_KIND, idsOf, inMemory, numbered, rowsOf } from "../../support/tables.js";
 
@@ -114,4 +114,12 @@ test.each(EVERY_KIND)("%s: one `state` opens, guards and rolls back", async (_, 
   await table.alter({ rollback: state });
   expect(await idsOf(table)).toEqual([0, 1]);
   await expect(openTable("t", { state, version: 1 })).rejects.toThrow("only one of");
+});
+
+test("the list of fields calls a variant by its name", async () => {
+  const schema = "v variant, s struct<inner: variant>";
+  const table = await createTable("t", { storage: memoryStorage(), formatVersion: 3, schema });
+  const types = [];
+  for await (const { type } of table.fields().rows()) types.push(type);
+  expect(types).toEqual(["variant", "struct", "variant"]);
 });

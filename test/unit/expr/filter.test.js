@@ -89,6 +89,7 @@ test("values in a template stay values", async () => {
 });
 
 test.each([
+  ["'日本😀é\u0301' = > 3", `= > 3\n  ${" ".repeat(12)}^`],
   ["id > > 3", "expected a value\n  id > > 3\n       ^"],
   ["id = 'x'", "id is of type int"],
   ["id = 1 extra", "expected AND, OR"],

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { rmSync, truncateSync } from "node:fs";
 import { expect, test } from "vitest";
 import { openTable } from "../../../src/api/index.ts";
 import { OpenTable } from "../../../src/api/table.ts";
@@ -89,13 +89,15 @@ test.each(["Iceberg v2", "Delta, without"])("%s: changes whose earlier state has
   if (kind === "Iceberg v2") expect(await ask("counts", { pin, state: present.state })).toEqual({ unknown: reason });
 });
 
-test("a Delta version that was vacuumed has expired, and a lost live file is damage", async () => {
+test("a Delta version that was vacuumed has expired, but a broken file or a lost live one is damage", async () => {
   const { table } = await onDisk({ tableFormat: "delta" }, numbered(0, 5), numbered(5, 9));
   const fileOf = async (where) => (await rowsOf(table.files({ where })))[0].file;
   const [first, second] = [await fileOf("id < 5"), await fileOf("id >= 5")];
   await table.delete({ where: "id < 5" });
   const { ask, load } = await viewerOf(table);
   const { pin } = await load("2");
+  truncateSync(first, 20);
+  expect((await ask("check", { pin })).findings.map(({ kind }) => kind)).toContain("damaged-file");
   rmSync(first);
   for (const name of ["check", "rows"]) await expect(ask(name, { pin })).rejects.toMatchObject({ code: "expired" });
   rmSync(second);
