@@ -34,7 +34,7 @@ const ENTRIES_PROGRAM = `import { openTable } from "lakekit";
 import { connectCluster } from "lakekit/cluster";
 import { openViewer } from "lakekit/ui";
 const { url, close } = await openViewer(await openTable(process.argv[2]));
-const statuses = await Promise.all(["page.js", "api/rows"].map(async (path) => (await fetch(url + path)).status));
+const statuses = await Promise.all(["page.js", "api/table"].map(async (path) => (await fetch(url + path)).status));
 console.log(await connectCluster().catch((error) => error.message), ...statuses);
 await close();`;
 

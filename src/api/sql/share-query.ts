@@ -1,7 +1,6 @@
 // What a cluster needs of the SQL engine.
 import type { Scope } from "../../expr/resolve-column.ts";
 import type { Piece } from "../../expr/sql.ts";
-import { formatByName } from "../../rows/in/file-part.ts";
 import { parseStatement } from "../../sql/parse/parse-query.ts";
 import { PreparedQuery, type RunOptions } from "../../sql/prepared-query.ts";
 import { SplitQuery } from "../../sql/split-query.ts";
@@ -13,7 +12,7 @@ import type { NamedSource, QueryOptions } from "./query-options.ts";
 export { openQuery, QueryStream } from "./open-query.ts";
 export { SplitQuery };
 
-/** The one table that a query names, if other machines can open it by that name. */
+/** For a query that `SplitQuery` takes: the one table that it scans, if other machines can open it by that name. */
 export function soleTable(
   pieces: readonly Piece[],
   named: readonly NamedSource[],
@@ -21,10 +20,7 @@ export function soleTable(
 ): Extract<Located, { location: string }> | undefined {
   const { references, tokens } = parseStatement(pieces);
   const found = references.length === 1 ? locate(references[0]!, tokens, named, options) : undefined;
-  if (!found || !("location" in found)) return undefined;
-  const isFile = options.input?.format !== undefined || !["parquet", undefined].includes(formatByName(found.location));
-  const isTable = found.inCatalog || found.location.endsWith(".metadata.json") || !(isFile || isGlob(found.location));
-  return isTable ? found : undefined;
+  return found && "location" in found && (found.inCatalog || !isGlob(found.location)) ? found : undefined;
 }
 
 /** Plans a query from its table's columns alone, so that every machine comes to the same plan at any time. */
