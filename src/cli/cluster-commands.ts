@@ -82,7 +82,7 @@ export function describeJob(
   if (kind === "count" || kind === "scan") return writeLines([kind === "count" ? String(rows) : written]);
   return writeLines([
     kind === "copy" ? written : `${formatCount(filesRemoved, "data file")} rewritten as ${formatCount(filesAdded)}.`,
-    `${committed ? "The table is now" : "Nothing to change; the table is still"} at ${describeState(result)}.`,
+    describeState(result, committed),
     undo && `To undo: ${alterCommand(undo.flatMap(alterationArguments))}`,
   ]);
 }

@@ -15,8 +15,8 @@ import { addInputFlags, type InputFlags, inputOf, withOnce } from "./input-flags
 import { formatCount, shellWord, UsageError } from "./messages.ts";
 import {
   commandLine,
-  describeNewState,
   describeRepeat,
+  describeState,
   keyValue,
   type WriteFlags,
   withWriting,
@@ -98,7 +98,7 @@ export async function make(
         String(table.snapshotId ?? "none"),
       ])
     : `remove the table's files from ${shellWord(table.location)}, unless it has been written to since`;
-  return writeLines([`Created ${what}`, ...schema, describeNewState(table), `To undo: ${undo}`]);
+  return writeLines([`Created ${what}`, ...schema, describeState(table), `To undo: ${undo}`]);
 }
 
 async function create(location: string, flags: CreateFlags): Promise<void> {

@@ -119,7 +119,9 @@ async function runStatement(text: string, options: QueryOptions, flags: SqlFlags
 async function print(text: string, options: QueryOptions, destination: Destination, flags: SqlFlags): Promise<void> {
   if (await isStatement(text)) return runStatement(text, options, flags);
   if ([flags.dryRun, flags.branch, flags.ifState, txnOf(flags)].some((flag) => flag !== undefined))
-    throw new UsageError("--dry-run, --branch, --if-state and --txn-app-id are for statements that write");
+    throw new UsageError(
+      "--dry-run, --branch, --if-state and --txn-app-id are for INSERT, UPDATE, DELETE, MERGE and CREATE TABLE",
+    );
   const write = (rows: RowStream): Promise<void> => writeAnswer(text, rows, destination);
   if (flags.cluster !== undefined) return queryOnCluster(text, options, flags, write);
   await write(await query(text, options).prepare());

@@ -96,13 +96,14 @@ export function writeLines(lines: readonly (string | false | undefined)[]): Prom
   return writeText(lines.map((line) => (line ? `${harmless(line)}\n` : "")).join(""));
 }
 
-export function describeState({ snapshotId, version }: Pick<WriteResult, "snapshotId" | "version">): string {
-  if (version !== undefined) return `version ${version}`;
-  return snapshotId === undefined ? "no snapshot yet" : `snapshot ${snapshotId}`;
-}
-
-export function describeNewState(state: Pick<WriteResult, "state" | "snapshotId" | "version">): string {
-  return state.state === undefined ? "The table has no snapshot yet." : `The table is now at ${describeState(state)}.`;
+/** Where a write has left the table. */
+export function describeState(
+  { snapshotId, version }: Pick<WriteResult, "snapshotId" | "version">,
+  committed = true,
+): string {
+  const table = committed ? "The table" : "Nothing to change; the table";
+  if ((version ?? snapshotId) === undefined) return `${table} has no snapshot yet.`;
+  return `${table} is ${committed ? "now" : "still"} at ${version === undefined ? `snapshot ${snapshotId}` : `version ${version}`}.`;
 }
 
 /** A URL as an error names it: without its password or signature. */
@@ -147,9 +148,8 @@ export function printResult(location: string, flags: WriteFlags, result: WriteRe
   if (result.alreadyApplied) return writeLines([describeRepeat(flags)]);
   if (flags.dryRun) return writeLines([`Dry run: ${summary}.`, "Nothing was changed."]);
   const done = summary.replace(/^./, (letter) => letter.toUpperCase());
-  if (!result.committed)
-    return writeLines([`${done}.`, `Nothing to change; the table is still at ${describeState(result)}.`]);
-  return writeLines([`${done}.`, describeNewState(result), describeUndo(location, flags, result.undo)]);
+  if (!result.committed) return writeLines([`${done}.`, describeState(result, false)]);
+  return writeLines([`${done}.`, describeState(result), describeUndo(location, flags, result.undo)]);
 }
 
 /** Runs a write on an open table, and tells what it did. */

@@ -1,4 +1,5 @@
 // What `readInput` reads: its sources, with each folder and glob replaced by its files.
+
 import { LakeError } from "../../base/lake-error.ts";
 import { prefetch } from "../../base/prefetch.ts";
 import { filePart } from "../../rows/in/file-part.ts";
@@ -12,6 +13,7 @@ import { Rejects } from "../../rows/in/rejects.ts";
 import { sourcePart } from "../../rows/in/source-part.ts";
 import { CheckedStorage } from "../../storage/checked-storage.ts";
 import { isGlob, rootOfGlob } from "../../storage/find-files.ts";
+import { fileSystem } from "../../storage/local-storage.ts";
 import { baseName } from "../../storage/location.ts";
 import { invalidArgument } from "../../table/scan-options.ts";
 import { findDataFiles } from "./data-files.ts";
@@ -55,9 +57,11 @@ async function filesAt(
       const { size, modified = 0 } = listed?.modified === undefined ? await store.stat(file) : listed;
       // A store's listing may have milliseconds where a look at the one file has only seconds.
       const version = `${size} ${Math.floor(store.isRemote ? modified / 1000 : modified)}`;
+      const real = store.isLocal ? fileSystem().realPath(file) : file;
       return {
         name,
-        location: file.replace(/^s3[an]:/, "s3:").replace(/^(https?:[^?]*)\?.*/s, "$1"),
+        location: real.replace(/^s3[an]:/, "s3:").replace(/^(https?:[^?]*)\?.*/s, "$1"),
+        link: real === file ? undefined : file,
         version,
         input: storedFile(own, size),
       };

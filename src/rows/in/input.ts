@@ -35,6 +35,8 @@ export interface ListedInput {
   readonly name: string;
   /** The same however the file is named. */
   readonly location: string;
+  /** The path that it was found by, if that leads through a symbolic link. */
+  readonly link: string | undefined;
   /** Changes when the file does. */
   readonly version: string;
   readonly input: InputFile;

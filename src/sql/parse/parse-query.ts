@@ -294,6 +294,12 @@ export function parseStatement(pieces: readonly Piece[]): Statement {
       ? "analyze"
       : "plan"
     : undefined;
+  if (explain && WRITES.some((word) => tokens.isAt(word)))
+    throw tokens.error(
+      "EXPLAIN takes a query, which only reads; a dry run tells what a statement would change",
+      tokens.peek().at,
+      "unsupported",
+    );
   const parser = new QueryParser(tokens);
   const query = parser.query();
   tokens.expectEnd(tokens.accept(";") ? "the end; give one query at a time" : "the end of the query");

@@ -46,10 +46,10 @@ function checkType({ node, field }: LeafBinding, path: FieldPath, { types, snaps
         isWidened ||
         (from.kind === "integer" && from.signed && from.bytes < 4 && typeName(to) === typeName(INT)) ||
         (from.kind === "timestamp" && from.unit === "ms" && typeName({ ...from, unit: "us" }) === typeName(to));
-  if (!fits)
-    throw misfit(
-      `its column ${pathName(path)} is of type ${node.physical === PhysicalType.INT96 ? "timestamptz" : typeName(from)}, and the table's of ${typeName(to)}`,
-    );
+  if (fits) return;
+  const stored = node.physical === PhysicalType.INT96 ? "timestamptz" : typeName(from);
+  const note = stored.endsWith("_ns") ? " (only Iceberg's format version 3 has nanoseconds)" : "";
+  throw misfit(`its column ${pathName(path)} is of type ${stored}, and the table's of ${typeName(to)}${note}`);
 }
 
 function checkColumns(

@@ -86,7 +86,7 @@ export async function compareMirror(
   const behind =
     isCurrent && namesOf(newest) === namesOf(mirror)
       ? []
-      : found("mirror-behind", `the mirror shows ${shown.state ?? "no state"}, and the table has changed since`);
+      : found("mirror-behind", "the table has changed since the last sync");
   const own = (await checkState(mirror)).map(({ file, message }) =>
     finding("mirror-differs", file, `in the mirror: ${message}`),
   );

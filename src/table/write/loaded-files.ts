@@ -5,6 +5,7 @@
 //   header   "LKL1", and the number of older files (4 bytes)
 //   older    a file's id (8 bytes), and the number of its entries (8)
 //   entry    the start of the SHA-256 of a file's location (12 bytes), and a hash of its size and time (4)
+// A file that was found through a symbolic link has a second entry, for that path, so it stays known if the link's target moves.
 // A new file takes over the entries of older ones that are no larger, so a table has few, and an entry is seldom copied.
 import { concatBytes, encodeUtf8, hasMagic, viewOf } from "../../base/bytes.ts";
 import { corrupt, hasCode, LakeError } from "../../base/lake-error.ts";
@@ -26,7 +27,8 @@ const AHEAD = 64;
 
 export interface FileEntry {
   readonly file: ListedInput;
-  readonly bytes: Uint8Array;
+  /** Its entry, and then its link's. */
+  readonly names: readonly Uint8Array[];
 }
 
 interface LedgerPart {
@@ -34,11 +36,16 @@ interface LedgerPart {
   readonly entries: number;
 }
 
+async function entryBytes(location: string, version: string): Promise<Uint8Array> {
+  const bytes = (await sha256(encodeUtf8(location))).slice(0, ENTRY_BYTES);
+  viewOf(bytes).setInt32(NAME_BYTES, murmur3(encodeUtf8(version)), true);
+  return bytes;
+}
+
 export async function entriesOf(files: readonly ListedInput[]): Promise<FileEntry[]> {
   const entryOf = async (file: ListedInput): Promise<FileEntry> => {
-    const bytes = (await sha256(encodeUtf8(file.location))).slice(0, ENTRY_BYTES);
-    viewOf(bytes).setInt32(NAME_BYTES, murmur3(encodeUtf8(file.version)), true);
-    return { file, bytes };
+    const locations = file.link === undefined ? [file.location] : [file.location, file.link];
+    return { file, names: await Promise.all(locations.map((location) => entryBytes(location, file.version))) };
   };
   const entries: FileEntry[] = [];
   for await (const entry of prefetch(files, AHEAD, entryOf)) entries.push(entry);
@@ -100,15 +107,17 @@ export class LoadedFiles {
   /** Those of the files that it has, each with whether it is still as it was then. */
   async find(files: readonly FileEntry[]): Promise<Map<FileEntry, boolean>> {
     const [byStart, found] = [new Map<number, FileEntry[]>(), new Map<FileEntry, boolean>()];
-    for (const file of files) remember(byStart, viewOf(file.bytes).getInt32(0, true), () => []).push(file);
+    for (const file of files)
+      for (const name of file.names) remember(byStart, viewOf(name).getInt32(0, true), () => []).push(file);
     for (const part of this.parts) {
       const own = await this.#entriesIn(part);
       const view = viewOf(own);
       for (let at = 0; at < own.length; at += ENTRY_BYTES) {
         if (at % 2 ** 18 === 0) await pause();
         for (const file of byStart.get(view.getInt32(at, true)) ?? []) {
-          const differs = file.bytes.findIndex((byte, place) => byte !== own[at + place]);
-          if (differs < 0 || differs >= NAME_BYTES) found.set(file, differs < 0);
+          const differs = file.names.map((name) => name.findIndex((byte, place) => byte !== own[at + place]));
+          // A link that leads to other contents has been pointed at a new file, so only the file's own entry tells of a change.
+          if (differs.includes(-1) || differs[0]! >= NAME_BYTES) found.set(file, differs.includes(-1));
         }
       }
     }
@@ -118,7 +127,7 @@ export class LoadedFiles {
   /** Writes the ledger that has these too, and gives its id. */
   async add(files: readonly FileEntry[], staging: Staging): Promise<bigint> {
     const older = [...this.parts];
-    let own = concatBytes(files.map(({ bytes }) => bytes));
+    let own = concatBytes(files.flatMap(({ names }) => names));
     while (older.length > 0 && older.at(-1)!.entries * ENTRY_BYTES < own.length * 2)
       own = concatBytes([await this.#entriesIn(older.pop()!), own]);
     const head = new Uint8Array(HEADER_BYTES + older.length * OLDER_BYTES);

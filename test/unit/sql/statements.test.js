@@ -219,5 +219,6 @@ test("a query never writes", async () => {
   const texts = ["DELETE FROM t", "WITH w AS (SELECT 1) DELETE FROM t", "WITH w AS (DELETE FROM t) SELECT 1"];
   for (const text of texts)
     await expect(query(text, { tables: { t } }).toArrow()).rejects.toThrow("a query only reads");
+  await expect(query("EXPLAIN ANALYZE DELETE FROM t", { tables: { t } }).toArrow()).rejects.toThrow("a dry run tells");
   expect(await Promise.all([texts[1], "WITH w AS (SELECT 1) SELECT 2"].map(isStatement))).toEqual([true, false]);
 });

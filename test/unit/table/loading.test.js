@@ -1,4 +1,13 @@
-import { appendFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createTable, openTable, readInput } from "../../../src/api/index.ts";
@@ -82,8 +91,39 @@ describe.each([{}, { tableFormat: "delta" }])("once: %j", (options) => {
   });
 });
 
+test("once knows a file through a symbolic link, and a new file behind an old link", async () => {
+  const [{ table }, top] = [
+    await inMemory({}),
+    toFolder([
+      ["in/1.csv", csv(1)],
+      ["in/2.csv", csv(2)],
+    ]),
+  ];
+  const point = (link, target) => {
+    rmSync(join(top, link), { force: true });
+    symlinkSync(join(top, target), join(top, link));
+  };
+  const load = async (path) => (await table.append(readInput(join(top, path)), ONCE)).inputFiles;
+  point("current", "in");
+  expect(await load("current")).toMatchObject({ loaded: 2 });
+  expect(await load("in")).toEqual({ loaded: 0, known: 2, changed: [] });
+  renameSync(join(top, "in"), join(top, "moved"));
+  point("current", "moved");
+  expect(await load("current")).toEqual({ loaded: 0, known: 2, changed: [] });
+  for (const id of [3, 40]) {
+    writeFileSync(join(top, `${id}.csv`), csv(id));
+    point("latest.csv", `${id}.csv`);
+    expect(await load("latest.csv")).toMatchObject({ loaded: 1 });
+    expect(await load("*.csv")).toMatchObject({ loaded: 0, changed: [] });
+  }
+  expect(await idsOf(table)).toEqual([1, 2, 3, 40]);
+});
+
 test("what once remembers is 16 bytes a file, and without it nothing is loaded", async () => {
-  const [folder, place] = [toFolder(range(0, 300).map((id) => [`${id}.csv`, csv(id)])), join(toFolder([]), "t")];
+  const [folder, place] = [
+    realpathSync(toFolder(range(0, 300).map((id) => [`${id}.csv`, csv(id)]))),
+    join(toFolder([]), "t"),
+  ];
   const table = await createTable(place, { from: readInput(folder), ...ONCE });
   const [ledger] = readdirSync(join(place, "_lakekit")).map((name) => join(place, "_lakekit", name));
   expect(statSync(ledger).size).toBe(8 + 300 * 16);
