@@ -46,8 +46,11 @@ export interface JoinPlan {
   readonly mark?: ColumnRef | undefined;
   /** Which side is held in memory. It is the right unless this says otherwise. */
   readonly buildsLeft?: boolean | undefined;
-  /** The keys of that side are to prune the other's scan, whatever it costs to gather them. */
-  readonly prunes?: boolean | undefined;
+  /**
+   * One side's keys are to prune the other's scan, whatever it costs to gather them. They are the held side's, or those of
+   * the streamed side, which is then read twice.
+   */
+  readonly prunesBy?: "held" | "streamed" | undefined;
 }
 
 export interface SortKey extends Direction {
@@ -207,10 +210,15 @@ export function mapExprs(plan: Plan, change: (expr: Expr) => Expr): Plan {
   }
 }
 
-/** The columns that a node reads from its inputs, or from a query around it. */
-export function usedColumns(plan: Plan): ColumnRef[] {
+export function exprsOf(plan: Plan): Expr[] {
   const exprs: Expr[] = [];
   mapExprs(plan, (expr) => exprs[exprs.push(expr) - 1]!);
+  return exprs;
+}
+
+/** The columns that a node reads from its inputs, or from a query around it. */
+export function usedColumns(plan: Plan): ColumnRef[] {
+  const exprs = exprsOf(plan);
   if (plan.kind !== "window") return columnsOf(exprs);
   const keyOf = (edge: FrameEdge): Expr[] => (edge.by === "key" ? [edge.key] : []);
   const read = plan.functions.flatMap((one) =>

@@ -1,4 +1,4 @@
-// The keys of a join's build side, as conditions on the other side. A scan prunes files, row groups and pages by them.
+// The keys of one side of a join, as conditions on the other side. A scan prunes files, row groups and pages by them.
 
 import { BOOLEAN, isNested } from "../../base/data-type.ts";
 import { pause } from "../../base/pause.ts";
@@ -13,13 +13,23 @@ import { beforeWidening, simplify } from "../../engine/evaluate/simplify.ts";
 import type { Piece } from "../../engine/query/exchange.ts";
 import { layoutsOf } from "../../engine/query/frames.ts";
 import type { Aggregate, BuildSide } from "../../engine/query/pipeline.ts";
-import type { Stages } from "../../engine/query/stages.ts";
-import { type ColumnRef, call, constant, type Expr, type InValues } from "../../expr/expression.ts";
+import type { Stages, Stream } from "../../engine/query/stages.ts";
+import {
+  type ColumnRef,
+  call,
+  constant,
+  type Expr,
+  fail,
+  type InValues,
+  not,
+  TRUE,
+  when,
+} from "../../expr/expression.ts";
 import { EQUAL, GREATER, LESS } from "../../expr/filter.ts";
 import { rangeOf, unitOf } from "../../expr/types.ts";
 import { MOST_PLAIN_VALUES } from "../../expr/value-list.ts";
 import { copyOf } from "../plan/plan.ts";
-import { streamOfBranch, withSteps } from "./execution.ts";
+import { streamOfBranch, through } from "./execution.ts";
 import { reread } from "./partitions.ts";
 
 /** A larger side mostly spans the whole range, and is not worth a pass on the calling thread. */
@@ -81,20 +91,28 @@ async function readValues(
 }
 
 /** Among some values of each key are its least and its greatest. The workers find them, for keys of any type. */
-async function findEnds(
-  stages: Stages,
-  { side, pieces, node }: HeldSide,
-  keys: readonly ColumnRef[],
-): Promise<Scalar[][]> {
+async function findEnds(stages: Stages, rows: Stream, node: number, keys: readonly ColumnRef[]): Promise<Scalar[][]> {
   const aggregates = keys.flatMap((key) =>
     (["min", "max"] as const).map((op): Aggregate => ({ op, args: [key], outputs: [copyOf(key)] })),
   );
   const columns = aggregates.flatMap(({ outputs }) => outputs);
   const step = { kind: "aggregate", groups: [], aggregates, isFinal: false } as const;
-  const rows = withSteps(reread(stages, { columns: side.columns, node }, pieces, true), node, [step], false);
-  const exchange = await stages.collect(streamOfBranch(rows), { columns });
+  const exchange = await stages.collect(through(rows, node, [step], false), { columns });
   const ends = await readValues(exchange.pieces, columns, columns, true).finally(() => exchange.close());
   return keys.map((_, at) => [...ends[at * 2]!, ...ends[at * 2 + 1]!]);
+}
+
+/** The places of the keys that a scan can be pruned by. */
+function usableKeys(keys: readonly Expr[], nullsMatch: readonly boolean[]): number[] {
+  return [...keys.keys()].filter((at) => {
+    const key = keys[at]!;
+    return (
+      (beforeWidening(key) ?? key).kind === "column" &&
+      !isNested(key.type) &&
+      key.type.kind !== "null" &&
+      !nullsMatch[at]
+    );
+  });
 }
 
 /** `keys` are the other side's. The hints hold only for its rows that find a partner. Unless `isThorough`, only cheap ones are made. */
@@ -104,23 +122,41 @@ export async function keyHints(
   keys: readonly Expr[],
   isThorough: boolean,
 ): Promise<Expr[]> {
-  const { side, pieces } = held;
-  const usable = [...keys.keys()].filter((at) => {
-    const key = keys[at]!;
-    return (
-      (beforeWidening(key) ?? key).kind === "column" &&
-      !isNested(key.type) &&
-      key.type.kind !== "null" &&
-      !side.nullsMatch[at]
-    );
-  });
+  const { side, pieces, node } = held;
+  const usable = usableKeys(keys, side.nullsMatch);
   if (usable.length === 0 || (side.rows > MOST_BOUNDED_ROWS && !isThorough)) return [];
   const [own, isListed] = [
     usable.map((at) => side.keys[at]!),
     side.rows <= (isThorough ? MOST_LISTED_ROWS : MOST_PLAIN_VALUES),
   ];
   const values = await (isThorough && !isListed
-    ? findEnds(stages, held, own)
+    ? findEnds(stages, streamOfBranch(reread(stages, { columns: side.columns, node }, pieces, true)), node, own)
     : readValues(pieces, side.columns, own, isListed));
   return usable.flatMap((at, place) => (isListed ? listHint : rangeHints)(keys[at]!, values[place]!));
+}
+
+export interface StreamedSide {
+  readonly rows: Stream;
+  readonly keys: readonly ColumnRef[];
+  readonly nullsMatch: readonly boolean[];
+  readonly node: number;
+}
+
+/**
+ * As `keyHints`, from a first pass over a side that is not held. Its second pass must test the `checks`: a file that was
+ * replaced in between might have keys whose partners were pruned.
+ */
+export async function streamedHints(
+  stages: Stages,
+  { rows, keys: all, nullsMatch, node }: StreamedSide,
+  keys: readonly Expr[],
+): Promise<{ hints: Expr[]; checks: Expr[] }> {
+  const usable = usableKeys(keys, nullsMatch);
+  const own = usable.map((at) => all[at]!);
+  const ends = usable.length > 0 ? await findEnds(stages, rows, node, own) : [];
+  const changed = fail(BOOLEAN, "a source of the statement changed while it was being read");
+  return {
+    hints: usable.flatMap((at, place) => rangeHints(keys[at]!, ends[place]!)),
+    checks: own.flatMap((key, place) => rangeHints(key, ends[place]!)).map((test) => when(not(test), changed, TRUE)),
+  };
 }

@@ -1,14 +1,14 @@
 // A join holds one side, the build side, on every thread, and streams the other past it. If the build side is too large
 // for that, both are dealt into parts by their keys, and each pair of parts is such a join.
 import { BOOLEAN } from "../../base/data-type.ts";
-import { bytesIn, type Piece, rowsIn } from "../../engine/query/exchange.ts";
+import { bytesIn, Exchange, type Piece, rowsIn } from "../../engine/query/exchange.ts";
 import type { BuildSide, Definition, Split, StepKind } from "../../engine/query/pipeline.ts";
 import { type Branch, type Share, type Stream, tableBytes } from "../../engine/query/stages.ts";
 import { type ColumnRef, columnsOf, constant, type Expr, not } from "../../expr/expression.ts";
 import { equiKeys } from "../optimize/estimates.ts";
 import { covers, defined, type JoinPlan, neededFrom, newColumn, outputsOf, type Plan } from "../plan/plan.ts";
 import { type Demand, type Execution, numberOf, remark, streamOfBranch, through, withSteps } from "./execution.ts";
-import { keyHints } from "./key-hints.ts";
+import { keyHints, streamedHints } from "./key-hints.ts";
 import { partCount, reread, STUCK } from "./partitions.ts";
 
 /** What becomes of a side's rows, apart from their pairs: nothing; those without a partner are given with nulls; or they are filtered or marked. */
@@ -87,15 +87,32 @@ class JoinRun {
     };
   }
 
+  #streamedHints(probe: Side, build: Side): ReturnType<typeof streamedHints> {
+    const keys = defined(probe.keys);
+    return streamedHints(
+      this.#execution.stages,
+      {
+        rows: this.#rowsOf({ ...probe, columns: columnsOf(keys) }, []),
+        keys,
+        nullsMatch: this.#nullsMatch,
+        node: this.#node,
+      },
+      build.keys.map(({ value }) => value),
+    );
+  }
+
   async *run(): Stream {
     const { stages } = this.#execution;
     const [probe, build] = this.#plan.buildsLeft ? [this.#sides[1], this.#sides[0]] : this.#sides;
-    const exchange = await stages.collect(this.#rowsOf(build, []), { columns: build.columns });
+    const first =
+      this.#plan.prunesBy === "streamed" ? await this.#streamedHints(probe, build) : { hints: [], checks: [] };
+    const exchange = await stages.collect(this.#rowsOf(build, first.hints), { columns: build.columns });
     try {
       const { pieces } = exchange;
-      const dropsUnmatched = probe.fate === "none" || probe.fate === "semi";
+      // Rows that are to be checked must all come.
+      const dropsUnmatched = (probe.fate === "none" || probe.fate === "semi") && first.checks.length === 0;
       if (dropsUnmatched && pieces.length === 0) return;
-      const { prunes = false } = this.#plan;
+      const prunes = this.#plan.prunesBy === "held";
       const isWorthHints = dropsUnmatched && (prunes || this.#execution.estimates.rows(probe.plan) > rowsIn(pieces));
       const held = { side: this.#buildSide(build, pieces), pieces, node: this.#node };
       const hints = isWorthHints
@@ -106,7 +123,8 @@ class JoinRun {
             prunes,
           )
         : [];
-      const rows = this.#rowsOf(probe, hints);
+      const checking: StepKind[] = first.checks.length > 0 ? [{ kind: "filter", conditions: first.checks }] : [];
+      const rows = through(this.#rowsOf(probe, hints), this.#node, checking, false);
       yield* tableBytes(pieces) <= stages.tableLimit
         ? this.#held(probe, rows, build, pieces)
         : this.#inParts(probe, rows, build, pieces, 1);
@@ -218,10 +236,15 @@ class JoinRun {
       columns,
       split: { by: "hash", keys: defined(keys), parts, seed, exact: true } satisfies Split,
     });
-    remark(this.#execution, this.#plan, "in parts");
-    const built = await stages.collect(this.#reread(build, pieces), sinkOf(build));
-    const probing = await stages.collect(rows, sinkOf(probe));
+    const [built, probing] = [new Exchange(stages.memory), await stages.collect(rows, sinkOf(probe))];
     try {
+      // The sides were chosen by a guess at their rows. If the other fits after all, they change places.
+      if (tableBytes(probing.pieces) <= stages.tableLimit) {
+        remark(this.#execution, this.#plan, "sides swapped");
+        return yield* this.#held(build, this.#reread(build, pieces), probe, probing.pieces);
+      }
+      remark(this.#execution, this.#plan, "in parts");
+      await stages.collect(this.#reread(build, pieces), sinkOf(build), built);
       for (let part = 0; part < parts; part++) {
         const [held, passing] = [built.parts.get(part) ?? [], probing.parts.get(part) ?? []];
         if (tableBytes(held) <= stages.tableLimit) yield* this.#held(probe, this.#reread(probe, passing), build, held);

@@ -2,6 +2,7 @@ import { afterEach, beforeAll, expect, test, vi } from "vitest";
 import { createTable, memoryStorage, query } from "../../../src/api/index.ts";
 import { answer } from "../../support/queries.js";
 import { watchScratch } from "../../support/scratch.js";
+import { range } from "../../support/stores.js";
 
 const [ROWS, MIB] = [200_000, 2 ** 20];
 let tables;
@@ -39,6 +40,24 @@ test.each(Object.keys(SPILLING).flatMap((name) => [1, 2].map((threads) => [name,
     expect([seen.made > 0, seen.open]).toEqual([true, 0]);
   },
 );
+
+// The rows of `b` are fewer, so it is held first, but they are far wider.
+test.each([
+  ["SELECT count(*), sum(length(b.note)) FROM a JOIN b ON a.id = b.id", "500,500000"],
+  ["SELECT count(*), count(b.note) FROM a LEFT JOIN b ON a.id = b.id", "4000,500"],
+  ["SELECT count(*), count(a.id), count(b.note) FROM a FULL JOIN b ON a.id = b.id", "4500,4000,1000"],
+  ["SELECT count(*) FROM a WHERE EXISTS (SELECT 1 FROM b WHERE a.id = b.id AND length(b.note) > a.id / 4)", "500"],
+  [
+    "SELECT count(*) FROM a WHERE NOT EXISTS (SELECT 1 FROM b WHERE a.id = b.id AND length(b.note) > a.id / 3.6)",
+    "3900",
+  ],
+])("a join swaps its sides if only the other one fits: %s", async (text, expected) => {
+  const a = range(0, 4000).map((id) => ({ id }));
+  const b = range(3500, 4500).map((id) => ({ id, note: String(id).repeat(250) }));
+  const options = { tables: { a, b }, memory: MIB, threads: 1 };
+  expect(await answer(text, options)).toBe(expected);
+  expect(await answer(`EXPLAIN ANALYZE ${text}`, options)).toContain("sides swapped");
+});
 
 test("a loop that is left, or a signal, removes what was spilled", async () => {
   const [seen, controller] = [watchScratch(), new AbortController()];

@@ -1,9 +1,12 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { execute, isStatement, memoryStorage, openTable, query, sql } from "../../../src/api/index.ts";
 import { answer } from "../../support/queries.js";
 import { watchScratch } from "../../support/scratch.js";
-import { range } from "../../support/stores.js";
-import { EVERY_KIND, idsOf, inMemory, numbered, onDisk, overtaken, rowsOf } from "../../support/tables.js";
+import { range, toFolder } from "../../support/stores.js";
+import { EVERY_KIND, idsOf, inMemory, intercepted, numbered, onDisk, overtaken, rowsOf } from "../../support/tables.js";
 
 const all = (t) => answer("SELECT * FROM t ORDER BY 1, 2", { tables: { t } });
 const UPSERT = "MERGE INTO t USING s ON t.id = s.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *";
@@ -86,6 +89,37 @@ test("beyond the keys that are listed, their range prunes, for text too", async 
   const text =
     "MERGE INTO t USING (SELECT 'n' || n AS note FROM generate_series(7, 120000) g(n)) s ON t.note = s.note WHEN MATCHED THEN DELETE";
   expect(await execute(text, { tables: { t } })).toMatchObject({ rowsDeleted: 2 });
+});
+
+describe("a source that is too large to hold", () => {
+  const series = (first) =>
+    query(`SELECT nullif(n, 7) AS id, 's' AS note FROM range(${first}, ${first + 210_000}) r(n)`);
+
+  test.each([
+    [UPSERT.replace("NOT MATCHED", "NOT MATCHED AND s.id IS NOT NULL"), { rowsUpdated: 3, rowsAdded: 209_996 }],
+    ["UPDATE t SET note = s.note FROM s WHERE s.id = t.id", { rowsUpdated: 3 }],
+    ["DELETE FROM t WHERE id IN (SELECT id FROM s)", { rowsDeleted: 3 }],
+  ])("still prunes by its range: %s", async (text, expected) => {
+    const { table: t, storage } = await inMemory({}, numbered(0, 5), numbered(4, 8), numbered(210_004, 210_007));
+    await storage.delete((await rowsOf(t.files({ where: "id = 0" })))[0].file, {});
+    expect(await execute(text, { tables: { t, s: series(5) } })).toMatchObject(expected);
+  });
+
+  test("fails the statement if its file is replaced between the two readings", async () => {
+    const s = join(toFolder([]), "s.parquet");
+    const [before, after] = await Promise.all([1000, 8].map((first) => buffer(series(first).encode("parquet"))));
+    writeFileSync(s, before);
+    const { storage, open } = await inMemory({}, numbered(8, 9), numbered(1000, 1001));
+    const replacing = {
+      ...intercepted(storage, (_, __, proceed) => proceed()),
+      read(file, ...rest) {
+        if (file.endsWith(".parquet")) writeFileSync(s, after);
+        return storage.read(file, ...rest);
+      },
+    };
+    await expect(execute(UPSERT, { tables: { t: await open(replacing), s } })).rejects.toThrow("changed while");
+    expect(await idsOf(await open())).toEqual([8, 1000]);
+  });
 });
 
 test("a merge and an upsert that are larger than their memory spill, and leave nothing behind", async () => {
