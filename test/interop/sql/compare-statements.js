@@ -68,9 +68,11 @@ async function checkCommit(table, kind, from, before, result, isOneStatement) {
   if (!isOneStatement || before[0]?.id === undefined) return;
   const ids = new Set(after.map(({ id }) => id));
   assert.deepEqual([ids.size, before.filter(({ id }) => !ids.has(id)).length], [after.length, result.rowsDeleted]);
-  const { insert = 0, update_preimage: pre = 0, update_postimage: post = 0 } = counts;
+  const { insert = 0, delete: gone = 0, update_preimage: pre = 0, update_postimage: post = 0 } = counts;
+  // A row that is deleted and inserted unchanged may be left out of the changes.
+  const { rowsAdded, rowsUpdated, rowsDeleted } = result;
   if (table.format === "delta")
-    assert.deepEqual([insert, pre, post], [result.rowsAdded, result.rowsUpdated, result.rowsUpdated]);
+    assert.deepEqual([insert - gone, pre, post], [rowsAdded - rowsDeleted, rowsUpdated, rowsUpdated]);
 }
 
 async function play(seed) {
