@@ -1,5 +1,5 @@
 // MERGE into TPC-H lineitem, beside delta-rs, DuckDB and Spark: merge.js [--runs N] [--engines a,b] [--node PATH] [SETUP...].
-// A run is one process. It merges a small source to warm up, then another small one, and then a large one.
+// A run is one process. It merges some small sources, of which the first finds the process cold, and then a large one.
 import { createWriteStream, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -19,8 +19,12 @@ const STATEMENT = `MERGE INTO TARGET t USING SOURCE s ON t.l_orderkey = s.l_orde
   WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *`;
 /** How far each source's keys are moved, and which rows it has. Half of them are then new, and the small ones' others are recent. */
 const SOURCES = {
-  "warm-up": ["CASE WHEN l_partkey % 2 = 0 THEN 9000000 ELSE 0 END", "l_orderkey > 5400000 AND l_suppkey % 60 = 0"],
-  small: ["CASE WHEN l_partkey % 2 = 0 THEN 9000000 ELSE 0 END", "l_orderkey > 5400000 AND l_suppkey % 60 = 1"],
+  ...Object.fromEntries(
+    [0, 1, 2, 3, 4, 5].map((at) => [
+      `small-${at}`,
+      ["CASE WHEN l_partkey % 2 = 0 THEN 9000000 ELSE 0 END", `l_orderkey > 5400000 AND l_suppkey % 60 = ${at}`],
+    ]),
+  ),
   large: ["3000000", "true"],
 };
 const ICEBERG = { properties: { "write.target-file-size-bytes": FILE_BYTES } };
@@ -98,7 +102,8 @@ async function compare(name, python, servers) {
   return engines.map((engine) => {
     const runs = samples.filter((sample) => sample.engine === engine).map(({ lines }) => lines);
     const peak = engine === "Spark" ? undefined : Math.max(...runs.map((lines) => lines.at(-1).peakBytes)) / 1e6;
-    return [label, engine, ...[0, 1, 2].map((at) => whole(median(runs.map((lines) => lines[at].ms)))), whole(peak)];
+    const timeOf = (...span) => whole(median(runs.flatMap((lines) => lines.slice(...span).map(({ ms }) => ms))));
+    return [label, engine, timeOf(0, 1), timeOf(1, 2), timeOf(2, -1), timeOf(-1), whole(peak)];
   });
 }
 
@@ -123,7 +128,9 @@ await runMain(async () => {
       }
       rows.push(...(await compare(name, python, servers)));
     }
-    console.log(markdownTable(["Table", "Engine", "First small, ms", "Small, ms", "Large, ms", "Peak MB"], rows));
+    console.log(
+      markdownTable(["Table", "Engine", "First small, ms", "Second, ms", "Later, ms", "Large, ms", "Peak MB"], rows),
+    );
   } finally {
     await Promise.all(Object.values(servers).map((server) => server.stop()));
     rmSync(folder, { recursive: true, force: true });

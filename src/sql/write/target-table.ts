@@ -1,7 +1,9 @@
 // The table that a statement writes, as the plan reads it. Each of its rows has a place, which tells where it is stored.
+
 import { LONG } from "../../base/data-type.ts";
 import { type Field, leafOf, walkFields } from "../../base/field.ts";
 import type { ColumnRef } from "../../expr/expression.ts";
+import { KnownFiles } from "../../storage/metadata-cache.ts";
 import type { Snapshot, Source, TableWriter } from "../../table/format.ts";
 import type { PlannedFile } from "../../table/plannable.ts";
 import type { Reads } from "../../table/write/reads.ts";
@@ -21,8 +23,9 @@ export function watchedSource({ target }: Transaction, { snapshot }: TableWriter
     reads.note(where);
     source.onPlan?.(where);
   };
-  // A commit must not be built on files that only the cache still has.
-  return { ...source, snapshot, known: undefined, onPlan };
+  // A commit must not be built on files that only the cache still has, so each attempt finds them in the store anew.
+  const known = new KnownFiles();
+  return { ...source, snapshot, known: () => known, onPlan };
 }
 
 export class TargetTable {

@@ -343,6 +343,17 @@ describe("commits", () => {
     await expect(create(2)).rejects.toMatchObject({ code: "already-exists" });
   });
 
+  test("a branch is made on the newest snapshot, if the one that it started from expires meanwhile", async () => {
+    const other = await make("late.branch", rest.uri, { from: withIds([1]) });
+    const proxy = await inFrontOf(rest.uri, async (seen) => {
+      if (!isCommit(seen) || proxy.requests.filter(isCommit).length > 1) return;
+      await other.append([{ id: 2 }]);
+      await other.expire({ olderThan: new Date(Date.now() + 60_000) });
+    });
+    await (await openTable("late.branch", { catalog: proxy.endpoint })).alter({ createBranch: "audit" });
+    expect((await idsOf(openTable("late.branch", { catalog: rest.uri, ref: "audit" }))).sort()).toEqual([1, 2]);
+  });
+
   test("of two staged creates of one name, one wins whole", async () => {
     async function* overtaken() {
       await make("staged.t", rest.uri, { from: withIds([1]) });

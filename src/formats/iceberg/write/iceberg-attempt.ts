@@ -42,12 +42,13 @@ export class IcebergAttempt implements Attempt {
     });
     if (finding === "landed") return this.#landing(newest);
     const added = addedSnapshotOf(this.#commit.updates);
-    // Some servers call a sequence number that has been taken a bad request.
-    if (finding && isNumberTaken(newest, added) && hasCode(refusal, "invalid-input"))
+    const moves = this.#commit.updates.filter(({ action }) => action === "set-snapshot-ref");
+    const isExpired = !added && moves.some((move) => !newest.snapshots.has(move["snapshot-id"] as bigint));
+    // Some servers call it a bad request if a sequence number has been taken, or a snapshot has expired.
+    if (finding && (isExpired || isNumberTaken(newest, added)) && hasCode(refusal, "invalid-input"))
       throw conflict("another commit came first", file);
     // A commit that moves no branch or tag has no file to lose, and repeating it changes no row.
-    const movesRef = this.#commit.updates.some(({ action }) => action === "set-snapshot-ref");
-    throw finding || !(added || movesRef) ? refusal : unknownOutcome(file, refusal);
+    throw finding || !(added || moves.length > 0) ? refusal : unknownOutcome(file, refusal);
   }
 
   async outcome(context: OpenContext): Promise<Landing | "lost" | "open"> {
