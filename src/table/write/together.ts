@@ -1,5 +1,7 @@
+import { hasCode } from "../../base/lake-error.ts";
 import { Staging } from "../../engine/write/staging.ts";
 import { EVERY_ROW } from "../../expr/parse-filter.ts";
+import { isInside } from "../../storage/location.ts";
 import type { Source, TableWriter } from "../format.ts";
 import { addsRows, type FileChanges, type Operation, removesRows, type Updates } from "./change.ts";
 import type { Proposal, Propose } from "./commit-loop.ts";
@@ -67,6 +69,13 @@ function proposer(
   };
 }
 
+/** Whether a failure comes of `base` having expired. If the table is damaged instead, the next try says so. */
+async function hasExpired(transaction: Transaction, { root, snapshot }: TableWriter, error: unknown): Promise<boolean> {
+  if (!hasCode(error, "not-found") || !isInside(root, error.file ?? "")) return false;
+  const newest = (await transaction.newestWriter()).snapshot;
+  return newest.snapshotId !== snapshot.snapshotId || newest.version !== snapshot.version;
+}
+
 export function writeTogether(target: WriteTarget, options: WriteOptions, use: UseHandle): Promise<WriteResult> {
   checkWriteOptions(options, []);
   return transact(target, "transaction", options, async (transaction) => {
@@ -94,7 +103,10 @@ export function writeTogether(target: WriteTarget, options: WriteOptions, use: U
       },
     };
     try {
-      await use(source, enclosing);
+      await use(source, enclosing).catch(async (error: unknown) => {
+        if (!(await hasExpired(transaction, base, error))) throw error;
+        throw conflict("the state that the transaction was reading has expired", target.location);
+      });
       await staging.discardOnly(head.state.dropped);
       return await transaction.commit(proposer(transaction, base, reads, head.state, rows));
     } finally {

@@ -79,6 +79,17 @@ describe.each(EVERY_KIND)("%s", (_, options) => {
     expect([await idsOf(table), await strays(table)]).toEqual([[0, 1, 3, 10, 12], []]);
   });
 
+  test("a transaction whose state expires under it can be tried again", async () => {
+    const { table, open } = await inMemory(options, numbered(0, 2));
+    const late = table.transaction(async (tx) => {
+      const other = await open();
+      await other.overwrite(numbered(5, 6));
+      await other.expire({ olderThan: new Date(Date.now() + 60_000) });
+      await tx.delete({ where: "id = 1" });
+    });
+    await expect(late).rejects.toMatchObject({ code: "conflict", retryable: true });
+  });
+
   test("an overwrite in a transaction replaces no row that the table's handle has not seen", async () => {
     const { table, open } = await inMemory(options, numbered(0, 2));
     await (await open()).append(numbered(2, 3));
