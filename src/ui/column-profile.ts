@@ -1,8 +1,8 @@
 // What one column holds, worked out exactly by a few queries.
 
-import type { FieldPath } from "../api/extension.ts";
 import {
   type DataType,
+  type FieldPath,
   invalidArgument,
   isSingular,
   leafOf,

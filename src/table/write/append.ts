@@ -5,7 +5,7 @@ import { findRow } from "../../expr/filter-batch.ts";
 import { type BoundFilter, parseFilter } from "../../expr/parse-filter.ts";
 import type { Input } from "../../rows/in/input.ts";
 import { BadRow, optionName } from "../../rows/in/misfit.ts";
-import type { Snapshot, TableWriter } from "../format.ts";
+import type { TableWriter } from "../format.ts";
 import { loadExpressions } from "../planned-scan.ts";
 import { deleteRows } from "./delete.ts";
 import { beginIntake, type Intake } from "./intake.ts";
@@ -53,10 +53,6 @@ function emptyInput(file: string): LakeError {
   );
 }
 
-function isSameState(left: Snapshot, right: Snapshot): boolean {
-  return left.snapshotId === right.snapshotId && left.version === right.version;
-}
-
 /**
  * An overwrite's input may have been made from the pinned state, so rows that have changed since are not silently
  * replaced. Gives the check that they have not, up to a later state.
@@ -69,7 +65,7 @@ async function guardRows(
   const { pinned, target } = transaction;
   const seen = new Reads(transaction, pinned);
   await seen.plan(first, where).catch(async (error: unknown) => {
-    if (!hasCode(error, "not-found") || isSameState(pinned, (await transaction.newestWriter()).snapshot)) throw error;
+    if (!hasCode(error, "not-found") || !(await transaction.hasMovedOn(pinned))) throw error;
     throw conflict("the state that the table was opened or refreshed at has expired; refresh it", target.location);
   });
   return async (writer) => {

@@ -71,9 +71,7 @@ function proposer(
 
 /** Whether a failure comes of `base` having expired. If the table is damaged instead, the next try says so. */
 async function hasExpired(transaction: Transaction, { root, snapshot }: TableWriter, error: unknown): Promise<boolean> {
-  if (!hasCode(error, "not-found") || !isInside(root, error.file ?? "")) return false;
-  const newest = (await transaction.newestWriter()).snapshot;
-  return newest.snapshotId !== snapshot.snapshotId || newest.version !== snapshot.version;
+  return hasCode(error, "not-found") && isInside(root, error.file ?? "") && transaction.hasMovedOn(snapshot);
 }
 
 export function writeTogether(target: WriteTarget, options: WriteOptions, use: UseHandle): Promise<WriteResult> {

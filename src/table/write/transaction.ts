@@ -132,6 +132,12 @@ export class Transaction {
     return writer;
   }
 
+  /** Whether another commit has followed that state, so that a file of it may have gone by expiry. */
+  async hasMovedOn(from: Snapshot): Promise<boolean> {
+    const { snapshotId, version } = (await this.newestWriter()).snapshot;
+    return snapshotId !== from.snapshotId || version !== from.version;
+  }
+
   /** Gives whether the write is bound to one state, and refuses any other. */
   async checkState(writer: TableWriter): Promise<boolean> {
     const [{ ifState, txn }, { snapshot }] = [this.#options, writer];

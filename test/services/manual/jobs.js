@@ -2,8 +2,9 @@
 import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { createTable, openTable, query } from "../../../dist/index.js";
+import { createTable, openTable } from "../../../dist/index.js";
 import { run } from "../support/command.js";
+import { answerOf } from "./recipes.js";
 
 /** Ends the process as a power cut would, once it has stored so many files. */
 const KILLER = `
@@ -23,11 +24,7 @@ function jobIn(project, files) {
     expect(status, stderr).toBe(0);
     return stdout.trim();
   };
-  const rows = async (text) => {
-    const found = [];
-    for await (const row of query(text, { tables: { t: table } }).rows()) found.push(Object.values(row).join());
-    return found;
-  };
+  const rows = (text) => answerOf(text, table);
 
   /** After a kill the table is as it was or as it will be, and the next run gives what an undisturbed one gives. */
   async function survivesKills(line, text, expected) {

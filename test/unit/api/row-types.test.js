@@ -119,7 +119,6 @@ test.each(EVERY_KIND)("%s: one `state` opens, guards and rolls back", async (_, 
 test("the list of fields calls a variant by its name", async () => {
   const schema = "v variant, s struct<inner: variant>";
   const table = await createTable("t", { storage: memoryStorage(), formatVersion: 3, schema });
-  const types = [];
-  for await (const { type } of table.fields().rows()) types.push(type);
+  const types = (await rowsOf(table.fields())).map(({ type }) => type);
   expect(types).toEqual(["variant", "struct", "variant"]);
 });
